@@ -10,9 +10,8 @@
 
 #include "analysis/registry.h"
 #include "analysis/saved_report.h"
+#include "hardware/nvidia_occupancy.h"
 #include "kernels/build_stages.h"
-#include "kernels/findings.h"
-#include "model/kernel_occupancy.h"
 #include "profile/diagnosis.h"
 #include "support/compression.h"
 #include "support/encoding.h"
@@ -83,28 +82,6 @@ std::string WhyUnknown(std::string_view bytes) {
       "its content is not GPU code, a report or a trace of a known kind ({}); "
       "`kernwright analyze --help` lists the kinds",
       start);
-}
-
-void NoteUnknownDynamicSize(Kernel& kernel) {
-  if (kernel.needs_dynamic_lds != true || kernel.dynamic_lds_bytes || kernel.dynamic_shared_bytes)
-    return;
-  kernel.notes.push_back(
-      Format("It gets its {} at launch, and the size is not in the file, so the occupancy may be "
-             "lower. Give the size with {}.",
-             kernel.is_nvidia() ? "shared memory" : "LDS",
-             kernel.is_nvidia() ? "--dynamic-shared" : "--dynamic-lds"));
-}
-
-void NoteForbiddenSize(int64_t threads, Kernel& kernel) {
-  if (kernel.max_workgroup_size && threads > *kernel.max_workgroup_size) {
-    kernel.notes.push_back(
-        Format("It was compiled for at most {} threads, and may not be launched with more.",
-               *kernel.max_workgroup_size));
-  } else if (kernel.workgroup_size_source == "required" && kernel.workgroup_size != threads) {
-    kernel.notes.push_back(
-        Format("It was compiled for exactly {} threads, and may not be launched with {}.",
-               kernel.workgroup_size.value_or(0), threads));
-  }
 }
 
 class Reading {
@@ -227,28 +204,11 @@ class Reading {
     });
   }
 
-  // Adds what the reader could not know, and everything that follows from it.
   void Complete(const Part& part, bool is_saved, Kernel& kernel) const {
-    if (!is_saved) {
-      kernel.file_path = part.input.file_path;
-      kernel.member = part.label;
-      ApplyBuildFacts(part.facts, kernel);
-      // Readers of IR and of Triton's metadata give the dynamic size before the vendor is known.
-      if (kernel.is_nvidia())
-        kernel.dynamic_shared_bytes = std::exchange(kernel.dynamic_lds_bytes, std::nullopt);
-    }
-    if (options_.workgroup_size) {
-      NoteForbiddenSize(*options_.workgroup_size, kernel);
-      kernel.workgroup_size = options_.workgroup_size;
-      kernel.workgroup_size_source = "option";
-    }
-    if (options_.dynamic_lds_bytes)
-      (kernel.is_nvidia() ? kernel.dynamic_shared_bytes : kernel.dynamic_lds_bytes) =
-          options_.dynamic_lds_bytes;
-    if (!is_saved) NoteUnknownDynamicSize(kernel);
-    // A saved figure stands, so that a baseline does not move.
-    if (!is_saved || options_.workgroup_size || options_.dynamic_lds_bytes) SetOccupancy(kernel);
-    SetFindings(kernel);
+    if (is_saved) return CompleteSavedKernel(options_.launch, kernel);
+    kernel.file_path = part.input.file_path;
+    kernel.member = part.label;
+    CompleteKernel(part.facts, options_.launch, kernel);
   }
 
   const ScanOptions& options_;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/completion.h"
 #include "kernels/reader.h"
 #include "model/report.h"
 
@@ -16,10 +17,7 @@ struct ScanOptions {
   ReadOptions read;
   bool recursive = true;
   int jobs = 1;
-
-  // The launch as the user states it, over anything that the files say.
-  Count workgroup_size;
-  Count dynamic_lds_bytes;
+  StatedLaunch launch;
 
   // Called from any thread, one call at a time.
   std::function<void(int64_t parts_done, int64_t parts_found)> progress;

@@ -1,0 +1,20 @@
+// Adds to a kernel what its reader could not know, and everything that follows from that.
+#pragma once
+
+#include "kernels/reader.h"
+
+namespace kw {
+
+// The launch as the user states it, over anything that the files say.
+struct StatedLaunch {
+  Count workgroup_size;
+  Count dynamic_lds_bytes;
+};
+
+// Sets the launch, the occupancy and the findings.
+void CompleteKernel(const BuildFacts& facts, const StatedLaunch& launch, Kernel& kernel);
+
+// Likewise, but a saved occupancy stands unless the launch is stated, so a baseline does not move.
+void CompleteSavedKernel(const StatedLaunch& launch, Kernel& kernel);
+
+}  // namespace kw
