@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/called_functions.h"
 #include "analysis/join.h"
 #include "timeline/findings.h"
 
@@ -17,7 +18,8 @@ constexpr size_t kMaxLocatedLaunches = 8;
 void DeepenAll(Scanner& scanner, Depth depth, Report& report) {
   std::vector<Kernel*> pointers;
   for (const auto& kernel : report.kernels) {
-    // Reading again adds nothing to a cubin that nvdisasm has been run on.
+    // Reading again adds nothing to a called function, or to a cubin that nvdisasm has been run on.
+    if (!kernel->called_by.empty()) continue;
     if (!kernel->is_nvidia() || !kernel->instruction_mix) pointers.push_back(kernel.get());
   }
   scanner.Deepen(pointers, depth, report.problems);
@@ -94,16 +96,19 @@ Result<Report> Analyze(const AnalyzeRequest& request) {
   report.jobs = CompareRanks(report.timelines);
 
   const bool is_joined = !report.launches.empty() || !report.timelines.empty();
-  if (Status narrowed = query.Narrow(report); !narrowed && report.problems.empty())
-    return tl::unexpected(narrowed.error());
+  const Depth single_depth =
+      request.listing || request.listing_up_to > 0 ? Depth::kListing : Depth::kDetail;
+  if (!SelectCalledFunctions(query, scanner, single_depth, report)) {
+    if (Status narrowed = query.Narrow(report); !narrowed && report.problems.empty())
+      return tl::unexpected(narrowed.error());
+  }
+  KW_CHECK(query.CheckGateSuitsVendor(report));
   JoinMeasurements(report, [&](std::span<Kernel* const> hot) {
     scanner.Deepen(hot, Depth::kFlow, report.problems);
   });
   report.gate = query.OpenGate(report);
   ForEachList(report, [&](auto& records) { Filter(query.filter, records, report); });
 
-  const Depth single_depth =
-      request.listing || request.listing_up_to > 0 ? Depth::kListing : Depth::kDetail;
   const bool is_single = kernels.size() == 1;
   if (is_single) DeepenAll(scanner, single_depth, report);
   ForEachList(report, [&](auto& records) { CheckAndSort(request, records, report); });

@@ -37,6 +37,24 @@ void NoteUnequalKnowledge(KernelPair& pair) {
   }
 }
 
+// A figure that fell may only have moved to where it cannot be counted, and likewise one that rose.
+void WithholdVerdictsOnPartialFigures(KernelPair& pair) {
+  for (FieldChange& change : pair.fields) {
+    if (!change.is_better.has_value() || change.field->depth > Depth::kCounts) continue;
+    const bool fell = Compare(change.new_value, change.old_value) < 0;
+    if (IsLowerBound(*change.field, fell ? *pair.current : *pair.old)) change.is_better.reset();
+  }
+}
+
+// A log has no code to compare, so it is the same if all that it says is.
+bool IsSameKernel(const KernelPair& pair) {
+  if (pair.change != Change::kUnchanged || pair.old->source_type != pair.current->source_type)
+    return false;
+  if (IsOneOf(pair.old->source_type, {"ptxas_log", "clang_remarks"}))
+    return pair.old->notes == pair.current->notes;
+  return !pair.old->code_hash.empty() && pair.old->code_hash == pair.current->code_hash;
+}
+
 void CompareKernels(KernelPair& pair) {
   pair.fields.clear();
   pair.new_findings.clear();
@@ -49,6 +67,7 @@ void CompareKernels(KernelPair& pair) {
   const Kernel& current = *pair.current;
   pair.fields = ChangedFields(KernelFields(), old, current);
   NoteUnequalKnowledge(pair);
+  WithholdVerdictsOnPartialFigures(pair);
   // Findings can be compared only if the same rules were tried on both.
   if (old.loops.is_null() == current.loops.is_null()) {
     pair.new_findings = FindingsOnlyIn(current.findings, old.findings);
@@ -90,6 +109,10 @@ using RecordOf = std::remove_cvref_t<decltype(*Pair::old)>;
 template <typename Pair>
 Subject<RecordOf<Pair>> SubjectOf(const Pair& pair) {
   return {pair.current, pair.old, NameOf(pair.change)};
+}
+
+Subject<Kernel> SubjectOf(const KernelPair& pair) {
+  return {pair.current, pair.old, NameOf(pair.change), IsSameKernel(pair)};
 }
 
 std::string_view KindOf(const Report& report) {
@@ -153,6 +176,7 @@ class Differ {
     if (!old_narrowed && !new_narrowed && report_.problems.empty()) return new_narrowed;
     if (query_.selector)
       query_.selector->PreferExact<Kernel>({&report_.old.kernels, &report_.current.kernels});
+    KW_CHECK(query_.CheckGateSuitsVendor(current));
     for (Report* side : {&report_.old, &report_.current})
       JoinMeasurements(*side, [](std::span<Kernel* const>) {});
     report_.gate = query_.OpenGate(current);

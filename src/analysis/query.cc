@@ -1,8 +1,10 @@
 #include "analysis/query.h"
 
 #include <algorithm>
+#include <map>
 
-#include "hardware/gpus.h"
+#include "analysis/vendor_fields.h"
+#include "hardware/compatibility.h"
 #include "support/encoding.h"
 #include "support/text.h"
 
@@ -16,6 +18,52 @@ bool HasArchitecture(const std::vector<std::string>& wanted, std::string_view ac
            return CoversArchitecture(name, actual) ||
                   (actual.ends_with('x') && name.starts_with(actual.substr(0, actual.size() - 1)));
          });
+}
+
+// The best of its ranks on those architectures; empty if it runs on none.
+std::optional<int> BestRank(const std::vector<std::string>& wanted, const Kernel& kernel) {
+  if (HasArchitecture(wanted, kernel.architecture)) return 0;
+  return kernel.runs_on.empty() ? std::nullopt : RankOn(kernel.runs_on, kernel);
+}
+
+// Of several builds of one kernel, a GPU runs only the nearest. Those in a library are chosen from
+// that library, and loose files from one another.
+void KeepChosenBuilds(const std::vector<std::string>& wanted, KernelList& kernels, Report& report) {
+  using Choice = std::tuple<std::string, std::string, std::string>;
+  const auto choice_of = [](const std::string& gpu, const Kernel& kernel) {
+    return Choice(gpu, kernel.member.empty() ? "" : kernel.file_path, kernel.kernel_name);
+  };
+  const bool has_choices = std::ranges::any_of(
+      kernels, [&](const auto& kernel) { return BestRank(wanted, *kernel) > 0; });
+  std::map<Choice, int> best;
+  for (size_t i = 0; has_choices && i < kernels.size(); ++i) {
+    for (const std::string& gpu : wanted) {
+      const std::optional<int> rank = RankOn(gpu, *kernels[i]);
+      if (!rank) continue;
+      int& least = best.try_emplace(choice_of(gpu, *kernels[i]), *rank).first->second;
+      least = std::min(least, *rank);
+    }
+  }
+  std::erase_if(kernels, [&](const auto& kernel) {
+    const auto is_chosen_by = [&](const std::string& gpu) {
+      const auto least = best.find(choice_of(gpu, *kernel));
+      return least != best.end() && RankOn(gpu, *kernel) == least->second;
+    };
+    if (HasArchitecture(wanted, kernel->architecture) || std::ranges::any_of(wanted, is_chosen_by))
+      return false;
+    report.other_architectures.insert(kernel->architecture);
+    return true;
+  });
+}
+
+template <typename Record>
+void KeepChosenBuilds(const std::vector<std::string>& wanted, RecordList<Record>& records,
+                      Report& report) {
+  std::erase_if(records, [&](const auto& record) {
+    if (HasArchitecture(wanted, record->architecture)) return false;
+    report.other_architectures.insert(record->architecture);
+    return true;
+  });
 }
 
 // The number of records that have all of `fields`.
@@ -35,15 +83,29 @@ Scanner Query::MakeScanner(Depth at_least) const {
                                  filter ? filter->depth() : Depth::kCounts,
                                  fail_on ? fail_on->depth() : Depth::kCounts});
   if (architectures.size() == 1) options.read.assumed_architecture = architectures.front();
+  options.launch.architectures = architectures;
   options.read.wanted = [this](const Kernel& kernel) {
     // An index picks one kernel, which is read again in depth anyway.
     if (selector && selector->index() && !filter) return false;
-    // A reader does not know yet whether a cubin's fatbin calls it sm_100f.
-    return (HasArchitecture(architectures, kernel.architecture) ||
-            (kernel.is_nvidia() && HasArchitecture(architectures, kernel.architecture + 'f'))) &&
-           (!selector || selector->MayMatch(kernel.kernel_name));
+    return MayRun(kernel) && (!selector || selector->MayMatch(kernel.kernel_name));
+  };
+  options.read.wanted_function = [this](std::string_view name) {
+    return selector && !selector->index() && selector->MayMatch(name);
   };
   return Scanner(std::move(options));
+}
+
+bool Query::MayRun(const Kernel& kernel) const {
+  // A reader does not know yet whether a cubin's fatbin calls it sm_100f.
+  return HasArchitecture(architectures, kernel.architecture) ||
+         (kernel.is_nvidia() && HasArchitecture(architectures, kernel.architecture + 'f')) ||
+         std::ranges::any_of(architectures, [&](const std::string& gpu) {
+           return RankOn(gpu, kernel).has_value();
+         });
+}
+
+void Query::KeepArchitectures(Report& report) const {
+  KeepChosenBuilds(architectures, report.kernels, report);
 }
 
 Status Query::Narrow(Report& report) const {
@@ -62,11 +124,7 @@ Status Query::Narrow(Report& report) const {
     for (size_t i = 0; is_selected && i < records.size(); ++i)
       names.push_back(records[i]->kernel_name);
     if (is_selected) longest = std::max(longest, records.size());
-    std::erase_if(records, [&](const auto& record) {
-      if (HasArchitecture(architectures, record->architecture)) return false;
-      if (!record->architecture.empty()) report.other_architectures.insert(record->architecture);
-      return true;
-    });
+    KeepChosenBuilds(architectures, records, report);
     if (!is_selected) return;
     selector->Narrow(records);
     left += records.size();
@@ -85,6 +143,14 @@ Status Query::Narrow(Report& report) const {
 Status Query::CheckConditionsApply(const Report& report) const {
   if (filter) KW_CHECK(CheckApplies("--filter", filter->Fields(), report));
   return fail_on ? CheckApplies("--fail-on", fail_on->Fields(), report) : Status();
+}
+
+Status Query::CheckGateSuitsVendor(const Report& report) const {
+  // A gate that also sees measurements has records that the vendor of the code says nothing about.
+  if (!fail_on || CountWith(fail_on->Fields(), report) != report.kernels.size() ||
+      !fail_on->AppliesTo<Kernel>() || !report.problems.empty())
+    return {};
+  return CheckVendorFields(*fail_on, report.kernels);
 }
 
 std::optional<Gate> Query::OpenGate(const Report& report) const {

@@ -27,7 +27,16 @@ struct Query {
   // error.
   Status Narrow(Report& report) const;
 
+  // Applies only `architectures`, and only to compiled kernels.
+  void KeepArchitectures(Report& report) const;
+
+  // False only for a kernel that `architectures` is sure to leave out.
+  bool MayRun(const Kernel& kernel) const;
+
   Status CheckConditionsApply(const Report& report) const;
+
+  // It is a usage error if the gate rests on a field that only the other vendor's kernels have.
+  Status CheckGateSuitsVendor(const Report& report) const;
 
   // An empty gate for `fail_on`, if there is one.
   std::optional<Gate> OpenGate(const Report& report) const;

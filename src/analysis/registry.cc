@@ -7,6 +7,7 @@
 #include "isa/source_lines.h"
 #include "kernels/amd/assembly.h"
 #include "kernels/amd/code_object.h"
+#include "kernels/amd/remarks.h"
 #include "kernels/containers/archive.h"
 #include "kernels/containers/host_binary.h"
 #include "kernels/containers/kpack.h"
@@ -55,6 +56,7 @@ constexpr std::array kReaders{
     &kRocprofCountersReader,
     &kRocprofCsvReader,
     &kPtxasLogReader,
+    &kResourceRemarksReader,
     &kNcuEmptyLogReader,
 };
 

@@ -83,11 +83,17 @@ Result<Kernel> Describe(const OccupancyArguments& arguments) {
 Value::Object RecordOf(const Kernel& kernel) {
   const std::vector<std::string_view> names =
       kernel.is_nvidia()
-          ? std::vector<std::string_view>{"architecture",           "workgroup_size",
-                                          "registers_per_thread",   "shared_bytes",
-                                          "blocks_per_sm",          "occupancy_pct",
-                                          "occupancy_limiter",      "occupancy_next_step",
-                                          "occupancy_by_block_size"}
+          ? std::vector<std::string_view>{"architecture",
+                                          "workgroup_size",
+                                          "registers_per_thread",
+                                          "shared_bytes",
+                                          "blocks_per_sm",
+                                          "occupancy_pct",
+                                          "occupancy_limiter",
+                                          "occupancy_next_step",
+                                          "occupancy_by_block_size",
+                                          "occupancy",
+                                          "max_occupancy"}
           : std::vector<std::string_view>{
                 "architecture",      "workgroup_size",     "wave_size",         "vgpr_count",
                 "vgprs_allocated",   "sgpr_count",         "lds_bytes",         "occupancy",

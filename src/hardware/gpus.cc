@@ -213,9 +213,4 @@ Result<std::string> ResolveArchitecture(std::string_view name) {
                    Alternatives(gpus, name), Join(ArchitecturesWithLimits(), " "));
 }
 
-bool CoversArchitecture(std::string_view wanted, std::string_view actual) {
-  return wanted == actual ||
-         (SmNumber(wanted) && IsDigit(wanted.back()) && SmNumber(wanted) == SmNumber(actual));
-}
-
 }  // namespace kw

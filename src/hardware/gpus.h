@@ -65,7 +65,4 @@ std::vector<std::string> ArchitecturesWithLimits();
 // share, as those of "H100" do. An unknown name is a usage error that lists the known ones.
 Result<std::string> ResolveArchitecture(std::string_view name);
 
-// Whether a kernel built for `actual` is meant by `wanted`: sm_90 covers sm_90a.
-bool CoversArchitecture(std::string_view wanted, std::string_view actual);
-
 }  // namespace kw

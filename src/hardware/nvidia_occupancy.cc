@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <vector>
 
 #include "support/arithmetic.h"
@@ -14,7 +15,8 @@ namespace {
 constexpr int64_t kUnlimited = 1 << 20;
 constexpr int kMaxBlockSize = 1024;
 constexpr int kRegisterGranule = 8;  // For each thread: a warp takes units of 256.
-constexpr int kPartitions = 4;       // Each has a quarter of the registers, and holds whole warps.
+// Each scheduler has a partition: a quarter of the registers, which holds whole warps.
+constexpr int kPartitions = kSchedulersPerSm;
 constexpr int kRegistersPerLane = kRegistersPerSm / kPartitions / kWarpSize;
 
 // {sm, family, warps, blocks, shared KiB, barriers}
@@ -48,6 +50,10 @@ int64_t BlocksBySharedMemory(const NvidiaTarget& target, int64_t shared_bytes) {
   return taken == 0 ? kUnlimited : target.shared_kib_per_sm * int64_t{1024} / taken;
 }
 
+int64_t BlocksByTensorMemory(int64_t columns) {
+  return columns == 0 ? kUnlimited : kTensorMemoryColumns / columns;
+}
+
 NvidiaStep StepTo(const NvidiaTarget& target, const NvidiaUsage& usage, int64_t warps,
                   int64_t blocks) {
   const int64_t register_budget = std::min<int64_t>(
@@ -56,8 +62,12 @@ NvidiaStep StepTo(const NvidiaTarget& target, const NvidiaUsage& usage, int64_t 
   const int64_t shared_budget =
       AlignDown(target.shared_kib_per_sm * int64_t{1024} / blocks, target.shared_granule_bytes()) -
       target.reserved_shared_bytes();
+  // Columns are allocated in powers of two.
+  const auto column_budget =
+      static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(kTensorMemoryColumns / blocks)));
   return {static_cast<int>(blocks), std::max<int64_t>(usage.registers - register_budget, 0),
-          std::max<int64_t>(usage.shared_bytes - shared_budget, 0)};
+          std::max<int64_t>(usage.shared_bytes - shared_budget, 0),
+          std::max<int64_t>(usage.tensor_memory_columns - column_budget, 0)};
 }
 
 }  // namespace
@@ -90,19 +100,20 @@ NvidiaOccupancy HardwareOccupancy(const NvidiaTarget& target, const NvidiaUsage&
   };
   const bool barriers_limit = target.barriers_per_sm > 0 && usage.barriers > 0;
   // On a tie the first wins: saving registers cannot help where the warp slots are full too.
-  const std::array<Bound, 5> bounds{{
+  const std::array<Bound, 6> bounds{{
       {"warps", target.warps_per_sm / warps},
       {"blocks", target.blocks_per_sm},
       {"barriers", barriers_limit ? target.barriers_per_sm / usage.barriers : kUnlimited},
       {"registers", BlocksByRegisters(usage.registers, warps)},
       {"shared_memory", BlocksBySharedMemory(target, usage.shared_bytes)},
+      {"tensor_memory", BlocksByTensorMemory(usage.tensor_memory_columns)},
   }};
   const Bound least = *std::ranges::min_element(bounds, {}, &Bound::blocks);
   NvidiaOccupancy result{.blocks_per_sm = static_cast<int>(least.blocks),
                          .warps_per_sm = static_cast<int>(least.blocks * warps),
                          .percent = Percent(least.blocks * warps, target.warps_per_sm),
                          .limiter = least.name};
-  if (IsOneOf(least.name, {"registers", "shared_memory"})) {
+  if (IsOneOf(least.name, {"registers", "shared_memory", "tensor_memory"})) {
     result.next_step = StepTo(target, usage, warps, least.blocks + 1);
   }
   return result;
@@ -114,6 +125,9 @@ std::string Describe(const NvidiaStep& step) {
   if (step.fewer_shared_bytes > 0) {
     savings.push_back(Counted(step.fewer_shared_bytes, "fewer byte") + " of shared memory");
   }
+  if (step.fewer_tensor_memory_columns > 0)
+    savings.push_back(Counted(step.fewer_tensor_memory_columns, "fewer column") +
+                      " of tensor memory");
   return Format("{} gives {}", JoinWithAnd(savings), Counted(step.blocks_per_sm, "block"));
 }
 

@@ -12,6 +12,8 @@ namespace kw {
 inline constexpr int kWarpSize = 32;
 inline constexpr int kMaxRegistersPerThread = 255;
 inline constexpr int kRegistersPerSm = 65536;
+inline constexpr int kSchedulersPerSm = 4;
+inline constexpr int kTensorMemoryColumns = 512;  // For each SM that has tensor memory.
 
 struct NvidiaTarget {
   int sm = 0;  // 90 for sm_90 and sm_90a.
@@ -42,6 +44,7 @@ struct NvidiaUsage {
   int64_t registers = 0;
   int64_t shared_bytes = 0;  // Static and dynamic, without the reserve.
   int64_t barriers = 1;
+  int64_t tensor_memory_columns = 0;
 };
 
 // The least that has to go for one more block. Every amount that is not zero is needed.
@@ -49,17 +52,20 @@ struct NvidiaStep {
   int blocks_per_sm = 0;
   int64_t fewer_registers = 0;
   int64_t fewer_shared_bytes = 0;
+  int64_t fewer_tensor_memory_columns = 0;
 };
 
 struct NvidiaOccupancy {
   int blocks_per_sm = 0;
   int warps_per_sm = 0;
   double percent = 0;
-  std::string_view limiter;  // registers, shared_memory, warps, blocks, barriers or workgroup_size.
+  // registers, shared_memory, tensor_memory, warps, blocks, barriers or workgroup_size.
+  std::string_view limiter;
   std::optional<NvidiaStep> next_step;
 };
 
 // Assumes the largest shared-memory carve-out, and that the kernel opts in above 48 KiB.
+// A block that finds no tensor memory free does nothing but wait for it, so it is not counted.
 NvidiaOccupancy HardwareOccupancy(const NvidiaTarget& target, const NvidiaUsage& usage);
 
 // "8 fewer registers gives 3 blocks".

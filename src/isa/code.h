@@ -31,6 +31,9 @@ class Code {
   // only in their resource, to which the prologue adds the SGPR `wave_offset_sgpr`.
   void FindScratchResource(int wave_offset_sgpr);
 
+  // A called function is always given that resource in s[0:3].
+  void UseCalleeScratchResource() { scratch_resource_ = kFirstSgpr; }
+
   InstructionClass ClassOf(const Instruction& instruction) const {
     const bool is_scratch =
         scratch_resource_ && instruction.opcode->is_buffer && UsesScratchResource(instruction);

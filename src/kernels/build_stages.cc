@@ -69,6 +69,7 @@ Status AddTritonMetadata(std::string_view text, bool must_be_triton, std::vector
     facts.pop_back();
     return Fail("num_warps and shared must be whole numbers");
   }
+  kernel.tensor_memory_columns = AsAmount(metadata["tmem_size"].integer());
   Value::Object options;
   for (const char* name :
        {"kpack", "matrix_instr_nonkdim", "maxnreg", "num_ctas", "schedule_hint", "waves_per_eu"}) {
@@ -152,6 +153,9 @@ void ApplyBuildFacts(const BuildFacts& facts, Kernel& kernel) {
     Inherit(kernel.num_warps, fact.num_warps);
     Inherit(kernel.num_stages, fact.num_stages);
     Inherit(kernel.dynamic_lds_bytes, fact.dynamic_lds_bytes);
+    // Triton leaves out the instruction for an allocation that is too large, and refuses to launch.
+    kernel.tensor_memory_columns =
+        std::max(kernel.tensor_memory_columns, fact.tensor_memory_columns);
     Inherit(kernel.lds_buffer_bytes, fact.lds_buffer_bytes);
     Inherit(kernel.tile_shapes, fact.tile_shapes);
     Inherit(kernel.layouts, fact.layouts);

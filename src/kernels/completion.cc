@@ -1,7 +1,9 @@
 #include "kernels/completion.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "hardware/compatibility.h"
 #include "kernels/build_stages.h"
 #include "kernels/findings.h"
 #include "model/kernel_occupancy.h"
@@ -10,8 +12,7 @@ namespace kw {
 namespace {
 
 void NoteUnknownDynamicSize(Kernel& kernel) {
-  if (kernel.needs_dynamic_lds != true || kernel.dynamic_lds_bytes || kernel.dynamic_shared_bytes)
-    return;
+  if (!kernel.LacksDynamicSize()) return;
   kernel.notes.push_back(
       Format("It gets its {} at launch, and the size is not in the file, so the occupancy may be "
              "lower. Give the size with {}.",
@@ -31,6 +32,30 @@ void NoteForbiddenSize(int64_t threads, Kernel& kernel) {
   }
 }
 
+// Returns whether the kernel is now to run on another architecture than it was.
+bool ApplyArchitectures(const std::vector<std::string>& gpus, Kernel& kernel) {
+  const auto is_own = [&](const std::string& gpu) { return RankOn(gpu, kernel) == 0; };
+  const auto runs_it = [&](const std::string& gpu) { return RankOn(gpu, kernel).has_value(); };
+  const auto gpu = std::ranges::find_if(gpus, runs_it);
+  if (gpu == gpus.end()) return false;
+  const std::string runs_on = std::ranges::any_of(gpus, is_own) ? "" : *gpu;
+  return std::exchange(kernel.runs_on, runs_on) != runs_on;
+}
+
+// A launch bound promises only that there are no more threads, and hand-written kernels often state
+// the largest that there is.
+void FitLaunchBound(Kernel& kernel) {
+  if (kernel.workgroup_size_source != "maximum" || kernel.occupancy != 0) return;
+  const int64_t largest = LargestWorkgroupThatFits(kernel);
+  if (largest == 0) return;
+  kernel.notes.push_back(
+      Format("It declares up to {} threads, but at most {} fit, and the occupancy is for those. "
+             "--workgroup-size gives the real launch.",
+             Grouped(kernel.workgroup_size.value_or(0)), Grouped(largest)));
+  kernel.workgroup_size = largest;
+  SetOccupancy(kernel);
+}
+
 void ApplyLaunch(const StatedLaunch& launch, Kernel& kernel) {
   if (launch.workgroup_size) {
     NoteForbiddenSize(*launch.workgroup_size, kernel);
@@ -43,20 +68,31 @@ void ApplyLaunch(const StatedLaunch& launch, Kernel& kernel) {
 
 }  // namespace
 
+std::optional<int> RankOn(std::string_view gpu, const Kernel& kernel) {
+  const CodeForm form = kernel.source_type == "ptx" ? CodeForm::kPtx : CodeForm::kMachineCode;
+  return CompatibilityRank(kernel.architecture, form, gpu);
+}
+
 void CompleteKernel(const BuildFacts& facts, const StatedLaunch& launch, Kernel& kernel) {
   ApplyBuildFacts(facts, kernel);
   // Readers of IR and of Triton's metadata give the dynamic size before the vendor is known.
   if (kernel.is_nvidia())
     kernel.dynamic_shared_bytes = std::exchange(kernel.dynamic_lds_bytes, std::nullopt);
   ApplyLaunch(launch, kernel);
+  ApplyArchitectures(launch.architectures, kernel);
   NoteUnknownDynamicSize(kernel);
   SetOccupancy(kernel);
+  FitLaunchBound(kernel);
   SetFindings(kernel);
 }
 
 void CompleteSavedKernel(const StatedLaunch& launch, Kernel& kernel) {
   ApplyLaunch(launch, kernel);
-  if (launch.workgroup_size || launch.dynamic_lds_bytes) SetOccupancy(kernel);
+  const bool has_moved = ApplyArchitectures(launch.architectures, kernel);
+  if (has_moved || launch.workgroup_size || launch.dynamic_lds_bytes) SetOccupancy(kernel);
+  // Reports of release 0.1 give NVIDIA's occupancy only in blocks.
+  if (!kernel.occupancy) SetWarpsPerScheduler(kernel);
+  FitLaunchBound(kernel);
   SetFindings(kernel);
 }
 

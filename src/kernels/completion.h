@@ -1,6 +1,10 @@
 // Adds to a kernel what its reader could not know, and everything that follows from that.
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "kernels/reader.h"
 
 namespace kw {
@@ -9,7 +13,11 @@ namespace kw {
 struct StatedLaunch {
   Count workgroup_size;
   Count dynamic_lds_bytes;
+  std::vector<std::string> architectures;  // To run on.
 };
+
+// How well the kernel's code suits a GPU of the architecture `gpu`: see CompatibilityRank.
+std::optional<int> RankOn(std::string_view gpu, const Kernel& kernel);
 
 // Sets the launch, the occupancy and the findings.
 void CompleteKernel(const BuildFacts& facts, const StatedLaunch& launch, Kernel& kernel);

@@ -66,12 +66,21 @@ Result<std::string_view> ElfFile::Contents(const Section& section) const {
 }
 
 Result<std::vector<ElfFile::Symbol>> ElfFile::Symbols() const {
+  KW_TRY(std::vector<Symbol> symbols, SymbolsOfType(SHT_SYMTAB));
+  if (symbols.empty()) return DynamicSymbols();
+  return symbols;
+}
+
+Result<std::vector<ElfFile::Symbol>> ElfFile::DynamicSymbols() const {
+  return SymbolsOfType(SHT_DYNSYM);
+}
+
+Result<std::vector<ElfFile::Symbol>> ElfFile::SymbolsOfType(uint32_t table_type) const {
   const auto of_type = [&](uint32_t type) {
     return std::ranges::find(sections_, type,
                              [](const Section& section) { return section.header.sh_type; });
   };
-  auto table = of_type(SHT_SYMTAB);
-  if (table == sections_.end()) table = of_type(SHT_DYNSYM);
+  const auto table = of_type(table_type);
   std::vector<Symbol> symbols;
   if (table == sections_.end()) return symbols;
   if (table->header.sh_link >= sections_.size()) {
@@ -95,6 +104,24 @@ Result<std::vector<ElfFile::Symbol>> ElfFile::Symbols() const {
     }
   }
   return symbols;
+}
+
+Result<std::vector<ElfFile::Relocation>> ElfFile::CodeRelocations() const {
+  std::vector<Relocation> relocations;
+  for (const Section& section : sections_) {
+    const uint32_t changed = section.header.sh_info;
+    if (section.header.sh_type != SHT_RELA || (changed != 0 && !IsCode(changed))) continue;
+    KW_TRY(const auto entries, Contents(section));
+    for (ByteReader reader(entries); !reader.AtEnd();) {
+      KW_TRY(const auto entry, reader.Read<Elf64_Rela>("a relocation"));
+      relocations.push_back({.section = changed,
+                             .offset = entry.r_offset,
+                             .type = static_cast<uint32_t>(ELF64_R_TYPE(entry.r_info)),
+                             .symbol = static_cast<uint32_t>(ELF64_R_SYM(entry.r_info)),
+                             .addend = entry.r_addend});
+    }
+  }
+  return relocations;
 }
 
 Result<std::vector<ElfFile::Note>> ElfFile::Notes() const {

@@ -36,6 +36,14 @@ class ElfFile {
     std::string_view contents;
   };
 
+  struct Relocation {
+    uint32_t section;  // The one that it changes; 0 for the loader's, whose offset is an address.
+    uint64_t offset;
+    uint32_t type;
+    uint32_t symbol;
+    int64_t addend;
+  };
+
   // e_machine, if `bytes` starts like such a file. 0 if it is cut before that.
   static std::optional<uint16_t> MachineOf(std::string_view bytes);
 
@@ -44,6 +52,9 @@ class ElfFile {
   const Elf64_Ehdr& header() const { return header_; }
   const std::vector<Section>& sections() const { return sections_; }
   const Section* FindSection(std::string_view name) const;
+  bool IsCode(uint32_t section) const {
+    return section < sections_.size() && (sections_[section].header.sh_flags & SHF_EXECINSTR) != 0;
+  }
 
   // Empty for a section that takes no room in the file.
   Result<std::string_view> Contents(const Section& section) const;
@@ -52,7 +63,15 @@ class ElfFile {
   Result<std::vector<Symbol>> Symbols() const;
   Result<std::vector<Note>> Notes() const;
 
+  // The loader's symbols, which are those that its relocations name.
+  Result<std::vector<Symbol>> DynamicSymbols() const;
+
+  // Those of the code and of the loader, without those of data and debugging sections.
+  Result<std::vector<Relocation>> CodeRelocations() const;
+
  private:
+  Result<std::vector<Symbol>> SymbolsOfType(uint32_t table_type) const;
+
   std::string_view bytes_;
   Elf64_Ehdr header_{};
   std::vector<Section> sections_;

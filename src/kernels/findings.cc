@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "model/kernel_names.h"
 #include "model/kernel_occupancy.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -70,17 +71,22 @@ std::optional<LoopSites> WorstLoop(const Kernel& kernel, std::string_view kind) 
   return WorstLoop(kernel, kind, [](const LoopSites&) { return true; });
 }
 
-int64_t LargestWorkgroupThatFits(const Kernel& kernel) {
-  for (int64_t threads = kMaxWorkgroupSize; threads > 0; threads -= kWarpSize) {
-    const auto amd = AmdCaseOf(kernel, threads);
-    const auto nvidia = NvidiaCaseOf(kernel, threads);
-    if ((amd && amd->Solve().waves_per_simd > 0) || (nvidia && nvidia->Solve().blocks_per_sm > 0))
-      return threads;
-  }
-  return 0;
+MaybeFinding TooMuchTensorMemory(const Kernel& kernel) {
+  const int64_t columns = kernel.tensor_memory_columns.value_or(0);
+  return Finding{
+      .severity = kError,
+      .message = Format("Cannot launch: it needs {} columns of tensor memory, and an SM has {}.",
+                        Grouped(columns), kTensorMemoryColumns),
+      .evidence = Object{{"limiter", "tensor_memory"},
+                         {"columns", columns},
+                         {"limit_columns", kTensorMemoryColumns}},
+      .suggestion =
+          "Use a smaller accumulator tile. One of M x N 32-bit values takes N columns for each 128 "
+          "of M."};
 }
 
 MaybeFinding CannotLaunch(const Kernel& kernel) {
+  if (kernel.tensor_memory_columns > kTensorMemoryColumns) return TooMuchTensorMemory(kernel);
   if (kernel.occupancy != 0 && kernel.blocks_per_sm != 0) return std::nullopt;
   const std::string& limiter = kernel.occupancy_limiter;
   const int64_t threads = kernel.workgroup_size.value_or(0);
@@ -99,7 +105,7 @@ MaybeFinding CannotLaunch(const Kernel& kernel) {
                               : nvidia->target->shared_bytes_per_block();
     finding.message =
         Format("Cannot launch: it needs {} bytes of {}, and {} allows {}.", Grouped(bytes),
-               amd ? "LDS" : "shared memory", kernel.architecture, Grouped(limit));
+               amd ? "LDS" : "shared memory", kernel.running_architecture(), Grouped(limit));
     finding.suggestion = Format("Save {} bytes, with smaller tiles or fewer pipeline stages.",
                                 Grouped(bytes - limit));
     evidence.insert(evidence.end(), {{"bytes", bytes}, {"limit_bytes", limit}});
@@ -107,15 +113,10 @@ MaybeFinding CannotLaunch(const Kernel& kernel) {
     const Count registers =
         kernel.is_nvidia() ? kernel.registers_per_thread : kernel.vgprs_allocated;
     const int64_t largest = LargestWorkgroupThatFits(kernel);
-    const bool is_bound = kernel.workgroup_size_source == "maximum";
-    finding.message = Format(
-        "Cannot launch with {} threads{}: at {} registers each, at most {} fit.", Grouped(threads),
-        is_bound ? ", its declared maximum" : "", Grouped(registers.value_or(0)), Grouped(largest));
+    finding.message = Format("Cannot launch with {} threads: at {} registers each, at most {} fit.",
+                             Grouped(threads), Grouped(registers.value_or(0)), Grouped(largest));
     finding.suggestion =
-        Format("Use a smaller workgroup, or fewer registers: {}.{}", kernel.occupancy_next_step,
-               is_bound ? " If it is in fact launched with fewer threads, give that number with "
-                          "--workgroup-size."
-                        : "");
+        Format("Use a smaller workgroup, or fewer registers: {}.", kernel.occupancy_next_step);
     evidence.insert(evidence.end(),
                     {{"registers", registers}, {"largest_workgroup_size", largest}});
   }
@@ -161,29 +162,67 @@ MaybeFinding ScratchInLoop(const Kernel& kernel) {
                      "move them to LDS."};
 }
 
-MaybeFinding Spills(const Kernel& kernel) {
-  if (kernel.spill_store_bytes > 0) {
-    return Finding{
-        .severity = kWarning,
-        .message = Format("Spills to local memory: {} bytes of stores and {} of loads.",
-                          Grouped(kernel.spill_store_bytes.value_or(0)),
-                          Grouped(kernel.spill_load_bytes.value_or(0))),
-        .evidence = Object{{"spill_store_bytes", kernel.spill_store_bytes},
-                           {"spill_load_bytes", kernel.spill_load_bytes}},
-        .suggestion = "Hold fewer values at once, or relax __launch_bounds__ or -maxrregcount."};
+// Of those that the kernel reaches, the one that spills most; null if none does.
+const CalledFunction* WorstCallee(const Kernel& kernel) {
+  if (!kernel.called_functions || kernel.called_functions->empty()) return nullptr;
+  const auto worst =
+      std::ranges::max_element(*kernel.called_functions, {}, &CalledFunction::spills);
+  return worst->spills > 0 ? &*worst : nullptr;
+}
+
+Finding NvidiaSpills(const Kernel& kernel) {
+  std::vector<std::string> places;
+  if (kernel.spill_store_bytes > 0)
+    places.push_back(Format("to local memory: {} bytes of stores and {} of loads",
+                            Grouped(kernel.spill_store_bytes.value_or(0)),
+                            Grouped(kernel.spill_load_bytes.value_or(0))));
+  if (kernel.shared_spill_bytes > 0)
+    places.push_back(Format("to shared memory: {} bytes of stores",
+                            Grouped(kernel.shared_spill_bytes.value_or(0))));
+  std::string message = Format("Spills {}.", Join(places, "; and "));
+  if (kernel.spill_instructions && kernel.instruction_count)
+    message += Format(" That is {} of its {} instructions.", Grouped(*kernel.spill_instructions),
+                      Grouped(*kernel.instruction_count));
+  // Only a lower cap can be relaxed.
+  std::string_view suggestion =
+      "Hold fewer values at once, or relax __launch_bounds__ or -maxrregcount.";
+  if (kernel.num_warps) {
+    suggestion = "Hold fewer values in each thread: use smaller tiles or more warps.";
+  } else if (kernel.registers_per_thread >= kMaxRegistersPerThread) {
+    suggestion = "Hold fewer values at once: it has all the registers that a thread can have.";
   }
-  // Spills that go to AGPRs or to VGPR lanes touch no memory.
-  if (kernel.vgpr_spills <= 0 || kernel.scratch_bytes <= 0 ||
-      WorstLoop(kernel, "fixed_scratch_accesses"))
-    return std::nullopt;
-  const bool outside_loops = !kernel.loops.list().empty() && kernel.flow_complete == true;
-  return Finding{.severity = outside_loops ? kNote : kWarning,
-                 .message = Format("Spills {}, and takes {} bytes of scratch for each thread{}.",
-                                   Counted(kernel.vgpr_spills.value_or(0), "VGPR"),
-                                   Grouped(kernel.scratch_bytes.value_or(0)),
-                                   outside_loops ? ", all outside its loops" : ""),
-                 .evidence = SpillEvidence(kernel),
-                 .suggestion = std::string(kCureSpills)};
+  return {.severity = kWarning,
+          .message = std::move(message),
+          .evidence = Object{{"spill_store_bytes", kernel.spill_store_bytes},
+                             {"spill_load_bytes", kernel.spill_load_bytes},
+                             {"shared_spill_bytes", kernel.shared_spill_bytes},
+                             {"spill_instructions", kernel.spill_instructions}},
+          .suggestion = std::string(suggestion)};
+}
+
+Finding AmdSpills(const Kernel& kernel) {
+  const bool outside_loops = !kernel.loops.list().empty() && kernel.flow_complete == true &&
+                             !WorstLoop(kernel, "fixed_scratch_accesses");
+  std::string message = Format("Spills {}", Counted(kernel.vgpr_spills.value_or(0), "VGPR"));
+  if (kernel.scratch_bytes)
+    message +=
+        Format(", and takes {} bytes of scratch for each thread", Grouped(*kernel.scratch_bytes));
+  return {.severity = outside_loops ? kNote : kWarning,
+          .message = message + (outside_loops ? ", all outside its loops." : "."),
+          .evidence = SpillEvidence(kernel),
+          .suggestion = std::string(kCureSpills)};
+}
+
+MaybeFinding Spills(const Kernel& kernel) {
+  if (!kernel.SpillsToMemory()) return std::nullopt;
+  Finding finding = kernel.is_nvidia() ? NvidiaSpills(kernel) : AmdSpills(kernel);
+  if (const CalledFunction* callee = WorstCallee(kernel)) {
+    finding.message += Format(" The called function {} has {} of the {} spilled registers.",
+                              QualifiedName(callee->name), Grouped(callee->spills.value_or(0)),
+                              Grouped(kernel.spills().value_or(0)));
+    finding.suggestion += " Inlining removes the saves of registers around a call.";
+  }
+  return finding;
 }
 
 // A step is near if it costs a few registers or bytes, and worth taking if it adds a fifth.
@@ -194,6 +233,7 @@ bool IsNearStep(int64_t now, int64_t next, int64_t fewer_registers, int64_t fewe
 }
 
 MaybeFinding NearOccupancyStep(const Kernel& kernel) {
+  if (kernel.occupancy_next_step.empty()) return std::nullopt;
   Object evidence;
   bool saves_registers = false;
   if (const auto amd = AmdCaseOf(kernel, kernel.workgroup_size)) {
@@ -212,7 +252,8 @@ MaybeFinding NearOccupancyStep(const Kernel& kernel) {
   } else if (const auto nvidia = NvidiaCaseOf(kernel, kernel.workgroup_size)) {
     const NvidiaOccupancy now = nvidia->Solve();
     const NvidiaStep step = now.next_step.value_or(NvidiaStep());
-    if (!IsNearStep(now.blocks_per_sm, step.blocks_per_sm, step.fewer_registers,
+    if (step.fewer_tensor_memory_columns > 0 ||
+        !IsNearStep(now.blocks_per_sm, step.blocks_per_sm, step.fewer_registers,
                     step.fewer_shared_bytes, nvidia->usage.shared_bytes))
       return std::nullopt;
     saves_registers = step.fewer_registers > 0;
@@ -349,7 +390,8 @@ constexpr auto kRules = std::to_array<FindingRule>({
      SpillInLoop},
     {"scratch_in_loop", true,
      "A loop reads or writes scratch for something other than recorded spills.", ScratchInLoop},
-    {"spills", false, "Registers spill to memory, and not inside a known loop.", Spills},
+    {"spills", false, "Registers spill to memory, in the kernel or in a function that it calls.",
+     Spills},
     {"near_occupancy_step", false,
      "At most 8 registers, and 1 KiB or 5% of LDS, stand before an occupancy that is a fifth "
      "higher.",

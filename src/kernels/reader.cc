@@ -1,7 +1,9 @@
 #include "kernels/reader.h"
 
 #include <algorithm>
+#include <set>
 
+#include "support/files.h"
 #include "support/text.h"
 
 namespace kw {
@@ -31,6 +33,11 @@ Member& Contents::AddPackedMember(std::string label, Blob packed, Codec codec,
   return members.back();
 }
 
+bool MayBeBuildLog(const Input& input) {
+  const std::string_view extension = ExtensionOf(WithoutWrapperExtension(input.file_path));
+  return input.named_by_user || IsOneOf(extension, {"", ".log", ".txt", ".out", ".err"});
+}
+
 Count ThreadCount(const std::vector<Count>& dimensions) {
   if (dimensions.empty() || dimensions.size() > 3) return std::nullopt;
   int64_t threads = 1;
@@ -56,6 +63,54 @@ void SetLaunchBounds(Kernel& kernel, Count required, Count maximum) {
   kernel.max_workgroup_size = maximum ? maximum : required;
   kernel.workgroup_size = required ? required : maximum;
   if (kernel.workgroup_size) kernel.workgroup_size_source = required ? "required" : "maximum";
+}
+
+std::shared_ptr<Kernel> NewFunctionRecord(std::string_view name, const Kernel& caller) {
+  auto record = std::make_shared<Kernel>();
+  record->kernel_name = name;
+  record->called_by = caller.kernel_name;
+  record->vendor = caller.vendor;
+  record->source_type = caller.source_type;
+  record->architecture = caller.architecture;
+  record->target_features = caller.target_features;
+  record->code_object_version = caller.code_object_version;
+  record->wave_size = caller.wave_size;
+  return record;
+}
+
+void ForgetIfZero(std::initializer_list<Count*> figures) {
+  for (Count* figure : figures) {
+    if (*figure == 0) figure->reset();
+  }
+}
+
+void MarkSpillsIncomplete(Kernel& kernel) {
+  // Hand-written code states no spills, and PTX has none yet.
+  if (!kernel.spills() && !kernel.spills_complete.has_value()) return;
+  kernel.spills_complete = false;
+  ForgetIfZero({&kernel.vgpr_spills, &kernel.sgpr_spills, &kernel.spill_store_bytes,
+                &kernel.spill_load_bytes, &kernel.shared_spill_bytes, &kernel.spill_instructions});
+}
+
+void MarkUnfollowedCalls(const std::vector<std::string>& callees, Kernel& kernel) {
+  constexpr size_t kMaxNamed = 3;
+  kernel.unfollowed_calls = std::ssize(callees);
+  if (callees.empty()) return;
+  MarkSpillsIncomplete(kernel);
+  ForgetIfZero({&kernel.scratch_bytes, &kernel.stack_bytes, &kernel.mfma_count, &kernel.fma_count,
+                &kernel.packed_count, &kernel.accumulator_moves, &kernel.global_loads,
+                &kernel.global_stores, &kernel.lds_ops, &kernel.scratch_accesses, &kernel.barriers,
+                &kernel.waits, &kernel.full_stalls});
+  const std::set<std::string> distinct(callees.begin(), callees.end());
+  std::vector<std::string> named(distinct.begin(), distinct.end());
+  if (named.size() > kMaxNamed) {
+    named.resize(kMaxNamed);
+    named.push_back(Format("{} more", distinct.size() - kMaxNamed));
+  }
+  kernel.notes.push_back(
+      Format("It calls code that cannot be followed in this file: {}. Its spills, stack and "
+             "instructions may be more than is shown.",
+             JoinWithAnd(named)));
 }
 
 void CountByName(std::string_view name, Value& counts) {

@@ -30,6 +30,9 @@ struct ReadOptions {
 
   // A kernel that is not wanted is still listed, so that indexes hold, but its code is not decoded.
   std::function<bool(const Kernel&)> wanted = [](const Kernel&) { return true; };
+
+  // Whether a called function of this name may be asked for in place of a kernel.
+  std::function<bool(std::string_view)> wanted_function = [](std::string_view) { return false; };
 };
 
 // What other stages of the same build say about its kernels, such as the launch size.
@@ -91,6 +94,9 @@ inline size_t SearchBytes(const Input& input) {
 // The part of `text` that a probe should need.
 inline std::string_view Head(std::string_view text) { return text.substr(0, size_t{1} << 16); }
 
+// Scripts and manuals quote a compiler's lines too, so in a folder the name has to suit a log.
+bool MayBeBuildLog(const Input& input);
+
 // The product of launch dimensions; empty unless each is from 1 to 65,536.
 Count ThreadCount(const std::vector<Count>& dimensions);
 
@@ -99,6 +105,18 @@ Count ThreadCount(std::string_view dimensions);
 
 // Sets the launch bound, and the workgroup size that follows from either argument.
 void SetLaunchBounds(Kernel& kernel, Count required, Count maximum);
+
+// A record for a function that `caller` reaches, with what the two have in common.
+std::shared_ptr<Kernel> NewFunctionRecord(std::string_view name, const Kernel& caller);
+
+// For figures that miss part of what a kernel calls: a count of 0 becomes unknown, and any other
+// stays as a lower bound.
+void ForgetIfZero(std::initializer_list<Count*> figures);
+void MarkSpillsIncomplete(Kernel& kernel);
+
+// Does that to the spills, the stack and the instruction counts, and says why in a note. `callees`
+// are as in "a function pointer".
+void MarkUnfollowedCalls(const std::vector<std::string>& callees, Kernel& kernel);
 
 // Adds one to the member `name` of the object `counts`, which stays in name order.
 void CountByName(std::string_view name, Value& counts);

@@ -36,8 +36,15 @@ class Expression {
   // Mistakes of syntax, name and type are usage errors that point into `text`.
   static Result<Expression> Compile(std::string_view text, std::span<const Variable> variables);
 
+  // With kEqual, an unknown FIELD is taken to have the value of old.FIELD, whatever that is. So
+  // `spills > old.spills` is false, while `spills > 0` stays unknown.
+  enum class Twins : uint8_t { kUnrelated, kEqual };
+
   // Empty if unknown.
-  std::optional<bool> Evaluate(const Lookup& lookup) const;
+  std::optional<bool> Evaluate(const Lookup& lookup, Twins twins = Twins::kUnrelated) const;
+
+  // Whether it holds `is null` or `is not null` for the variable at that index.
+  bool TestsForNull(size_t variable) const;
 
   // Indexes of the variables that it names, each once, in order of appearance.
   const std::vector<size_t>& used() const { return used_; }

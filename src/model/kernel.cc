@@ -1,5 +1,7 @@
 #include "model/kernel.h"
 
+#include "support/arithmetic.h"
+
 namespace kw {
 
 Count Kernel::lds_bytes() const {
@@ -7,9 +9,35 @@ Count Kernel::lds_bytes() const {
   return *static_lds_bytes + dynamic_lds_bytes.value_or(0);
 }
 
+Count Kernel::total_shared_bytes() const {
+  if (!is_nvidia()) return lds_bytes();
+  if (!shared_bytes) return dynamic_shared_bytes;
+  return *shared_bytes + dynamic_shared_bytes.value_or(0);
+}
+
 Count Kernel::spills() const {
-  if (!vgpr_spills || !sgpr_spills) return std::nullopt;
-  return *vgpr_spills + *sgpr_spills;
+  constexpr int64_t kRegisterBytes = 4;
+  const int64_t stored_bytes = spill_store_bytes.value_or(0) + shared_spill_bytes.value_or(0);
+  const int64_t known =
+      vgpr_spills.value_or(0) + sgpr_spills.value_or(0) + DivideCeil(stored_bytes, kRegisterBytes);
+  if (spills_complete == false) return known > 0 ? Count(known) : std::nullopt;
+  const bool is_stated = is_nvidia() ? spill_store_bytes.has_value() : vgpr_spills && sgpr_spills;
+  return is_stated ? Count(known) : std::nullopt;
+}
+
+std::optional<bool> Kernel::counts_complete() const {
+  if (!instruction_count) return std::nullopt;
+  return undecoded_words.value_or(0) == 0 && unfollowed_calls.value_or(0) == 0;
+}
+
+bool Kernel::SpillsToMemory() const {
+  if (is_nvidia()) return spills() > 0;
+  // A function has no descriptor to state its scratch, and its spills are counted from its stores.
+  return vgpr_spills > 0 && (scratch_bytes > 0 || !called_by.empty());
+}
+
+bool Kernel::LacksDynamicSize() const {
+  return needs_dynamic_lds == true && !dynamic_lds_bytes && !dynamic_shared_bytes;
 }
 
 Count Kernel::loop_scratch_accesses() const {

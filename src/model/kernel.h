@@ -23,6 +23,18 @@ inline Count AsAmount(Count number) {
   return number >= 0 && number <= UINT32_MAX ? number : std::nullopt;
 }
 
+struct Kernel;
+
+// A function that a kernel can reach, with the figures of its own code alone.
+struct CalledFunction {
+  std::string name;
+  Count instruction_count;
+  Count spills;
+
+  // The function in full. It is read only where it is to be listed, and is not saved.
+  std::shared_ptr<const Kernel> record;
+};
+
 // One compiled kernel for one architecture. kernel_fields.cc describes each member. An empty
 // optional, string or Value is unknown.
 struct Kernel {
@@ -31,6 +43,7 @@ struct Kernel {
   std::string member;
   std::string kernel_name;
   std::string architecture;
+  std::string runs_on;
   std::string target_features;
   std::string vendor;
   std::string source_type;
@@ -63,6 +76,9 @@ struct Kernel {
   Count stack_bytes;
   Count spill_store_bytes;
   Count spill_load_bytes;
+  Count shared_spill_bytes;
+  Count spill_instructions;
+  Count tensor_memory_columns;
   Count named_barriers;
   Count min_blocks_per_sm;
 
@@ -94,6 +110,11 @@ struct Kernel {
   Value global_stores_by_width;
   Value matrix_ops;
 
+  std::optional<std::vector<CalledFunction>> called_functions;
+  Count unfollowed_calls;
+  std::optional<bool> spills_complete;
+  std::string called_by;
+
   Count num_warps;
   Count num_stages;
   Value compile_options;
@@ -121,7 +142,21 @@ struct Kernel {
 
   bool is_nvidia() const { return vendor == "nvidia"; }
   Count lds_bytes() const;
+  Count total_shared_bytes() const;
   Count spills() const;
+  std::optional<bool> counts_complete() const;
+
+  // Spills to AGPRs or to VGPR lanes do not count here.
+  bool SpillsToMemory() const;
+
+  // Whether the launch adds LDS or shared memory of a size that nothing has stated.
+  bool LacksDynamicSize() const;
+
+  // The architecture whose limits decide its occupancy.
+  const std::string& running_architecture() const {
+    return runs_on.empty() ? architecture : runs_on;
+  }
+
   Count loop_scratch_accesses() const;
 
   // The entry of `loops` that is marked as main, or null.

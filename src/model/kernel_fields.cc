@@ -21,8 +21,33 @@ Value MatrixDensity(const K& kernel) {
   return Percent(*kernel.mfma_count, *kernel.instruction_count);
 }
 
-Value CountsComplete(const K& kernel) {
-  return kernel.undecoded_words ? Value(*kernel.undecoded_words == 0) : Value();
+Value CalledFunctionsValue(const K& kernel) {
+  if (!kernel.called_functions) return {};
+  Value::List list;
+  for (const CalledFunction& function : *kernel.called_functions) {
+    Value::Object entry{{"name", function.name},
+                        {"instruction_count", function.instruction_count},
+                        {"spills", function.spills}};
+    if (function.record != nullptr && !function.record->listing.is_null())
+      entry.push_back({"listing", function.record->listing});
+    list.emplace_back(std::move(entry));
+  }
+  return list;
+}
+
+constexpr KernelField CalledFunctionsField(FieldInfo info) {
+  KernelField field = Computed<K>(info, kList, CalledFunctionsValue);
+  field.set = [](K& kernel, const Value& value) {
+    if (!value.is_list()) return value.is_null();
+    std::vector<CalledFunction>& functions = kernel.called_functions.emplace();
+    for (const Value& entry : value.list()) {
+      functions.push_back({.name = std::string(entry["name"].text()),
+                           .instruction_count = AsAmount(entry["instruction_count"].integer()),
+                           .spills = AsAmount(entry["spills"].integer())});
+    }
+    return true;
+  };
+  return field;
 }
 
 // The mix is stored as plain counters, because an object for each of 88,000 kernels is large.
@@ -45,16 +70,19 @@ constexpr auto kFields = std::to_array<KernelField>({
         {"architecture", "", kRead, kNeutral, "The target, such as gfx942 or sm_90a."}),
     Bind<&K::source_type>(
         {"source_type", "", kRead, kIgnored,
-         "code_object, isa_assembly, llvm_ir, triton_ir, cubin, ptx or ptxas_log."}),
+         "code_object, isa_assembly, llvm_ir, triton_ir, spirv, clang_remarks, cubin, ptx or "
+         "ptxas_log."}),
     Bind<&K::vgpr_count>(
         {"vgpr_count", "registers", kRead, kLowerIsBetter,
          "VGPRs as the metadata states them. On CDNA this normally includes AGPRs."}),
     Bind<&K::sgpr_count>(
         {"sgpr_count", "registers", kRead, kLowerIsBetter, "SGPRs as the metadata states them."}),
-    Bind<&K::vgpr_spills>({"vgpr_spills", "registers", kRead, kLowerIsBetter,
-                           "VGPRs that the compiler spilled, to AGPRs or scratch."}),
+    Bind<&K::vgpr_spills>(
+        {"vgpr_spills", "registers", kRead, kLowerIsBetter,
+         "VGPRs that the compiler spilled, to AGPRs or scratch, with those of called functions."}),
     Bind<&K::sgpr_spills>({"sgpr_spills", "registers", kRead, kLowerIsBetter,
-                           "SGPRs that the compiler spilled, to VGPR lanes or scratch."}),
+                           "SGPRs that the compiler spilled, to VGPR lanes or scratch, with those "
+                           "of called functions."}),
     Bind<&K::mfma_count>(
         {"mfma_count", "instructions", kDerived, kNeutral,
          "Matrix instructions of every kind. In LLVM IR, calls to matrix intrinsics."}),
@@ -79,8 +107,8 @@ constexpr auto kFields = std::to_array<KernelField>({
                       "Where the code lies inside a library, bundle or archive."}),
     Bind<&K::code_object_version>(
         {"code_object_version", "", kRead, kIgnored, "AMD code object version."}),
-    Bind<&K::code_hash>(
-        {"code_hash", "", kDerived, kIgnored, "A hash of the kernel's machine code."}),
+    Bind<&K::code_hash>({"code_hash", "", kDerived, kIgnored,
+                         "A hash of the code of the kernel and of what it calls."}),
 
     Bind<&K::wave_size>({"wave_size", "threads", kRead, kNeutral, "Lanes in a wave or warp."}),
     Bind<&K::workgroup_size>({"workgroup_size", "threads", kRead, kNeutral,
@@ -102,8 +130,10 @@ constexpr auto kFields = std::to_array<KernelField>({
     Bind<&K::sgprs_allocated>(
         {"sgprs_allocated", "registers", kRead, kIgnored,
          "SGPRs that the descriptor asks for. From gfx10 every wave gets a full set."}),
-    Computed<K>({"spills", "registers", kDerived, kIgnored, "VGPR plus SGPR spills."}, kInteger,
-                [](const K& k) { return Value(k.spills()); }),
+    Computed<K>({"spills", "registers", kDerived, kIgnored,
+                 "Spilled registers, with those of called functions. AMD: VGPR plus SGPR spills. "
+                 "NVIDIA: one for each 4 bytes of spill stores."},
+                kInteger, [](const K& k) { return Value(k.spills()); }),
     Bind<&K::static_lds_bytes>(
         {"static_lds_bytes", "bytes", kRead, kIgnored, "LDS fixed at compile time."}),
     Bind<&K::dynamic_lds_bytes>({"dynamic_lds_bytes", "bytes", kRead, kIgnored,
@@ -112,7 +142,8 @@ constexpr auto kFields = std::to_array<KernelField>({
                                  "Whether it uses LDS or shared memory that the launch must add. "
                                  "Machine code shows this only if it declares none."}),
     Bind<&K::scratch_bytes>({"scratch_bytes", "bytes", kRead, kLowerIsBetter,
-                             "Private memory for each thread: spills and stack arrays."}),
+                             "Private memory for each thread: spills and stack arrays, with those "
+                             "of called functions."}),
     Bind<&K::dynamic_stack>({"dynamic_stack", "", kRead, kNeutral,
                              "Whether recursion or alloca may take more than scratch_bytes."}),
 
@@ -126,21 +157,23 @@ constexpr auto kFields = std::to_array<KernelField>({
         {"dynamic_shared_bytes", "bytes", kRead, kLowerIsBetter,
          "Shared memory added at launch, from Triton or --dynamic-shared."}),
     Bind<&K::stack_bytes>({"stack_bytes", "bytes", kRead, kLowerIsBetter,
-                           "The stack for each thread. A stack does not imply spills."}),
-    Bind<&K::spill_store_bytes>({"spill_store_bytes", "bytes", kRead, kLowerIsBetter,
-                                 "Spill stores. Only ptxas -v logs hold this."}),
-    Bind<&K::spill_load_bytes>({"spill_load_bytes", "bytes", kRead, kLowerIsBetter,
-                                "Spill loads. Only ptxas -v logs hold this."}),
+                           "The stack for each thread, with the frames of called functions. A "
+                           "stack does not imply spills."}),
+    Bind<&K::spill_store_bytes>(
+        {"spill_store_bytes", "bytes", kRead, kLowerIsBetter,
+         "Spill stores to local memory, as ptxas -v counts them, with those of called functions."}),
+    Bind<&K::spill_load_bytes>(
+        {"spill_load_bytes", "bytes", kRead, kLowerIsBetter, "Spill loads, likewise."}),
     Bind<&K::named_barriers>(
         {"named_barriers", "", kRead, kNeutral, "Hardware barriers that an NVIDIA block takes."}),
     Bind<&K::min_blocks_per_sm>({"min_blocks_per_sm", "blocks", kRead, kNeutral,
                                  "The second launch bound. Only PTX and IR hold this."}),
 
-    Bind<&K::occupancy>(
-        {"occupancy", "waves", kDerived, kHigherIsBetter,
-         "Waves for each SIMD that the hardware can hold; 0 if the kernel cannot launch."}),
-    Bind<&K::max_occupancy>(
-        {"max_occupancy", "waves", kDerived, kIgnored, "Wave slots in one SIMD."}),
+    Bind<&K::occupancy>({"occupancy", "waves", kDerived, kHigherIsBetter,
+                         "Waves that the fullest SIMD can hold, or on NVIDIA warps for the fullest "
+                         "scheduler; 0 if the kernel cannot launch."}),
+    Bind<&K::max_occupancy>({"max_occupancy", "waves", kDerived, kIgnored,
+                             "Wave slots in one SIMD, or warp slots in one scheduler."}),
     Bind<&K::compiler_occupancy>(
         {"compiler_occupancy", "waves", kDerived, kIgnored,
          "LLVM's figure: the one that the assembly states, or else LLVM 22's formula."}),
@@ -154,7 +187,7 @@ constexpr auto kFields = std::to_array<KernelField>({
     Bind<&K::occupancy_limiter>(
         {"occupancy_limiter", "", kDerived, kNeutral,
          "AMD: vgprs, sgprs, lds, barriers, workgroup_size or wave_slots. NVIDIA: registers, "
-         "shared_memory, barriers, blocks, warps or workgroup_size."}),
+         "shared_memory, tensor_memory, barriers, blocks, warps or workgroup_size."}),
     Bind<&K::occupancy_next_step>(
         {"occupancy_next_step", "", kDerived, kIgnored, "The least saving that raises occupancy."}),
     Computed<K>({"occupancy_by_block_size", "%", kDerived, kIgnored,
@@ -162,15 +195,16 @@ constexpr auto kFields = std::to_array<KernelField>({
                 kObject, OccupancyByBlockSize),
 
     Bind<&K::instruction_count>({"instruction_count", "instructions", kDerived, kLowerIsBetter,
-                                 "Machine instructions, without trailing padding or called "
-                                 "functions. In PTX, PTX instructions."}),
-    Bind<&K::code_bytes>({"code_bytes", "bytes", kRead, kIgnored, "Size of the machine code."}),
+                                 "Machine instructions, with those of called functions and without "
+                                 "trailing padding. In PTX, PTX instructions."}),
+    Bind<&K::code_bytes>({"code_bytes", "bytes", kRead, kIgnored,
+                          "Size of the machine code, with that of called functions."}),
     Bind<&K::undecoded_words>({"undecoded_words", "words", kDerived, kLowerIsBetter,
                                "32-bit words that are no instruction known to LLVM 22."}),
     Computed<K>({"counts_complete", "", kDerived, kIgnored,
-                 "False after an undecoded word: the counts then miss instructions, and may hold "
-                 "false ones."},
-                kFlag, CountsComplete),
+                 "False where a call cannot be followed, so that the counts miss instructions, or "
+                 "after an undecoded word, when they may also hold false ones."},
+                kFlag, [](const K& k) { return Value(k.counts_complete()); }),
     MixField({"instruction_mix", "instructions", kDerived, kIgnored,
               "Instructions by class. The classes add up to instruction_count."}),
     Computed<K>(
@@ -273,6 +307,35 @@ constexpr auto kFields = std::to_array<KernelField>({
         {"listing", "", kDerived, kIgnored,
          "Each instruction, with its loop, source line and live registers. Present with --listing.",
          kListing, kList}),
+
+    Computed<K>({"total_shared_bytes", "bytes", kDerived, kIgnored,
+                 "LDS or shared memory for one workgroup or block: static plus known dynamic."},
+                kInteger, [](const K& k) { return Value(k.total_shared_bytes()); }),
+    Bind<&K::tensor_memory_columns>(
+        {"tensor_memory_columns", "columns", kRead, kLowerIsBetter,
+         "Tensor memory that a Blackwell block allocates. An SM has 512 columns."}),
+    Bind<&K::shared_spill_bytes>(
+        {"shared_spill_bytes", "bytes", kRead, kLowerIsBetter,
+         "Spill stores to shared memory. A cubin marks these, and a log leaves them out."}),
+    Bind<&K::spill_instructions>({"spill_instructions", "instructions", kRead, kIgnored,
+                                  "The stores and loads of spills in a cubin."}),
+    Bind<&K::spills_complete>(
+        {"spills_complete", "", kDerived, kIgnored,
+         "False where called code may hold more spills than were counted. A figure for spills is "
+         "then a lower bound, or unknown in place of 0."}),
+    Bind<&K::unfollowed_calls>(
+        {"unfollowed_calls", "calls", kDerived, kLowerIsBetter,
+         "Calls through a pointer, or to a function that the file lacks. With any, the figures for "
+         "spills, scratch, stack and instructions are lower bounds, or unknown in place of 0."}),
+    CalledFunctionsField({"called_functions", "", kDerived, kIgnored,
+                          "Each function that the kernel can reach, with its own instruction_count "
+                          "and spills, and with --listing its listing."}),
+    Bind<&K::called_by>(
+        {"called_by", "", kDerived, kIgnored,
+         "Where --kernel chose a called function, the first kernel that reaches it."}),
+    Bind<&K::runs_on>({"runs_on", "", kDerived, kIgnored,
+                       "The architecture that --arch named, where this code was built for another "
+                       "and runs there. Occupancy is then worked out for it."}),
 });
 
 constexpr auto kAliases =

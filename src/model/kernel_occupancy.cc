@@ -44,7 +44,7 @@ AmdOccupancy AmdCase::Solve() const {
 
 std::optional<AmdCase> AmdCaseOf(const Kernel& kernel, Count workgroup_size) {
   if (!kernel.vgprs_allocated || !workgroup_size) return std::nullopt;
-  const AmdTarget* target = FindAmdTarget(kernel.architecture);
+  const AmdTarget* target = FindAmdTarget(kernel.running_architecture());
   if (target == nullptr || target->limits == nullptr) return std::nullopt;
   AmdUsage usage{.wave_size = kernel.wave_size == 32 ? 32 : 64,
                  .workgroup_size = Bounded(*workgroup_size, 1),
@@ -63,35 +63,41 @@ std::optional<AmdCase> AmdCaseOf(const Kernel& kernel, Count workgroup_size) {
   if (AlignUp(sgprs, kSgprGranule) == AlignUp(usage.sgprs, kSgprGranule)) usage.sgprs = sgprs;
   AmdCase result{.target = target, .usage = usage, .has_dynamic_lds = kernel.dynamic_lds_bytes > 0};
   // Only a compiler records spills, and only its counts can be trusted over the descriptor.
-  if (kernel.vgpr_spills && vgprs < usage.vgprs) result.needed_vgprs = vgprs;
-  if (kernel.vgpr_spills && sgprs < usage.sgprs) result.needed_sgprs = sgprs;
+  const bool is_compiled = kernel.vgpr_spills || kernel.spills_complete.has_value();
+  if (is_compiled && vgprs < usage.vgprs) result.needed_vgprs = vgprs;
+  if (is_compiled && sgprs < usage.sgprs) result.needed_sgprs = sgprs;
   return result;
 }
 
 std::optional<NvidiaCase> NvidiaCaseOf(const Kernel& kernel, Count block_size) {
   if (!kernel.registers_per_thread || !block_size) return std::nullopt;
-  const NvidiaTarget* target = FindNvidiaTarget(kernel.architecture);
+  const NvidiaTarget* target = FindNvidiaTarget(kernel.running_architecture());
   if (target == nullptr) return std::nullopt;
   return NvidiaCase{target,
                     {.block_size = Bounded(*block_size, 1),
                      .registers = Bounded(*kernel.registers_per_thread),
                      .shared_bytes = Bounded(kernel.shared_bytes.value_or(0)) +
                                      Bounded(kernel.dynamic_shared_bytes.value_or(0)),
-                     .barriers = Bounded(kernel.named_barriers.value_or(1))}};
+                     .barriers = Bounded(kernel.named_barriers.value_or(1)),
+                     .tensor_memory_columns = Bounded(kernel.tensor_memory_columns.value_or(0))}};
 }
 
 void SetOccupancy(Kernel& kernel) {
-  const auto set_shared_fields = [&](const auto& result) {
+  const auto set_shared_fields = [&](const auto& result, bool step_saves_registers) {
     kernel.occupancy_pct = result.percent;
     kernel.occupancy_limiter = result.limiter;
-    kernel.occupancy_next_step = result.next_step ? Describe(*result.next_step) : "";
+    // A kernel that spills is short of registers already, and would only spill more with fewer.
+    const bool would_backfire =
+        step_saves_registers && kernel.SpillsToMemory() && kernel.occupancy > 0;
+    kernel.occupancy_next_step =
+        result.next_step && !would_backfire ? Describe(*result.next_step) : "";
   };
   if (const auto amd = AmdCaseOf(kernel, kernel.workgroup_size)) {
     const AmdOccupancy result = amd->Solve();
     kernel.occupancy = result.waves_per_simd;
     kernel.max_occupancy = amd->target->limits->wave_slots;
     kernel.workgroups_per_cu = result.workgroups_per_cu;
-    set_shared_fields(result);
+    set_shared_fields(result, result.next_step && result.next_step->fewer_vgprs > 0);
     if (amd->IsCapped() && !result.next_step)
       kernel.occupancy_next_step =
           "the compiler padded the registers to cap occupancy; relax waves_per_eu or the launch "
@@ -99,8 +105,28 @@ void SetOccupancy(Kernel& kernel) {
   } else if (const auto nvidia = NvidiaCaseOf(kernel, kernel.workgroup_size)) {
     const NvidiaOccupancy result = nvidia->Solve();
     kernel.blocks_per_sm = result.blocks_per_sm;
-    set_shared_fields(result);
+    SetWarpsPerScheduler(kernel);
+    set_shared_fields(result, result.next_step && result.next_step->fewer_registers > 0);
   }
+}
+
+void SetWarpsPerScheduler(Kernel& kernel) {
+  const auto nvidia = NvidiaCaseOf(kernel, kernel.workgroup_size);
+  if (!nvidia || !kernel.blocks_per_sm) return;
+  const int64_t blocks = std::min<int64_t>(*kernel.blocks_per_sm, nvidia->target->blocks_per_sm);
+  const int64_t warps = blocks * DivideCeil(nvidia->usage.block_size, kWarpSize);
+  kernel.occupancy = DivideCeil(warps, kSchedulersPerSm);
+  kernel.max_occupancy = nvidia->target->warps_per_sm / kSchedulersPerSm;
+}
+
+int64_t LargestWorkgroupThatFits(const Kernel& kernel) {
+  for (int64_t threads = kMaxWorkgroupSize; threads > 0; threads -= kWarpSize) {
+    const auto amd = AmdCaseOf(kernel, threads);
+    const auto nvidia = NvidiaCaseOf(kernel, threads);
+    if ((amd && amd->Solve().waves_per_simd > 0) || (nvidia && nvidia->Solve().blocks_per_sm > 0))
+      return threads;
+  }
+  return 0;
 }
 
 void SetCompilerOccupancy(Kernel& kernel) {

@@ -43,6 +43,12 @@ std::optional<NvidiaCase> NvidiaCaseOf(const Kernel& kernel, Count block_size);
 // Sets the hardware's occupancy fields from the kernel's resources and workgroup size.
 void SetOccupancy(Kernel& kernel);
 
+// Sets an NVIDIA kernel's `occupancy` and `max_occupancy` from its `blocks_per_sm`.
+void SetWarpsPerScheduler(Kernel& kernel);
+
+// 0 if none does, or if occupancy cannot be worked out.
+int64_t LargestWorkgroupThatFits(const Kernel& kernel);
+
 // Sets `compiler_occupancy`, which depends only on what the compiler knew.
 void SetCompilerOccupancy(Kernel& kernel);
 

@@ -5,10 +5,14 @@
 #include <numeric>
 
 #include "model/diff_report.h"
+#include "model/kernel_occupancy.h"
 #include "support/text.h"
 
 namespace kw {
 namespace {
+
+// A gate that is true at every size shows its values at this one.
+constexpr int64_t kTypicalWorkgroupSize = 256;
 
 std::span<const std::string_view> MembersOf(const FieldInfo& field) {
   static constexpr auto kWidths =
@@ -24,8 +28,8 @@ std::span<const std::string_view> ValuesOf(const FieldInfo& field) {
       {"vendor", {"amd", "nvidia"}},
       {"workgroup_size_source", {"required", "launch", "maximum", "option"}},
       {"occupancy_limiter",
-       {"vgprs", "sgprs", "lds", "wave_slots", "registers", "shared_memory", "warps", "blocks",
-        "barriers", "workgroup_size"}},
+       {"vgprs", "sgprs", "lds", "wave_slots", "registers", "shared_memory", "tensor_memory",
+        "warps", "blocks", "barriers", "workgroup_size"}},
       {"main_loop_bound", {"matrix", "valu", "salu", "lds", "vector_memory"}},
       {"bottleneck", {"underfill", "occupancy", "memory", "compute", "latency", "none"}}};
   const auto found = kValues.find(field.name);
@@ -33,11 +37,10 @@ std::span<const std::string_view> ValuesOf(const FieldInfo& field) {
   return found->second;
 }
 
-// Whether the value covers only the part of the kernel that could be decoded or followed.
 bool IsPartial(const KernelField& field, const Kernel& kernel) {
   if (field.depth > Depth::kCounts)
     return kernel.flow_complete == false && field.name != "flow_complete";
-  return field.unit == "instructions" && kernel.undecoded_words > 0;
+  return IsLowerBound(field, kernel);
 }
 
 template <typename Record>
@@ -46,6 +49,14 @@ bool IsPartial(const Field<Record>& /*field*/, const Record& /*record*/) {
 }
 
 }  // namespace
+
+bool IsLowerBound(const FieldInfo& field, const Kernel& kernel) {
+  if (Contains(field.name, "spill")) return kernel.spills_complete == false;
+  if (IsOneOf(field.name, {"scratch_bytes", "stack_bytes"}))
+    return kernel.unfollowed_calls > 0 || kernel.dynamic_stack == true;
+  if (field.name == "total_shared_bytes") return kernel.LacksDynamicSize();
+  return field.unit == "instructions" && kernel.counts_complete() == false;
+}
 
 Result<Condition> Condition::Compile(std::string_view option, std::string_view text,
                                      bool for_diff) {
@@ -100,19 +111,62 @@ std::optional<bool> Condition::Test(const Subject<Record>& subject) const {
 }
 
 template <typename Record>
+Condition::Verdict Condition::Judge(const Subject<Record>& subject) const {
+  const auto twins =
+      subject.is_same_code ? Expression::Twins::kEqual : Expression::Twins::kUnrelated;
+  const std::optional<bool> holds = expression_.Evaluate(LookupIn(subject), twins);
+  if (holds != false) return {holds, expression_.References(LookupIn(subject))};
+  const Expression::Lookup whole_figures = LookupIn(subject, /*hide_partial=*/true);
+  if (expression_.Evaluate(whole_figures, twins).has_value()) return {.holds = false};
+  return {.values = expression_.References(whole_figures)};
+}
+
+// Two builds are taken to be launched alike, so where one states a size, that is the only one.
+std::optional<Condition::Verdict> Condition::JudgeAtEachSize(const Subject<Kernel>& subject) const {
+  const auto depends_on_size = [](const AnyField* field) {
+    return IsAmong(field->info->name,
+                   "occupancy occupancy_pct occupancy_limiter blocks_per_sm workgroups_per_cu");
+  };
+  if (subject.current == nullptr || std::ranges::none_of(Fields(), depends_on_size))
+    return std::nullopt;
+  const Kernel& original_old = subject.old != nullptr ? *subject.old : *subject.current;
+  if (subject.current->workgroup_size && original_old.workgroup_size) return std::nullopt;
+  const Count stated = std::max(subject.current->workgroup_size, original_old.workgroup_size);
+
+  Kernel current = *subject.current;
+  Kernel old = original_old;
+  const Subject<Kernel> sized{&current, subject.old != nullptr ? &old : nullptr, subject.change,
+                              subject.is_same_code};
+  std::optional<Verdict> agreed;
+  for (int64_t size = stated.value_or(kWarpSize); size <= stated.value_or(kMaxWorkgroupSize);
+       size += kWarpSize) {
+    for (Kernel* kernel : {&current, &old}) {
+      if (kernel->workgroup_size) continue;
+      kernel->workgroup_size = size;
+      SetOccupancy(*kernel);
+      kernel->workgroup_size.reset();
+    }
+    Verdict verdict = Judge(sized);
+    if (!verdict.holds.has_value() || (agreed && agreed->holds != verdict.holds))
+      return std::nullopt;
+    verdict.values.push_back({"assumed_workgroup_size", size});
+    if (!agreed || size == kTypicalWorkgroupSize) agreed = std::move(verdict);
+  }
+  return agreed;
+}
+
+template <typename Record>
 void Condition::Check(const Subject<Record>& subject, Gate& gate) const {
   ++gate.checked;
-  std::optional<bool> result = Test(subject);
-  const bool rests_on_partial =
-      result == false &&
-      !expression_.Evaluate(LookupIn(subject, /*hide_partial=*/true)).has_value();
-  if (rests_on_partial) result.reset();
+  Verdict verdict = Judge(subject);
+  if constexpr (std::is_same_v<Record, Kernel>) {
+    if (!verdict.holds.has_value()) verdict = JudgeAtEachSize(subject).value_or(verdict);
+  }
   // A kernel that vanished has no values to be unsure of.
-  if (result == false || (!result.has_value() && subject.current == nullptr)) return;
+  if (verdict.holds == false || (!verdict.holds.has_value() && subject.current == nullptr)) return;
   const Record& named = subject.current != nullptr ? *subject.current : *subject.old;
-  (result.has_value() ? gate.failed : gate.unknown)
-      .push_back({named.kernel_name, named.architecture, named.file_path,
-                  expression_.References(LookupIn(subject, rests_on_partial)),
+  (verdict.holds.has_value() ? gate.failed : gate.unknown)
+      .push_back({named.kernel_name, named.architecture, named.file_path, std::move(verdict.values),
                   subject.change == "added"});
 }
 
@@ -129,6 +183,12 @@ std::vector<const AnyField*> Condition::Fields() const {
     if (const AnyField* field = sources_[variable].field) fields.push_back(field);
   }
   return fields;
+}
+
+bool Condition::TestsForNull(const AnyField& field) const {
+  return std::ranges::any_of(expression_.used(), [&](size_t variable) {
+    return sources_[variable].field == &field && expression_.TestsForNull(variable);
+  });
 }
 
 Depth Condition::depth() const {

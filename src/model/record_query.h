@@ -21,7 +21,11 @@ struct Subject {
   const Record* current = nullptr;  // Null for one that vanished.
   const Record* old = nullptr;
   std::string_view change;
+  bool is_same_code = false;  // So a figure that is unknown has not changed either.
 };
+
+// Whether the field's value covers only the part of the kernel that could be decoded or followed.
+bool IsLowerBound(const FieldInfo& field, const Kernel& kernel);
 
 class Condition {
  public:
@@ -38,12 +42,15 @@ class Condition {
   std::optional<bool> Test(const Subject<Record>& subject) const;
 
   // Tests `subject`, and records it in `gate` unless the condition is false. Counts that cover
-  // only part of a kernel can fail a gate, but leave it unknown where they would pass it.
+  // only part of a kernel can fail a gate, but leave it unknown where they would pass it. Where
+  // the workgroup size is open, the condition is decided if it comes out alike for every size.
   template <typename Record>
   void Check(const Subject<Record>& subject, Gate& gate) const;
 
   // Those that it names.
   std::vector<const AnyField*> Fields() const;
+
+  bool TestsForNull(const AnyField& field) const;
 
   // The deepest analysis of compiled kernels that it needs.
   Depth depth() const;
@@ -57,6 +64,15 @@ class Condition {
 
   template <typename Record>
   Expression::Lookup LookupIn(const Subject<Record>& subject, bool hide_partial = false) const;
+
+  struct Verdict {
+    std::optional<bool> holds;
+    Value::Object values;  // Empty where it is false.
+  };
+
+  template <typename Record>
+  Verdict Judge(const Subject<Record>& subject) const;
+  std::optional<Verdict> JudgeAtEachSize(const Subject<Kernel>& subject) const;
 
   std::string text_;
   std::vector<Source> sources_;

@@ -63,9 +63,9 @@ constexpr auto kKernelFields = std::to_array<Field<TimedKernel>>({
                      "With compiled kernels among the inputs: unique, ambiguous or none."}),
     Bind<&K::kernel_indexes>({"kernel_indexes", "", kDerived, kIgnored,
                               "The compiled kernels that it may be.", kCounts, kList}),
-    Bind<&K::spills>({"spills", "registers", kRead, kLowerIsBetter, "Of the compiled AMD kernel."}),
+    Bind<&K::spills>({"spills", "registers", kRead, kLowerIsBetter, "Of the compiled kernel."}),
     Bind<&K::occupancy>({"occupancy", "waves", kDerived, kHigherIsBetter,
-                         "AMD waves for each SIMD, at this launch size."}),
+                         "Waves for each SIMD or warps for each scheduler, at this launch size."}),
     Bind<&K::occupancy_pct>(
         {"occupancy_pct", "%", kDerived, kHigherIsBetter,
          "The share of wave or warp slots that can be filled at this launch size."}),

@@ -125,9 +125,10 @@ std::string Qualifier(const KernelPair& pair) {
 
 std::string Resources(const Kernel& kernel) {
   if (kernel.is_nvidia()) {
-    return Format("registers {}, shared {}, stack {}, blocks per SM {}",
-                  Shown(kernel.registers_per_thread), Shown(kernel.shared_bytes),
-                  Shown(kernel.stack_bytes), Shown(kernel.blocks_per_sm));
+    return Format("registers {}, spills {}, shared {}, stack {}, blocks per SM {}",
+                  Shown(kernel.registers_per_thread), Shown(kernel.spills()),
+                  Shown(kernel.total_shared_bytes()), Shown(kernel.stack_bytes),
+                  Shown(kernel.blocks_per_sm));
   }
   return Format("VGPRs {}, spills {}, LDS {}, occupancy {}", Shown(kernel.vgprs_allocated),
                 Shown(kernel.spills()), Shown(kernel.lds_bytes()), Shown(kernel.occupancy));

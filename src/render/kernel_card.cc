@@ -19,6 +19,7 @@ using Object = Value::Object;
 
 constexpr int kLabelWidth = 14;
 constexpr size_t kMaxLoops = 8;
+constexpr size_t kMaxCalls = 8;
 constexpr size_t kMaxWaits = 6;
 
 int64_t Number(const Value& value) { return value.integer().value_or(0); }
@@ -67,10 +68,16 @@ class Card {
 
   std::string Whole() {
     Title();
-    Occupancy();
-    Resources();
+    if (kernel_.called_by.empty()) {
+      Occupancy();
+      Resources();
+    } else {
+      Line("Called by", ShortName(kernel_.called_by));
+    }
+    NvidiaSpills();
     Registers();
     Instructions();
+    Calls();
     Loops();
     MainLoopWaits();
     Triton();
@@ -105,6 +112,7 @@ class Card {
     std::vector<std::string> facts{kernel_.architecture.empty() ? "unknown target"
                                                                 : Printable(kernel_.architecture)};
     if (!kernel_.target_features.empty()) facts[0] += ":" + Printable(kernel_.target_features);
+    if (!kernel_.runs_on.empty()) facts[0] += ", run on " + Printable(kernel_.runs_on);
     facts.push_back(
         Spaced(kernel_.source_type) +
         (kernel_.code_object_version ? Format(" v{}", *kernel_.code_object_version) : ""));
@@ -123,8 +131,11 @@ class Card {
                     Shown(kernel_.workgroup_size), limiter);
     const std::string limit = kernel_.occupancy_pct == 100 ? "" : ", limited by " + limiter;
     if (kernel_.blocks_per_sm)
-      return Format("{}%, {} per SM{}", Shown(kernel_.occupancy_pct),
-                    Counted(*kernel_.blocks_per_sm, "block"), limit);
+      return Format("{}%, {} per SM, {} per scheduler{}", Shown(kernel_.occupancy_pct),
+                    Counted(*kernel_.blocks_per_sm, "block"),
+                    Counted(kernel_.occupancy.value_or(0), "warp"), limit);
+    if (!kernel_.occupancy && kernel_.compiler_occupancy)
+      return Format("- (LLVM says {})", *kernel_.compiler_occupancy);
     if (!kernel_.occupancy) return "-";
     return Format("{} of {} waves per SIMD{}{}", *kernel_.occupancy, Shown(kernel_.max_occupancy),
                   limit,
@@ -183,6 +194,9 @@ class Card {
                     ? ", capped at " + Shown(kernel_.max_registers)
                     : ""));
       Line("Shared memory", MemoryText(kernel_.shared_bytes, kernel_.dynamic_shared_bytes));
+      if (kernel_.tensor_memory_columns > 0)
+        Line("Tensor memory", Format("{} columns, of {} in an SM",
+                                     Shown(kernel_.tensor_memory_columns), kTensorMemoryColumns));
     } else {
       Line("LDS", MemoryText(kernel_.static_lds_bytes, kernel_.dynamic_lds_bytes));
     }
@@ -190,9 +204,41 @@ class Card {
       Line(nvidia ? "Stack" : "Scratch",
            Format("{} B per thread{}", Shown(kernel_.scratch_bytes),
                   kernel_.dynamic_stack == true ? ", and a dynamic stack" : ""));
-    if (kernel_.spill_store_bytes)
-      Line("Spills", Format("{} B of stores, {} B of loads", Shown(kernel_.spill_store_bytes),
-                            Shown(kernel_.spill_load_bytes)));
+  }
+
+  void NvidiaSpills() {
+    if (!kernel_.is_nvidia() || !kernel_.spills()) return;
+    if (kernel_.spills() == 0) return Line("Spills", "none");
+    std::string text = Format("{}{}: {} B of stores, {} B of loads",
+                              kernel_.spills_complete == false ? "at least " : "",
+                              Counted(kernel_.spills().value_or(0), "register"),
+                              Shown(kernel_.spill_store_bytes), Shown(kernel_.spill_load_bytes));
+    if (kernel_.shared_spill_bytes > 0)
+      text += Format(", and {} B of stores to shared memory", Shown(kernel_.shared_spill_bytes));
+    Line("Spills", text);
+  }
+
+  void Calls() {
+    if (!kernel_.called_functions || kernel_.called_functions->empty()) return;
+    std::vector<CalledFunction> functions = *kernel_.called_functions;
+    std::ranges::stable_sort(functions, std::greater(), [](const CalledFunction& function) {
+      return std::pair(function.spills, function.instruction_count);
+    });
+    const size_t total = functions.size();
+    functions.resize(std::min(total, kMaxCalls));
+    Value::List rows;
+    for (const CalledFunction& function : functions)
+      rows.emplace_back(Object{{"instrs", function.instruction_count},
+                               {"spills", function.spills},
+                               {"function", ShortName(function.name)}});
+    const std::string scope = total > kMaxCalls ? Format("{} of {}, ", kMaxCalls, total) : "";
+    Section("Calls",
+            terminal_.Paint(Tone::kFaint, scope + "counted above; --kernel NAME shows one"));
+    text_ += TextTable(Table::Of({{"instrs", "", Kind::kNumber},
+                                  {"spills", "", Kind::kNumber},
+                                  {"function", "", Kind::kName}},
+                                 rows),
+                       terminal_, 2);
   }
 
   void Registers() {
@@ -258,9 +304,10 @@ class Card {
       if (!kernel_.matrix_ops.object().empty()) Line("Matrix", NamedCounts(kernel_.matrix_ops));
       return;
     }
+    std::string_view hedge = kernel_.unfollowed_calls > 0 ? "at least " : "";
+    if (kernel_.undecoded_words > 0) hedge = "about ";
     Section("Instructions",
-            Format("{}{}{}", kernel_.undecoded_words > 0 ? "about " : "",
-                   Shown(kernel_.instruction_count),
+            Format("{}{}{}", hedge, Shown(kernel_.instruction_count),
                    kernel_.code_bytes ? Format(" in {} B", Shown(kernel_.code_bytes)) : " of PTX"));
     if (!kernel_.instruction_mix) return;
     for (size_t i = 0; i < kInstructionClassNames.size(); ++i) {

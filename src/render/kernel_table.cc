@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "model/record_query.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -31,10 +32,10 @@ constexpr auto kAmdColumns = std::to_array<OverviewColumn>({
 });
 constexpr auto kNvidiaColumns = std::to_array<OverviewColumn>({
     {"registers_per_thread", "regs"},
-    {"shared_bytes", "shared"},
-    {"dynamic_shared_bytes", "dynamic", 1},
-    {"stack_bytes", "stack"},
-    {"spill_store_bytes", "spill B"},
+    {"spills", "spills"},
+    {"total_shared_bytes", "shared"},
+    {"tensor_memory_columns", "tmem", 1},
+    {"stack_bytes", "stack", 6},
     {"workgroup_size", "threads", 4},
     {"blocks_per_sm", "blocks", 5},
     {"occupancy_pct", "occ %"},
@@ -50,10 +51,8 @@ Tone ToneOf(std::string_view field, const Kernel& kernel) {
   if ((field == "occupancy" && kernel.occupancy == 0) ||
       (field == "occupancy_pct" && kernel.blocks_per_sm == 0))
     return Tone::kBad;
-  return (field == "spills" && kernel.vgpr_spills > 0) ||
-                 (field == "spill_store_bytes" && kernel.spill_store_bytes > 0)
-             ? Tone::kWarning
-             : Tone::kPlain;
+  const bool spills = kernel.vgpr_spills > 0 || kernel.SpillsToMemory();
+  return field == "spills" && spills ? Tone::kWarning : Tone::kPlain;
 }
 
 // Marks what a bare number would overstate.
@@ -62,6 +61,8 @@ Value OverviewCell(const KernelField& field, const Kernel& kernel) {
     return "≤" + Shown(kernel.workgroup_size);
   if (field.name == "instruction_count" && kernel.undecoded_words > 0)
     return "~" + Shown(kernel.instruction_count);
+  if (field.name != "mfma_count" && IsLowerBound(field, kernel) && field.get(kernel).integer())
+    return "≥" + Shown(field.get(kernel));
   if (field.name == "index") return PlainText(kernel.index);
   if (field.name == "kernel_name") return ShortName(kernel.kernel_name);
   if (field.name == "architecture" && Contains(kernel.target_features, "xnack")) {
@@ -88,7 +89,8 @@ Table Overview(std::vector<const Kernel*> kernels, std::span<const OverviewColum
     if (std::ranges::find(fields, field) != fields.end()) return;
     // A column with nothing known in it only takes room.
     if (column.field != "occupancy_pct" && std::ranges::all_of(kernels, [&](const Kernel* kernel) {
-          return field->get(*kernel).is_null();
+          const Value value = field->get(*kernel);
+          return value.is_null() || (column.heading == "tmem" && value == 0);
         }))
       return;
     fields.push_back(field);

@@ -109,7 +109,15 @@ class Listing {
 std::string ListingText(const Kernel& kernel, const Terminal& terminal) {
   if (kernel.listing.is_null())
     return "There is no listing: it needs AMD machine code or assembly.\n";
-  return Listing(kernel, terminal).Text();
+  std::string text = Listing(kernel, terminal).Text();
+  if (!kernel.called_functions) return text;
+  for (const CalledFunction& function : *kernel.called_functions) {
+    if (function.record == nullptr || function.record->listing.is_null()) continue;
+    const std::string title = "Called function " + Printable(Demangle(function.name));
+    text += Format("\n{}\n{}", terminal.Paint(Tone::kStrong, title),
+                   Listing(*function.record, terminal).Text());
+  }
+  return text;
 }
 
 std::string WaitLimitText(const Value& wait) {

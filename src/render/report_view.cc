@@ -91,11 +91,17 @@ std::string Summary(const Report& report) {
   std::string text =
       Format("{}{} in {}", shown == report.kernels_read ? "" : Grouped(shown) + " of ",
              Counted(report.kernels_read, "kernel"), Counted(report.files_read, "file"));
+  if (shown > 0 && !report.kernels.front()->called_by.empty())
+    text =
+        Format("{} in {}", Counted(shown, "called function"), Counted(report.files_read, "file"));
   text += Leftovers(report);
   const auto count = [&](const auto& test) { return std::ranges::count_if(report.kernels, test); };
   if (const auto cut = count([](const auto& kernel) { return kernel->undecoded_words > 0; })) {
     text += Format(" ~ marks {} that LLVM 22 cannot decode in full.", Counted(cut, "kernel"));
   }
+  if (const auto open = count([](const auto& kernel) { return kernel->unfollowed_calls > 0; }))
+    text += Format(" The figures of {} leave out calls that cannot be followed.",
+                   Counted(open, "kernel"));
   if (count([](const auto& kernel) {
         return kernel->registers_per_thread && !kernel->workgroup_size;
       }) > 0) {
@@ -103,10 +109,7 @@ std::string Summary(const Report& report) {
         " Where the block size is unknown, occupancy is the range over sizes; --workgroup-size "
         "fixes one.";
   }
-  if (const auto open = count([](const auto& kernel) {
-        return kernel->needs_dynamic_lds == true && !kernel->dynamic_lds_bytes &&
-               !kernel->dynamic_shared_bytes;
-      })) {
+  if (const auto open = count([](const auto& kernel) { return kernel->LacksDynamicSize(); })) {
     text += Format(" Occupancy may be lower for {} whose LDS or shared memory is sized at launch.",
                    Counted(open, "kernel"));
   }

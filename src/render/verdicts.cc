@@ -54,7 +54,18 @@ std::vector<std::string> EntryLines(const Gate& gate) {
                              Grouped(std::ssize(*entries) - int64_t{kMaxNamedKernels})));
   }
   if (!gate.allow_unknown && (!gate.unknown.empty() || gate.input_was_empty))
-    lines.emplace_back("Unknown counts as a failure. --allow-unknown lets it pass.");
+    lines.emplace_back(
+        "Unknown counts as a failure. --allow-unknown lets it pass, and with it any fault that "
+        "the unknown values hide.");
+  const auto lacks_occupancy = [](const Gate::Entry& entry) {
+    return std::ranges::any_of(entry.values.object(), [](const Value::Member& member) {
+      return member.value.is_null() &&
+             IsOneOf(member.key, {"occupancy", "occupancy_pct", "blocks_per_sm"});
+    });
+  };
+  if (std::ranges::any_of(gate.unknown, lacks_occupancy))
+    lines.emplace_back(
+        "Where occupancy depends on the launch, give its size with --workgroup-size.");
   if (!gate.allow_unknown && std::ranges::any_of(gate.unknown, &Gate::Entry::is_added))
     lines.emplace_back(
         R"(A new kernel has no old values. To pass it, write: change != "added" and (...))");

@@ -10,6 +10,8 @@
 #include "isa/code.h"
 #include "isa/counts.h"
 #include "isa/source_lines.h"
+#include "kernels/amd/call_graph.h"
+#include "kernels/amd/code_counts.h"
 #include "kernels/amd/descriptor.h"
 #include "kernels/amd/flow_report.h"
 #include "kernels/elf_file.h"
@@ -26,14 +28,6 @@ namespace {
 constexpr std::string_view kDescriptorSuffix = ".kd";
 
 using Symbol = ElfFile::Symbol;
-
-struct Place {
-  uint32_t section = 0;
-  uint64_t address = 0;
-  auto operator<=>(const Place&) const = default;
-};
-
-Place PlaceOf(const Symbol& symbol) { return {symbol.section, symbol.entry.st_value}; }
 
 bool StartsFragment(const Symbol& symbol) {
   return symbol.type() == STT_FUNC || ELF64_ST_BIND(symbol.entry.st_info) == STB_GLOBAL;
@@ -58,6 +52,7 @@ void ApplyMetadata(const Value& metadata, Kernel& kernel) {
   kernel.sgpr_count = Amount(metadata[".sgpr_count"]);
   kernel.vgpr_spills = Amount(metadata[".vgpr_spill_count"]);
   kernel.sgpr_spills = Amount(metadata[".sgpr_spill_count"]);
+  if (kernel.spills()) kernel.spills_complete = true;
   std::vector<Count> dimensions;
   for (const Value& dimension : metadata[".reqd_workgroup_size"].list())
     dimensions.push_back(dimension.integer());
@@ -79,35 +74,6 @@ void ApplyDescriptor(const KernelDescriptor& descriptor, const Value& metadata, 
     kernel.notes.push_back(
         Format("The metadata says {} bytes of LDS and the descriptor {}; the larger is used.",
                *stated, descriptor.lds_bytes));
-  }
-}
-
-void ApplyCounts(const Code& code, Kernel& kernel) {
-  Counts counts;
-  counts.Add(code, 0, code.size());
-  kernel.SetMix(counts.mix);
-  kernel.barriers = counts.mix[InstructionClass::kBarrier] - counts.barrier_halves;
-  kernel.code_bytes = code.bytes().size();
-  kernel.code_hash = Hash64(code.bytes());
-  kernel.undecoded_words = counts.undecoded_words;
-  kernel.fma_count = counts.fma;
-  kernel.packed_count = counts.packed;
-  kernel.accumulator_moves = counts.accumulator_moves;
-  kernel.full_stalls = counts.full_stalls;
-  kernel.global_loads_by_width = counts.load_widths.ToValue();
-  kernel.global_stores_by_width = counts.store_widths.ToValue();
-  kernel.matrix_ops = counts.MatrixOps();
-  if (kernel.static_lds_bytes)
-    kernel.needs_dynamic_lds =
-        kernel.static_lds_bytes == 0 && kernel.lds_ops > counts.lane_exchanges;
-  if (counts.calls > 0)
-    kernel.notes.push_back(
-        Format("It makes {}; the instructions of called functions are not counted.",
-               Counted(counts.calls, "call")));
-  if (counts.undecoded_words > 0) {
-    kernel.notes.push_back(
-        Format("LLVM 22 cannot decode {}, so the instruction counts are incomplete.",
-               Counted(counts.undecoded_words, "word")));
   }
 }
 
@@ -163,11 +129,6 @@ class ObjectReader {
   }
 
  private:
-  bool IsCode(uint32_t section) const {
-    return section < elf_.sections().size() &&
-           (elf_.sections()[section].header.sh_flags & SHF_EXECINSTR) != 0;
-  }
-
   void IndexSymbols() {
     for (const Symbol& symbol : symbols_) {
       if (symbol.section == SHN_UNDEF || symbol.type() == STT_FUNC ||
@@ -178,17 +139,20 @@ class ObjectReader {
                        nullptr);
     }
     for (const Symbol& symbol : symbols_) {
-      if (!IsCode(symbol.section)) continue;
+      if (!elf_.IsCode(symbol.section)) continue;
       // Labels are symbols too, even of the function type, and must not end a kernel.
       if (symbol.type() == STT_OBJECT || symbol.entry.st_size > 0 ||
           (descriptors_.empty() && StartsFragment(symbol)))
-        starts_.push_back(PlaceOf(symbol));
+        starts_.push_back(CodePlace::Of(symbol));
       if (const auto entry = entries_.find(symbol.name); entry != entries_.end()) {
         entry->second = &symbol;
-        starts_.push_back(PlaceOf(symbol));
+        starts_.push_back(CodePlace::Of(symbol));
       }
     }
     std::ranges::sort(starts_);
+    has_wanted_function_ = std::ranges::any_of(symbols_, [&](const Symbol& symbol) {
+      return IsDeviceFunction(symbol) && options_.wanted_function(symbol.name);
+    });
   }
 
   Status ReadMetadata() {
@@ -240,49 +204,95 @@ class ObjectReader {
           "metadata was read",
           elf_.header().e_flags & 0xff);
     }
-    if (!options_.wanted(kernel)) return {};
+    if (!options_.wanted(kernel) && !has_wanted_function_) return {};
 
     if (const Symbol* entry = entries_[kernel.kernel_name])
-      return ReadCode(PlaceOf(*entry), entry->entry.st_size, descriptor, kernel);
-    const uint64_t address = symbol.entry.st_value + descriptor.entry_offset;
-    for (uint32_t index = 0; index < elf_.sections().size() && elf_.header().e_type != ET_REL;
-         ++index) {
-      const Elf64_Shdr& header = elf_.sections()[index].header;
-      if (IsCode(index) && address - header.sh_addr < header.sh_size)
-        return ReadCode({index, address}, 0, descriptor, kernel);
-    }
-    return Fail("it has a descriptor but no code");
+      return ReadCode(CodePlace::Of(*entry), entry->entry.st_size, descriptor, kernel);
+    const std::optional<CodePlace> start =
+        graph().CodeAt(symbol.entry.st_value + descriptor.entry_offset);
+    if (!start || elf_.header().e_type == ET_REL) return Fail("it has a descriptor but no code");
+    return ReadCode(*start, 0, descriptor, kernel);
+  }
+
+  CallGraph& graph() {
+    if (!graph_) graph_.emplace(elf_, *target_, symbols_, std::move(starts_));
+    return *graph_;
   }
 
   // A `size` of 0 means up to the next function.
-  Status ReadCode(Place start, uint64_t size, const KernelDescriptor& descriptor, Kernel& kernel) {
-    const ElfFile::Section& section = elf_.sections()[start.section];
-    KW_TRY(const auto text, elf_.Contents(section));
-    const uint64_t offset = start.address - section.header.sh_addr;
-    if (size == 0) {
-      const auto next = std::ranges::upper_bound(starts_, start);
-      const bool has_next = next != starts_.end() && next->section == start.section;
-      size = has_next ? next->address - start.address
-                      : text.size() - std::min<uint64_t>(offset, text.size());
-    }
-    KW_TRY(const auto bytes, Slice(text, offset, size, "its code"));
-    KW_TRY(Code code, Code::Decode(*target_, descriptor.wave_size, bytes));
+  Status ReadCode(CodePlace start, uint64_t size, const KernelDescriptor& descriptor,
+                  Kernel& kernel) {
+    KW_TRY(Code code, graph().Decode(start, size, descriptor.wave_size));
     if (descriptor.scratch_offset_sgpr) code.FindScratchResource(*descriptor.scratch_offset_sgpr);
-    ApplyCounts(code, kernel);
+    KW_TRY(const Reach reach, CountCode(start, code, CodeRole::kKernel, descriptor, kernel));
     if (!kernel.agpr_count && descriptor.vgprs)
       kernel.agpr_count = DeriveAgprCount(code, descriptor);
-    if (options_.depth == Depth::kCounts) return {};
+    if (options_.depth == Depth::kCounts || !options_.wanted(kernel)) return {};
+    KW_CHECK(ReadFlow(start, code, descriptor, kernel));
+    for (size_t i = 0; i < reach.functions.size() && kernel.called_functions; ++i) {
+      const DeviceFunction& function = *reach.functions[i];
+      if (options_.depth < Depth::kListing && !options_.wanted_function(function.name)) continue;
+      KW_TRY((*kernel.called_functions)[i].record, ReadFunction(function, descriptor, kernel));
+    }
+    return {};
+  }
+
+  Result<Reach> CountCode(CodePlace start, const Code& code, CodeRole role,
+                          const KernelDescriptor& descriptor, Kernel& kernel) {
+    Counts counts;
+    counts.Add(code, 0, code.size());
+    Reach reach;
+    if (counts.calls > 0 || role == CodeRole::kFunction) {
+      KW_TRY(reach, graph().ReachOf(start, code, role, descriptor));
+    }
+    ApplyCodeCounts(code, std::move(counts), reach, kernel);
+    // A pointer may lead to any of them, so the kernel is unchanged only if they all are.
+    if (!reach.unfollowed.empty()) kernel.code_hash = Hash64(kernel.code_hash + FunctionsHash());
+    return reach;
+  }
+
+  Status ReadFlow(CodePlace start, const Code& code, const KernelDescriptor& descriptor,
+                  Kernel& kernel) {
     const SourceLines& lines = Lines(kernel);
     return ReportFlow(
         code, descriptor, options_.depth,
         [&](uint32_t at) { return lines.At(start.section, start.address + at); }, kernel);
   }
 
+  Result<std::shared_ptr<const Kernel>> ReadFunction(const DeviceFunction& function,
+                                                     const KernelDescriptor& descriptor,
+                                                     const Kernel& caller) {
+    std::shared_ptr<Kernel> record = NewFunctionRecord(function.name, caller);
+    if (caller.spills_complete.has_value()) record->spills_complete = true;
+    AddSpills(function, *record);
+    KW_CHECK(CountCode(function.start, function.code, CodeRole::kFunction, descriptor, *record));
+    KW_CHECK(ReadFlow(function.start, function.code, {.wave_size = descriptor.wave_size}, *record));
+    return record;
+  }
+
+  const std::string& FunctionsHash() {
+    if (functions_hash_) return *functions_hash_;
+    std::string hashes;
+    for (const Symbol& symbol : symbols_) {
+      if (!IsDeviceFunction(symbol)) continue;
+      const ElfFile::Section& section = elf_.sections()[symbol.section];
+      const std::string_view text = elf_.Contents(section).value_or("");
+      const uint64_t offset = symbol.entry.st_value - section.header.sh_addr;
+      hashes += Hash64(Slice(text, offset, symbol.entry.st_size, "").value_or(""));
+    }
+    return functions_hash_.emplace(Hash64(hashes));
+  }
+
+  bool IsDeviceFunction(const Symbol& symbol) const {
+    return symbol.type() == STT_FUNC && symbol.entry.st_size > 0 && elf_.IsCode(symbol.section) &&
+           !entries_.contains(symbol.name);
+  }
+
   // Each function of a text that has no descriptors, or else all of its code under its first label.
   void ReadFragments() {
     std::vector<Symbol> functions;
     const auto is_label = [&](const Symbol& symbol) {
-      return IsCode(symbol.section) && !symbol.name.empty() && symbol.type() != STT_SECTION;
+      return elf_.IsCode(symbol.section) && !symbol.name.empty() && symbol.type() != STT_SECTION;
     };
     std::ranges::copy_if(symbols_, std::back_inserter(functions), [&](const Symbol& symbol) {
       return is_label(symbol) && StartsFragment(symbol);
@@ -297,12 +307,12 @@ class ObjectReader {
                                        : FileNameOf(WithoutExtension(input_.file_path)),
                            .section = static_cast<uint32_t>(text - elf_.sections().data())});
     }
-    std::ranges::sort(functions, {}, PlaceOf);
+    std::ranges::sort(functions, {}, CodePlace::Of);
     for (const Symbol& function : functions) {
       Kernel& kernel = AddKernel(function.name);
       kernel.notes.emplace_back(
           "There is no .amdhsa_kernel block, so its allocation and occupancy are unknown.");
-      const Status read = ReadCode(PlaceOf(function), function.entry.st_size,
+      const Status read = ReadCode(CodePlace::Of(function), function.entry.st_size,
                                    {.wave_size = origin_->wave_size}, kernel);
       if (!read)
         contents_.problems.push_back(
@@ -333,7 +343,10 @@ class ObjectReader {
   std::vector<Symbol> symbols_;
   std::unordered_map<std::string_view, const Symbol*> descriptors_;  // Those not yet read.
   std::unordered_map<std::string_view, const Symbol*> entries_;      // By kernel name.
-  std::vector<Place> starts_;
+  std::vector<CodePlace> starts_;
+  std::optional<CallGraph> graph_;
+  std::optional<std::string> functions_hash_;
+  bool has_wanted_function_ = false;
   Value::List metadata_;
   std::optional<Result<SourceLines>> lines_;
 };

@@ -6,7 +6,10 @@
 
 #include "hardware/nvidia_occupancy.h"
 #include "kernels/nvidia/instruction_tally.h"
+#include "kernels/nvidia/system_calls.h"
+#include "kernels/nvidia/tensor_memory.h"
 #include "support/arithmetic.h"
+#include "support/hash.h"
 #include "support/text.h"
 
 namespace kw {
@@ -101,6 +104,53 @@ InstructionClass ClassOf(std::string_view opcode) {
              : kValu;
 }
 
+struct PtxInstruction {
+  std::string_view opcode;
+  std::string_view operands;
+};
+
+std::vector<PtxInstruction> ParseInstructions(std::string_view body) {
+  std::vector<PtxInstruction> instructions;
+  for (std::string_view statement : Split(body, ';')) {
+    std::string_view word;
+    // Skip what may precede an opcode: braces, labels, a predicate, and .loc lines, which have no
+    // semicolon.
+    while (!(word = TakeWord(statement)).empty()) {
+      word.remove_prefix(std::min(word.find_first_not_of("{}"), word.size()));
+      // A label needs no space after it. The "::" in an opcode comes after a dot.
+      if (const size_t colon = word.find(':'); colon < word.find('.'))
+        word.remove_prefix(colon + 1);
+      if (word == ".loc")
+        TakeLine(statement);
+      else if (!word.empty() && !word.starts_with('@'))
+        break;
+    }
+    if (word.empty() || word.starts_with('.') || Contains(statement, ".callprototype")) continue;
+    instructions.push_back({word, Trim(statement)});
+  }
+  return instructions;
+}
+
+// From "(result), name, (arguments)", of which only the name is always there.
+std::string_view CalleeOf(std::string_view operands) {
+  if (operands.starts_with('(')) operands = After(operands, ")");
+  return TakeName(operands);
+}
+
+// A number, or a register that the only instruction to write it sets to one.
+Count LastOperandValue(const std::vector<PtxInstruction>& instructions, size_t index) {
+  const std::string_view operands = instructions[index].operands;
+  const std::string_view last = Trim(operands.substr(operands.rfind(',') + 1));
+  if (!last.starts_with('%')) return AsAmount(ParseInteger(last));
+  std::vector<Count> values;
+  for (const PtxInstruction& other : instructions) {
+    if (Trim(Before(other.operands, ",")) != last || other.opcode.starts_with("tcgen05.")) continue;
+    const bool is_move = other.opcode.starts_with("mov.");
+    values.push_back(is_move ? ParseInteger(Trim(After(other.operands, ","))) : std::nullopt);
+  }
+  return values.size() == 1 ? AsAmount(values.front()) : std::nullopt;
+}
+
 struct SharedVariable {
   std::string_view name;
   int64_t bytes = 0;
@@ -181,8 +231,9 @@ class PtxModule {
                       ThreadCount(directive(".maxntid")));
       kernel.min_blocks_per_sm = LeadingInteger(directive(".minnctapersm"));
       kernel.max_registers = LeadingInteger(directive(".maxnreg"));
+      const std::vector<const Function*> reached = ReachOf(function);
       SetSharedMemory(function, kernel);
-      Tally(function.body).ApplyTo(kernel);
+      SetCounts(reached, kernel);
     }
   }
 
@@ -243,26 +294,52 @@ class PtxModule {
     kernel.shared_bytes = AlignUp(bytes, dynamic_alignment_);
   }
 
-  static InstructionTally Tally(std::string_view body) {
-    InstructionTally tally;
-    for (std::string_view statement : Split(body, ';')) {
-      std::string_view word;
-      // Skip what may precede an opcode: braces, labels, a predicate, and .loc lines, which have no
-      // semicolon.
-      while (!(word = TakeWord(statement)).empty()) {
-        word.remove_prefix(std::min(word.find_first_not_of("{}"), word.size()));
-        // A label needs no space after it. The "::" in an opcode comes after a dot.
-        if (const size_t colon = word.find(':'); colon < word.find('.'))
-          word.remove_prefix(colon + 1);
-        if (word == ".loc")
-          TakeLine(statement);
-        else if (!word.empty() && !word.starts_with('@'))
-          break;
+  // The kernel, and then each function that it names, directly or not.
+  std::vector<const Function*> ReachOf(const Function& entry) const {
+    std::vector<const Function*> reached{&entry};
+    std::set<std::string_view> seen{entry.name};
+    for (size_t next = 0; next < reached.size(); ++next) {
+      for (const std::string_view name : reached[next]->references) {
+        const auto callee = by_name_.find(name);
+        if (callee == by_name_.end() || functions_[callee->second].is_entry) continue;
+        if (seen.insert(name).second) reached.push_back(&functions_[callee->second]);
       }
-      if (word.empty() || word.starts_with('.') || Contains(statement, ".callprototype")) continue;
-      tally.Add(word, ClassOf(word), BytesPerLane(word, statement), word.starts_with("fma."));
     }
-    return tally;
+    return reached;
+  }
+
+  void SetCounts(const std::vector<const Function*>& reached, Kernel& kernel) const {
+    InstructionTally tally;
+    std::vector<std::string> unfollowed;
+    std::vector<Count> allocations;
+    std::vector<CalledFunction>& called = kernel.called_functions.emplace();
+    for (const Function* function : reached) {
+      const std::vector<PtxInstruction> instructions = ParseInstructions(function->body);
+      for (size_t i = 0; i < instructions.size(); ++i) {
+        const auto& [opcode, operands] = instructions[i];
+        tally.Add(opcode, ClassOf(opcode), BytesPerLane(opcode, operands),
+                  opcode.starts_with("fma."));
+        if (opcode.starts_with("tcgen05.alloc"))
+          allocations.push_back(LastOperandValue(instructions, i));
+        if (Before(opcode, ".") != "call") continue;
+        const std::string_view callee = CalleeOf(operands);
+        if (!by_name_.contains(callee) && !IsSystemCall(callee))
+          unfollowed.push_back(callee.starts_with('%') ? "a function pointer" : Demangle(callee));
+      }
+      kernel.code_hash =
+          Hash64(kernel.code_hash + Hash64(function->header) + Hash64(function->body));
+      if (!function->is_entry)
+        called.push_back(
+            {.name = std::string(function->name), .instruction_count = std::ssize(instructions)});
+    }
+    // A pointer may lead to any of them, so the kernel is unchanged only if they all are.
+    for (size_t i = 0; i < functions_.size() && !unfollowed.empty(); ++i) {
+      if (!functions_[i].is_entry)
+        kernel.code_hash = Hash64(kernel.code_hash + Hash64(functions_[i].body));
+    }
+    tally.ApplyTo(kernel);
+    SetTensorMemory(allocations, kernel);
+    MarkUnfollowedCalls(unfollowed, kernel);
   }
 
   std::vector<Function> functions_;

@@ -1,21 +1,36 @@
+// ptxas -v describes a kernel in a few lines, of which the last names no kernel:
+//
+//   ptxas info    : Compiling entry function 'outer' for 'sm_90'
+//   ptxas info    : Function properties for outer
+//       200 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads
+//   ptxas info    : Used 64 registers, used 0 barriers, 200 bytes cumulative stack size
+//   ptxas info    : Function properties for inner
+//       0 bytes stack frame, 352 bytes spill stores, 380 bytes spill loads
+//
+// So where compiles overlap, none of their figures can be placed. In a whole-program build, the
+// functions after a kernel are its own copies of all that it calls. With -rdc or -G each function
+// is compiled once, apart, and the log does not say who calls it.
 #include "kernels/nvidia/ptxas_log.h"
 
+#include <algorithm>
+#include <set>
 #include <utility>
 
 #include "hardware/nvidia_occupancy.h"
-#include "support/files.h"
+#include "model/kernel_names.h"
 #include "support/text.h"
 
 namespace kw {
 namespace {
 
 constexpr std::string_view kEntryHeading = ": Compiling entry function '";
+constexpr std::string_view kSpillWarning = ": Registers are spilled to local memory in function '";
 
 // The 72 in "Used 72 registers", where `label` is " registers".
 Count NumberBefore(std::string_view line, std::string_view label) {
   if (!Contains(line, label)) return std::nullopt;
   const std::string_view before = Before(line, label);
-  return ParseInteger(before.substr(before.find_last_not_of("0123456789") + 1));
+  return AsAmount(ParseInteger(before.substr(before.find_last_not_of("0123456789") + 1)));
 }
 
 // A line that is cut short would seem to say that there is no shared memory.
@@ -26,69 +41,263 @@ bool EndsWithWholeItem(std::string_view line) {
                                                     "textures", "surfaces", "samplers"});
 }
 
-bool Probe(const Input& input) {
-  // Scripts and manuals quote these lines too, so in a folder the name has to suit a log.
-  return Contains(input.bytes(), kEntryHeading) && Contains(input.bytes(), "ptxas info") &&
-         (input.named_by_user ||
-          IsOneOf(ExtensionOf(input.file_path), {"", ".log", ".txt", ".out", ".err"}));
+// The program starts each line with its own file name, which in Triton is ptxas-blackwell.
+bool IsFromPtxas(std::string_view line) { return Contains(line, "ptxas"); }
+
+struct Properties {
+  static Properties Parse(std::string_view name, std::string_view line) {
+    return {name, NumberBefore(line, " bytes stack frame"),
+            NumberBefore(line, " bytes spill stores"), NumberBefore(line, " bytes spill loads")};
+  }
+
+  std::string_view name;
+  Count frame_bytes;
+  Count store_bytes;
+  Count load_bytes;
+};
+
+struct LoggedFunction {
+  Properties properties;
+  Kernel* follows;  // The kernel whose lines came just before, if any did.
+};
+
+// What one run of ptxas printed.
+struct Module {
+  std::vector<Kernel*> kernels;
+  std::vector<LoggedFunction> functions;
+  std::set<const Kernel*> with_total_stack;
+  bool has_timings = false;     // From CUDA 12.8, each compile ends with its time.
+  bool compiled_apart = false;  // Or at least, its functions cannot be given to kernels.
+};
+
+void SetSpills(const Properties& properties, Kernel& kernel) {
+  kernel.spill_store_bytes = properties.store_bytes;
+  kernel.spill_load_bytes = properties.load_bytes;
+  if (properties.store_bytes) kernel.spills_complete = true;
 }
 
-void ApplyFrame(std::string_view line, Kernel& kernel) {
-  kernel.scratch_bytes = kernel.stack_bytes = NumberBefore(line, " bytes stack frame");
-  kernel.spill_store_bytes = NumberBefore(line, " bytes spill stores");
-  kernel.spill_load_bytes = NumberBefore(line, " bytes spill loads");
+// A copy spills into its kernel's stack, or else into a frame that the kernel's total covers. Only
+// recursion leaves a frame out of the total, and only timings tell that from a function apart.
+bool CouldBeCopy(const LoggedFunction& function, const Module& compiled) {
+  if (function.follows == nullptr) return false;
+  const Properties& properties = function.properties;
+  const int64_t stack_bytes = function.follows->stack_bytes.value_or(0);
+  if (properties.frame_bytes > stack_bytes) return compiled.has_timings;
+  return properties.store_bytes.value_or(0) == 0 || stack_bytes > 0;
 }
 
-void ApplyUsage(std::string_view line, Kernel& kernel) {
-  if (const Count with_callees = NumberBefore(line, " bytes cumulative stack size"))
-    kernel.scratch_bytes = kernel.stack_bytes = with_callees;
-  kernel.registers_per_thread = NumberBefore(line, " registers");
-  kernel.named_barriers = NumberBefore(line, " barriers");
-  kernel.shared_bytes = NumberBefore(line, " bytes smem").value_or(0);
+void AddCopy(const Properties& copy, const ReadOptions& options, Kernel& kernel) {
+  const std::shared_ptr<Kernel> record = NewFunctionRecord(copy.name, kernel);
+  SetSpills(copy, *record);
+  record->scratch_bytes = record->stack_bytes = copy.frame_bytes;
+  if (!kernel.called_functions) kernel.called_functions.emplace();
+  kernel.called_functions->push_back(
+      {.name = std::string(copy.name),
+       .spills = record->spills(),
+       .record = options.wanted_function(copy.name) ? record : nullptr});
+  if (!kernel.spill_store_bytes) return;
+  kernel.spill_store_bytes = *kernel.spill_store_bytes + copy.store_bytes.value_or(0);
+  kernel.spill_load_bytes = kernel.spill_load_bytes.value_or(0) + copy.load_bytes.value_or(0);
+  if (copy.frame_bytes > kernel.stack_bytes) {
+    kernel.scratch_bytes = kernel.stack_bytes = copy.frame_bytes;
+    kernel.dynamic_stack = true;
+  }
 }
 
-// A "Used" line names no kernel. So where compiles overlap, none of their figures can be placed.
-Status Read(const Input& input, const ReadOptions& /*options*/, Contents& contents) {
+// Any of `kernels` may call any of `functions`.
+void MarkPossibleCallers(const std::vector<LoggedFunction>& functions,
+                         const std::vector<Kernel*>& kernels) {
+  int64_t store_bytes = 0;
+  const Properties* worst = nullptr;
+  for (const LoggedFunction& function : functions) {
+    store_bytes += function.properties.store_bytes.value_or(0);
+    if (worst == nullptr || function.properties.store_bytes > worst->store_bytes)
+      worst = &function.properties;
+  }
+  if (worst == nullptr || store_bytes == 0) return;
+  for (Kernel* kernel : kernels) {
+    MarkSpillsIncomplete(*kernel);
+    kernel->notes.push_back(
+        Format("Functions in this log have {} bytes of spill stores, most of all {}, and the log "
+               "does not say whether this kernel calls them. The linked cubin does.",
+               Grouped(store_bytes), QualifiedName(worst->name)));
+  }
+}
+
+void PlaceFunctions(const Module& compiled, const ReadOptions& options) {
+  const auto is_copy = [&](const LoggedFunction& function) {
+    return CouldBeCopy(function, compiled);
+  };
+  if (!compiled.compiled_apart && std::ranges::all_of(compiled.functions, is_copy)) {
+    for (const LoggedFunction& function : compiled.functions)
+      AddCopy(function.properties, options, *function.follows);
+    return;
+  }
+  MarkPossibleCallers(compiled.functions, compiled.kernels);
+  const bool has_frames = std::ranges::any_of(
+      compiled.functions,
+      [](const LoggedFunction& function) { return function.properties.frame_bytes > 0; });
+  for (Kernel* kernel : compiled.kernels) {
+    if (has_frames && !compiled.with_total_stack.contains(kernel))
+      ForgetIfZero({&kernel->stack_bytes, &kernel->scratch_bytes});
+  }
+}
+
+class LogReader {
+ public:
+  LogReader(const ReadOptions& options, Contents& contents)
+      : options_(options), contents_(contents) {}
+
+  void Read(std::string_view text) {
+    for (; !text.empty(); ++line_number_) {
+      const std::string_view line = TakeLine(text);
+      ReadLine(line, /*may_be_cut=*/text.empty());
+    }
+    if (!described_.empty())
+      contents_.problems.push_back(
+          Format("line {}: cut: the properties of {} are missing", line_number_ - 1, described_));
+    CloseCompiles();
+    CloseModule();
+    std::vector<Kernel*> all;
+    for (const auto& kernel : contents_.kernels) all.push_back(kernel.get());
+    MarkPossibleCallers(strays_, all);
+    AddWarnedFunctions();
+  }
+
+ private:
   struct Begun {
     Kernel* kernel;
     int64_t line;
   };
-  std::vector<Begun> begun;  // Since the last time that no compile was under way.
-  size_t ended = 0;
-  bool properties_are_its = false;
-  const auto close = [&] {
-    for (const auto& [kernel, line] : std::exchange(begun, {})) {
+
+  void ReadLine(std::string_view line, bool may_be_cut) {
+    if (Contains(line, "bytes stack frame")) {
+      if (!described_.empty())
+        AddProperties(Properties::Parse(std::exchange(described_, {}), line));
+      return;
+    }
+    if (!IsFromPtxas(line)) return;
+    if (const std::string_view heading = After(line, kEntryHeading); !heading.empty()) {
+      BeginKernel(Before(heading, "'"), Before(After(heading, "for '"), "'"));
+    } else if (const std::string_view warning = After(line, kSpillWarning); !warning.empty()) {
+      warnings_.push_back(Properties::Parse(Before(warning, "'"), warning));
+    } else if (Contains(line, "Function properties for ")) {
+      described_ = Trim(After(line, "Function properties for "));
+    } else if (Contains(line, ": Used ")) {
+      if (!may_be_cut || EndsWithWholeItem(line)) EndKernel(line);
+    } else if (Contains(line, ": Compile time")) {
+      module_.has_timings = true;
+      module_.compiled_apart = module_.compiled_apart || function_came_last_;
+    } else if (Contains(line, " bytes gmem")) {
+      CloseModule();
+    }
+  }
+
+  Kernel& AddKernel(std::string_view name, std::string_view architecture) {
+    Kernel& kernel = contents_.AddKernel(name, "nvidia", "ptxas_log", architecture);
+    kernel.wave_size = kWarpSize;
+    return kernel;
+  }
+
+  void BeginKernel(std::string_view name, std::string_view architecture) {
+    Kernel& kernel = AddKernel(name, architecture);
+    begun_.push_back({&kernel, line_number_});
+    module_.kernels.push_back(&kernel);
+    names_.insert(name);
+    latest_kernel_ = nullptr;
+    function_came_last_ = false;
+  }
+
+  void AddProperties(const Properties& properties) {
+    names_.insert(properties.name);
+    if (begun_.empty()) {
+      module_.functions.push_back({properties, latest_kernel_});
+      function_came_last_ = true;
+      return;
+    }
+    const bool is_kernel = std::ranges::any_of(
+        begun_, [&](const Begun& begun) { return begun.kernel->kernel_name == properties.name; });
+    if (!is_kernel) {
+      strays_.push_back({properties, nullptr});
+    } else if (begun_.size() == 1) {
+      Kernel& kernel = *begun_.front().kernel;
+      kernel.scratch_bytes = kernel.stack_bytes = properties.frame_bytes;
+      SetSpills(properties, kernel);
+    }
+  }
+
+  void EndKernel(std::string_view line) {
+    if (begun_.empty()) return;
+    if (begun_.size() == 1) {
+      Kernel& kernel = *begun_.front().kernel;
+      if (const Count with_callees = NumberBefore(line, " bytes cumulative stack size")) {
+        kernel.scratch_bytes = kernel.stack_bytes = with_callees;
+        module_.with_total_stack.insert(&kernel);
+      }
+      kernel.registers_per_thread = NumberBefore(line, " registers");
+      kernel.named_barriers = NumberBefore(line, " barriers");
+      kernel.shared_bytes = NumberBefore(line, " bytes smem").value_or(0);
+      latest_kernel_ = &kernel;
+    }
+    if (++ended_ == begun_.size()) CloseCompiles();
+  }
+
+  void CloseCompiles() {
+    for (const auto& [kernel, line] : std::exchange(begun_, {})) {
       if (kernel->registers_per_thread) continue;
-      contents.problems.push_back(Format(
+      contents_.problems.push_back(Format(
           "line {}: no 'Used N registers' line is surely that of {}; the log is cut, or mixes "
           "parallel compiles, which `make -O` keeps apart",
           line, kernel->kernel_name));
     }
-    ended = 0;
-  };
-  int64_t line_number = 1;
-  for (std::string_view text = input.bytes(); !text.empty(); ++line_number) {
-    const std::string_view line = TakeLine(text);
-    if (const std::string_view heading = After(line, kEntryHeading); !heading.empty()) {
-      Kernel& kernel = contents.AddKernel(Before(heading, "'"), "nvidia", "ptxas_log",
-                                          Before(After(heading, "for '"), "'"));
-      kernel.wave_size = kWarpSize;
-      begun.push_back({&kernel, line_number});
-      continue;
+    ended_ = 0;
+  }
+
+  void CloseModule() {
+    // Functions with no kernel beside them are there to be linked with the kernels of another file.
+    if (module_.kernels.empty() || module_.compiled_apart) {
+      std::ranges::copy(module_.functions, std::back_inserter(strays_));
+      for (LoggedFunction& function : module_.functions) function.properties.store_bytes = 0;
     }
-    if (begun.empty()) continue;
-    Kernel* const alone = begun.size() == 1 ? begun.front().kernel : nullptr;
-    if (const std::string_view name = After(line, "Function properties for "); !name.empty()) {
-      properties_are_its = alone != nullptr && Trim(name) == alone->kernel_name;
-    } else if (Contains(line, "bytes stack frame")) {
-      if (std::exchange(properties_are_its, false) && alone != nullptr) ApplyFrame(line, *alone);
-    } else if (Contains(line, "ptxas info") && Contains(line, ": Used ") &&
-               (!text.empty() || EndsWithWholeItem(line))) {
-      if (alone != nullptr) ApplyUsage(line, *alone);
-      if (++ended == begun.size()) close();
+    PlaceFunctions(std::exchange(module_, {}), options_);
+    latest_kernel_ = nullptr;
+    function_came_last_ = false;
+  }
+
+  // --warn-on-spills without -v names only what spills, and does not tell kernels from functions.
+  void AddWarnedFunctions() {
+    for (const Properties& warning : warnings_) {
+      if (names_.contains(warning.name)) continue;
+      Kernel& kernel = AddKernel(warning.name, "");
+      SetSpills(warning, kernel);
+      kernel.notes.emplace_back(
+          "The log has only ptxas's warning that this kernel or function spills. -Xptxas -v adds "
+          "its target and registers, and the kernels that do not spill.");
     }
   }
-  close();
+
+  const ReadOptions& options_;
+  Contents& contents_;
+  int64_t line_number_ = 1;
+  Module module_;
+  std::vector<Begun> begun_;  // Since the last time that no compile was under way.
+  size_t ended_ = 0;
+  std::string_view described_;  // Whose properties the next line gives.
+  Kernel* latest_kernel_ = nullptr;
+  bool function_came_last_ = false;
+  std::vector<LoggedFunction> strays_;  // Functions that a kernel of any module may call.
+  std::vector<Properties> warnings_;
+  std::set<std::string_view> names_;
+};
+
+bool Probe(const Input& input) {
+  const std::string_view text = input.bytes();
+  return MayBeBuildLog(input) && IsFromPtxas(text) &&
+         ContainsAny(text, {kEntryHeading, kSpillWarning});
+}
+
+Status Read(const Input& input, const ReadOptions& options, Contents& contents) {
+  LogReader(options, contents).Read(input.bytes());
   return {};
 }
 

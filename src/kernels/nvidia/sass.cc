@@ -61,14 +61,30 @@ int BytesPerLane(std::string_view opcode) {
   return 4;
 }
 
-void ApplyMix(const std::vector<std::string>& instructions, Kernel& kernel) {
-  std::vector<std::string_view> opcodes;
+// False if nvdisasm did not list that code.
+bool AddOpcodes(const SassListing& listing, const SassRange& code,
+                std::vector<std::string_view>& opcodes) {
+  std::string_view name = code.section_name;
+  Consume(name, ".text.");
+  const auto found = listing.find(name);
+  if (found == listing.end() || found->second.empty()) return false;
+  std::span<const std::string> instructions = found->second;
+  if (code.bytes().size() != code.section.size()) {
+    // Before sm_70, instructions have no fixed size to find a part by.
+    if (instructions.size() * kSassInstructionBytes != code.section.size()) return false;
+    instructions = instructions.subspan(code.begin / kSassInstructionBytes,
+                                        code.bytes().size() / kSassInstructionBytes);
+  }
   for (std::string_view text : instructions) {
     std::string_view opcode = TakeWord(text);
     while (StartsWithAny(opcode, {"@", "{"})) opcode = TakeWord(text);
     opcodes.push_back(opcode);
   }
   while (!opcodes.empty() && opcodes.back() == "NOP") opcodes.pop_back();
+  return true;
+}
+
+void ApplyMix(const std::vector<std::string_view>& opcodes, Kernel& kernel) {
   kernel.needs_dynamic_lds =
       kernel.shared_bytes == 0 && std::ranges::any_of(opcodes, [](std::string_view opcode) {
         return StartsWithAny(opcode, {"LDS", "STS", "ATOMS"});
@@ -113,18 +129,21 @@ Result<SassListing> DisassembleCubin(std::string_view cubin) {
   return ParseListing(finished.output);
 }
 
-void AddSassMix(const Input& cubin, const ReadOptions& options, KernelList& kernels) {
-  if (std::ranges::none_of(kernels, [&](const auto& kernel) { return options.wanted(*kernel); }))
-    return;
+void AddSassMix(const Input& cubin, const ReadOptions& options,
+                const std::vector<MixRequest>& requests) {
+  const auto is_wanted = [&](const MixRequest& request) { return options.wanted(*request.kernel); };
+  if (std::ranges::none_of(requests, is_wanted)) return;
   Result<SassListing> listing = Fail(
       "nvdisasm is slow on a file of this size. Add --deep, or choose one kernel with --kernel");
   if (options.depth > Depth::kCounts || cubin.file_bytes <= kAutomaticFileBytes)
     listing = DisassembleCubin(cubin.bytes());
-  for (const auto& kernel : kernels) {
-    if (listing && !(*listing)[kernel->kernel_name].empty()) {
-      ApplyMix((*listing)[kernel->kernel_name], *kernel);
+  for (const MixRequest& request : requests) {
+    std::vector<std::string_view> opcodes;
+    const auto add = [&](const SassRange& code) { return AddOpcodes(*listing, code, opcodes); };
+    if (listing && std::ranges::all_of(request.code, add)) {
+      ApplyMix(opcodes, *request.kernel);
     } else {
-      kernel->notes.push_back(
+      request.kernel->notes.push_back(
           Format("The instruction mix is missing: {}.",
                  listing ? "nvdisasm did not list this kernel" : listing.error().message));
     }

@@ -17,7 +17,8 @@ std::vector<int64_t> KeyOf(const AmdUsage& usage) {
           usage.sgprs,     usage.lds_bytes,      usage.cu_mode ? 1 : 0};
 }
 std::vector<int64_t> KeyOf(const NvidiaUsage& usage) {
-  return {usage.block_size, usage.registers, usage.shared_bytes, usage.barriers};
+  return {usage.block_size, usage.registers, usage.shared_bytes, usage.barriers,
+          usage.tensor_memory_columns};
 }
 
 }  // namespace

@@ -125,7 +125,7 @@ function reportPage(data) {
     "registers_per_thread:regs", "achieved_occupancy_pct:occupancy", "compute_throughput_pct:compute", "memory_throughput_pct:memory",
     "bottleneck", "flagged:findings"], launchPictures);
   const kernels = kernelTable("Compiled kernels", recordsOf(data.kernels), ["index:#", "*kernel", "architecture:arch", "vgpr_count:VGPRs",
-    "registers_per_thread:regs", "spills", "lds_bytes:LDS", "shared_bytes:shared", "occupancy:waves", "occupancy_pct",
+    "registers_per_thread:regs", "spills", "total_shared_bytes:shared or LDS", "occupancy:waves", "occupancy_pct",
     "occupancy_limiter:limiter", "instruction_count:instrs", "flagged:findings"], (kernel) => compiledPictures(kernel, data.curves));
   const files = new Set([...data.timelines, ...launches.rows, ...kernels.rows].map((record) => record.file_path));
   return [

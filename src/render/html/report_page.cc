@@ -20,7 +20,7 @@ constexpr std::string_view kFields =
     "index file_path kernel_name demangled_name architecture vendor gpu category count total_us "
     "share_pct mean_us p99_us duration_us operator shapes grid_size block_size "
     "workgroup_size vgpr_count vgprs_allocated agpr_count sgpr_count registers_per_thread spills "
-    "scratch_bytes stack_bytes lds_bytes shared_bytes occupancy occupancy_pct "
+    "scratch_bytes stack_bytes lds_bytes shared_bytes total_shared_bytes occupancy occupancy_pct "
     "achieved_occupancy_pct theoretical_occupancy_pct occupancy_limiter occupancy_next_step "
     "instruction_count mfma_count compute_throughput_pct memory_throughput_pct "
     "l1_hit_rate_pct l2_hit_rate_pct stall_reasons hot_lines bottleneck diagnosis may_help "

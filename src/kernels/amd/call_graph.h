@@ -1,0 +1,94 @@
+// The code of one object, and which functions each kernel can reach in it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "isa/calls.h"
+#include "isa/code.h"
+#include "isa/frame_spills.h"
+#include "kernels/amd/descriptor.h"
+#include "kernels/elf_file.h"
+
+namespace kw {
+
+struct CodePlace {
+  static CodePlace Of(const ElfFile::Symbol& symbol) {
+    return {symbol.section, symbol.entry.st_value};
+  }
+
+  uint32_t section = 0;
+  uint64_t address = 0;
+  auto operator<=>(const CodePlace&) const = default;
+};
+
+struct Callees {
+  std::vector<CodePlace> places;
+  std::vector<std::string> unfollowed;  // For each such call, the name or "a function pointer".
+};
+
+struct DeviceFunction {
+  std::string name;
+  CodePlace start;
+  Code code;
+  FrameSpills spills;
+  Callees callees;
+};
+
+struct Reach {
+  std::vector<const DeviceFunction*> functions;  // Each once, nearest first.
+  std::vector<std::string> unfollowed;
+};
+
+class CallGraph {
+ public:
+  // `starts` holds, in order, each place where a function or some data is known to start.
+  CallGraph(const ElfFile& elf, const AmdTarget& target,
+            const std::vector<ElfFile::Symbol>& symbols, std::vector<CodePlace> starts);
+
+  // A `size` of 0 means up to the next start.
+  Result<Code> Decode(CodePlace start, uint64_t size, int wave_size) const;
+
+  // Everything that the code at `start` calls, directly or not. The functions live as long as this.
+  Result<Reach> ReachOf(CodePlace start, const Code& code, CodeRole role,
+                        const KernelDescriptor& descriptor);
+
+  // Of a linked object, whose sections do not overlap.
+  std::optional<CodePlace> CodeAt(uint64_t address) const;
+
+ private:
+  // Where a call goes, or else what to call the function that is missing.
+  struct Target {
+    std::optional<CodePlace> place;
+    std::string name;
+  };
+
+  Status ReadRelocations();
+  Result<const DeviceFunction*> FunctionAt(CodePlace start, const KernelDescriptor& descriptor);
+  Callees CalleesOf(CodePlace start, const Code& code, CodeRole role) const;
+  Target Resolve(CodePlace start, const CodeAddress& address) const;
+  Target ResolveThroughLoader(uint64_t slot) const;
+  Target SymbolTarget(const std::vector<ElfFile::Symbol>& table, uint32_t index,
+                      int64_t addend) const;
+
+  const ElfFile& elf_;
+  const AmdTarget& target_;
+  const std::vector<ElfFile::Symbol>& symbols_;
+  std::vector<CodePlace> starts_;
+
+  // These are read at the first call, which most objects do not have.
+  bool has_read_relocations_ = false;
+  std::map<CodePlace, const ElfFile::Symbol*> function_symbols_;
+  std::map<CodePlace, ElfFile::Relocation> relocations_;
+  std::vector<ElfFile::Symbol> dynamic_symbols_;
+
+  // By place, wave size, and whether buffer instructions reach scratch.
+  std::map<std::tuple<CodePlace, int, bool>, DeviceFunction> functions_;
+};
+
+}  // namespace kw

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "kernels/reader.h"
+
+namespace kw {
+
+// A build log with the remarks of clang's -Rpass-analysis=kernel-resource-usage.
+extern const Reader kResourceRemarksReader;
+
+}  // namespace kw
