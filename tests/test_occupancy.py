@@ -1,4 +1,3 @@
-import csv
 import json
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -16,39 +15,37 @@ from helpers import (
     tool,
     write,
 )
+from llc_occupancy import TARGETS, ask_llc, claims_for
 
 
 def calculate(*arguments):
     return json.loads(run("occupancy", "--json", *arguments).stdout)
 
 
-def test_compiler_occupancy_equals_llc(shared_data):
-    with open(shared_data / "occupancy-llvm22.csv") as file:
-        rows = list(csv.DictReader(file))
-    flags = {
-        "arch": "target",
-        "wave-size": "wave_size",
-        "workgroup-size": "workgroup_size",
-        "vgprs": "vgprs",
-        "agprs": "agprs",
-        "sgprs": "total_sgprs",
-        "lds": "lds_bytes",
-    }
-    with ThreadPoolExecutor(2) as pool:
-        results = list(
-            pool.map(
-                lambda row: calculate(
-                    *(f"--{flag}={row[column]}" for flag, column in flags.items())
-                ),
-                rows,
-            )
+@pytest.mark.parametrize("target", TARGETS, ids=lambda each: f"{each.name}-wave{each.wave_size}")
+def test_compiler_occupancy_equals_llc(target):
+    claims = claims_for(target)
+    answers = ask_llc(target, claims)
+
+    def ours(claim, answer):
+        return calculate(
+            f"--arch={target.name}",
+            f"--wave-size={target.wave_size}",
+            f"--workgroup-size={claim.workgroup_size}",
+            f"--vgprs={answer['NumVgprs']}",
+            f"--agprs={answer.get('NumAgprs', 0)}",
+            f"--sgprs={answer['TotalNumSgprs']}",
+            f"--lds={answer['LDSByteSize']}",
         )
-    assert len(rows) == 1500
+
+    with ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(ours, claims, answers))
     assert [
-        row
-        for row, result in zip(rows, results)
-        if result["compiler_occupancy"] != int(row["occupancy"])
+        claim
+        for claim, answer, result in zip(claims, answers, results, strict=True)
+        if result["compiler_occupancy"] != answer["Occupancy"]
     ] == []
+    assert len({answer["Occupancy"] for answer in answers}) >= 6
     assert all(result["occupancy"] <= result["compiler_occupancy"] for result in results)
 
 

@@ -43,12 +43,29 @@ def timeless(snapshot):
     return {**snapshot, "ts": None}
 
 
-def test_headers_are_hyperlooms(shared_data):
+# The column lists of AMD-AGI/Hyperloom at 50232f5, in inference_optimizer/roofline_csv.py.
+HYPERLOOM_COLUMNS = {
+    "roofline_ceiling.csv": """row_type op_name key_version fw prec act kv tp ep tep pp dcp pcp conc
+        isl osl num_steps height width mem_tok_per_sec cmp_tok_per_sec peak_tok_per_sec
+        prefill_tok_per_sec bound_kind theoretical_peak_tok_per_sec hbm_bw_gbps
+        peak_achievable_tflops roofline_ideal_ms compute_peak_convention compute_peak_source flops
+        bytes_moved ai time_s pct_time""",
+    "gpu_arch_peaks.csv": """name mem_bw_gbps matrix_bf16_tflops matrix_fp16_tflops
+        matrix_fp32_tflops matrix_fp8_tflops matrix_mx4_tflops matrix_int8_tflops
+        vector_fp32_tflops""",
+    "model_roofline_meta.csv": """model_id weight_bytes num_layers num_kv_heads head_dim
+        weight_dtype_bytes active_weight_bytes num_experts experts_per_tok expert_weight_bytes
+        expert_weight_dtype_bytes hidden_size intermediate_size moe_intermediate_size
+        moe_hidden_size vocab_size num_attention_heads moe_layers dense_ffn_layers""",
+}
+
+
+def test_headers_are_hyperlooms():
     command("--export-csv=store")
-    notes = (shared_data.parent / "notes/roofline.md").read_text()
-    for path in Path("store").iterdir():
-        assert f"`{path.read_text().splitlines()[0]}`" in notes
-    assert len(list(Path("store").iterdir())) == 3
+    expected = {name: columns.split() for name, columns in HYPERLOOM_COLUMNS.items()}
+    # That commit lacks this column. Its reader finds columns by name, and passes over others.
+    expected["gpu_arch_peaks.csv"].append("matrix_peak_convention")
+    assert {path.name: list(rows(path.stem)[0]) for path in Path("store").iterdir()} == expected
 
 
 @pytest.mark.parametrize("peaks", ["achievable", "theoretical"])
