@@ -4,43 +4,17 @@ import sys
 import pytest
 from eval_helpers import PYTHON
 from gemm_helpers import compile_gemm
-from helpers import BINARY, ROOT, compile_hip, compile_triton, nvidia_tool, tool, write
+from helpers import ROOT, compile_hip, compile_triton, nvidia_tool, tool, write
+from real_data import RealData
 from roofline_helpers import TOY_GPU
 from servers import slurm_cluster, ssh_server
 
-os.environ.update(
-    KERNWRIGHT_BINARY=str(BINARY),
-    KERNWRIGHT_NVDISASM="none",
-    XDG_CONFIG_HOME="/nonexistent",
-    TRITON_DEFAULT_FP_FUSION="1",
-)
-for name in ("COLUMNS", "NO_COLOR", "KERNWRIGHT_GPUS"):
-    os.environ.pop(name, None)
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    report = yield
-    if report.skipped and os.environ.get("KERNWRIGHT_STRICT") == "ON":
-        report.outcome = "failed"
-        report.longrepr = f"A skip is a failure in CI: {report.longrepr}"
-    return report
-
-
-@pytest.fixture(autouse=True)
-def _in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for kind in ("cache", "config", "data", "state"):
-        monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", str(tmp_path / f"xdg-{kind}"))
-    monkeypatch.setenv("KERNWRIGHT_LOCK_DIR", str(tmp_path / "locks"))
+pytest_plugins = ["isolation", "strict_skips"]
 
 
 @pytest.fixture(scope="session")
 def shared_data():
-    folder = ROOT.parent / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip(f"{folder} is absent")
-    return folder
+    return RealData()
 
 
 @pytest.fixture(scope="session")

@@ -237,7 +237,7 @@ def test_a_total_is_no_dispatch_and_a_fence_is_no_cut():
 
 @pytest.fixture
 def rocprof(shared_data):
-    return shared_data / "profiles/rocprof"
+    return shared_data.within("profiles/rocprof")
 
 
 @pytest.mark.parametrize(

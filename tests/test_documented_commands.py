@@ -28,6 +28,14 @@ STAND_INS = {
     "--reference 19_ReLU.py": "--reference 19_ReLU.py --timing-seconds 0.05",
     "--reference level1/": "--reference level1/ --timing-seconds 0.05",
 }
+# A page gets only those that it names, so that the other pages need no download.
+REAL_INPUTS = {
+    "report.ncu-rep": "profiles/ncu/h100_rounding_base.ncu-rep",
+    "trace.json.gz": "profiles/traces/kineto_mi300x_bert_small.json.gz",
+    "Qwen/Qwen3-32B": "models/Qwen3-32B",
+    "deepseek-ai/DeepSeek-R1": "models/DeepSeek-R1",
+    "FLUX.1-schnell": "models/FLUX.1-schnell",
+}
 
 
 def commands_of(page):
@@ -37,15 +45,10 @@ def commands_of(page):
 
 
 @pytest.fixture
-def project(shared_data, code_object, monkeypatch):
+def project(code_object, monkeypatch):
     for copy in ("libfoo.so", "build/a.hsaco", "home/.triton/cache/a.hsaco"):
         write(copy, code_object.read_bytes())
     run("analyze", "build", "--json", "-o", "base.json")
-    shutil.copy(shared_data / "profiles/ncu/h100_rounding_base.ncu-rep", "report.ncu-rep")
-    shutil.copy(shared_data / "profiles/traces/kineto_mi300x_bert_small.json.gz", "trace.json.gz")
-    for name in ("Qwen/Qwen3-32B", "deepseek-ai/DeepSeek-R1"):
-        shutil.copytree(shared_data / "models" / Path(name).name, name)
-    shutil.copytree(shared_data / "models/FLUX.1-schnell", "FLUX.1-schnell")
     for name in ("19_ReLU.py", "level1/19_ReLU.py"):
         write(name, reference("return x.relu()"))
     for name in ("relu.py", "generated/19_ReLU.py"):
@@ -78,8 +81,13 @@ def project(shared_data, code_object, monkeypatch):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if commands_of(page)], ids=lambda page: page.name
 )
-def test_the_commands_of(page, request):
+def test_the_commands_of(page, shared_data, request):
     script = "\n".join(commands_of(page))
+    for shown, name in REAL_INPUTS.items():
+        if shown in script:
+            source = shared_data / name
+            copy = shutil.copytree if source.is_dir() else shutil.copy
+            copy(source, shown)
     for shown, used in STAND_INS.items():
         script = script.replace(shown, used)
     if "target add lab" in script:

@@ -129,12 +129,12 @@ def test_a_saving_says_which_launches_it_covers(load, shared_data):
 
 
 def test_every_kind_of_page_sorts_and_filters(load, shared_data, toy_gpu):
-    ncu, traces = shared_data / "profiles/ncu", shared_data / "profiles/traces"
+    ncu, traces = shared_data.within("profiles/ncu"), shared_data.within("profiles/traces")
     shutil.copytree(ROOT / "tests/inputs/run_v1", Path("run"))
     sweep = ("sweep", "--param=N=1,2,3", "--minimize=ms")
     commands = [
         ("analyze", ncu / "a10g_ncu2023.1_spmm_12launches.ncu-rep"),
-        ("analyze", *traces.glob("kineto_2ranks_*")),
+        ("analyze", *(traces / f"kineto_2ranks_rank{rank}.json.gz" for rank in (0, 1))),
         ("diff", ncu / "h100_rounding_base.ncu-rep", ncu / "h100_rounding_philox.ncu-rep"),
         ("diff", traces / "kineto_h100_qwen.json.gz", traces / "kineto_mi300x_qwen.json.gz"),
         ("diff", "run", "run"),

@@ -31,7 +31,7 @@ def test_real_models_have_their_published_sizes(shared_data):
         rows = list(csv.DictReader(file))
     assert len(rows) == 18
     for row in rows:
-        found = roofline("model", shared_data / "models" / row["name"])
+        found = roofline("model", shared_data / f"models/{row['name']}")
         total = EXACT.get(row["name"], int(row["published_total_params"]))
         tolerance = 1e-4 if row["name"] in EXACT else 0.02
         assert found["total_params"] == pytest.approx(total, rel=tolerance), row["name"]
@@ -39,6 +39,12 @@ def test_real_models_have_their_published_sizes(shared_data):
         assert found["active_params"] == pytest.approx(active, rel=0.06, abs=6e8), row["name"]
         if row["published_kv_bytes_per_token"]:
             assert found["kv_bytes_per_token"] == int(row["published_kv_bytes_per_token"])
+
+
+@pytest.mark.parametrize("name", EXACT)
+def test_real_models_have_the_sizes_that_transformers_builds(shared_data, name):
+    found = roofline("model", shared_data / f"models/{name}")
+    assert found["total_params"] == pytest.approx(EXACT[name], rel=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +57,7 @@ def test_real_models_have_their_published_sizes(shared_data):
     ],
 )
 def test_only_attention_layers_cache(shared_data, name, kv_bytes):
-    assert roofline("model", shared_data / "models" / name)["kv_bytes_per_token"] == kv_bytes
+    assert roofline("model", shared_data / f"models/{name}")["kv_bytes_per_token"] == kv_bytes
 
 
 def test_windowed_layers_hold_only_their_window(shared_data):

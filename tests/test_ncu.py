@@ -7,6 +7,7 @@ import struct
 from pathlib import Path
 
 import pytest
+import zstandard
 from helpers import ROOT, launches, nvidia_tool, pick, problem, report, run, tool, write
 
 TEXT_FILES = [
@@ -23,7 +24,14 @@ TEXT_FILES = [
 
 @pytest.fixture
 def ncu(shared_data):
-    return shared_data / "profiles/ncu"
+    return shared_data.within("profiles/ncu")
+
+
+def contents(ncu, name):
+    """An .ncu-repz file is a report under zstd."""
+    if name.endswith(".ncu-repz"):
+        return zstandard.compress((ncu / name.removesuffix("z")).read_bytes())
+    return (ncu / name).read_bytes()
 
 
 def without_paths(found):
@@ -48,8 +56,9 @@ def test_values_equal_extra_ps_reader(ncu):
 
 
 def test_a_packed_report_and_the_oldest_format(ncu):
-    plain = ncu / "gtx1660ti_ncu2022.4_mojo.ncu-rep"
-    assert without_paths(launches(plain)) == without_paths(launches(f"{plain}z"))
+    name = "gtx1660ti_ncu2022.4_mojo.ncu-rep"
+    packed = write("packed.ncu-repz", contents(ncu, f"{name}z"))
+    assert without_paths(launches(ncu / name)) == without_paths(launches(packed))
     old = launches(
         ncu / "v100_legacy_30launches.nsight-cuprof-report", "--metric", "launch__thread_count"
     )
@@ -226,7 +235,7 @@ def test_the_layout_before_2022():
     ],
 )
 def test_a_cut_report_gives_what_lies_before_the_cut(ncu, name):
-    whole = (ncu / name).read_bytes()
+    whole = contents(ncu, name)
     end = (
         whole.rindex(b"Block Limit Warps")
         if name.endswith((".txt", ".csv"))

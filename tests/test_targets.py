@@ -268,7 +268,7 @@ def test_docker_gets_the_vendors_devices(gpu, devices, monkeypatch):
 def test_profile_with_stand_ins_for_the_vendors_tools(
     tool, flag, report, copy, options, shared_data, monkeypatch
 ):
-    source = shared_data / "profiles" / report
+    source = shared_data / f"profiles/{report}"
     stand_in(
         tool,
         f'[ "$2" = --help ] && echo {flag} && exit; echo chatter; while [ "$1" != {flag} ]; do shift; done; cp -r {source} {copy}',

@@ -48,10 +48,11 @@ def diff(*arguments, status=0):
 
 @pytest.fixture
 def profiles(shared_data):
-    return shared_data / "profiles"
+    return shared_data.within("profiles")
 
 
-def test_every_real_file_is_read_and_totals_are_exact(profiles):
+def test_every_real_file_is_read_and_totals_are_exact(shared_data):
+    profiles = shared_data / "profiles"
     before = {path: hashlib.sha256(path.read_bytes()).digest() for path in profiles.rglob("*.*")}
     found = report(profiles, status=3)
     assert {
@@ -60,7 +61,8 @@ def test_every_real_file_is_read_and_totals_are_exact(profiles):
     (refused,) = found["problems"]
     assert refused["file_path"].endswith("rocprof_compute_analysis.db")
     assert "workload folder" in refused["message"]
-    assert found["summary"]["files_skipped"] == 2  # SOURCES.csv and expected.csv
+    tables = [path for path in before if path.name in ("SOURCES.csv", "expected.csv")]
+    assert found["summary"]["files_skipped"] == len(tables)
     assert len(found["timelines"]) == 24
     for each in found["timelines"]:
         ours = (
