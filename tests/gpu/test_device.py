@@ -1,10 +1,11 @@
-"""The cases that need a GPU. `scripts/test --gpu` runs them."""
+"""`eval` on a GPU. A rehearsal runs the same candidates on the CPU, whose streams do nothing."""
+
+import re
 
 import pytest
-from eval_helpers import evaluate_all, model, outcome, reference
+from eval_helpers import environment, evaluate_all, model, outcome, reference
 from eval_suite import CALL_TRITON, PROBLEMS, TRITON
 
-PRODUCT = reference("return x @ x", "torch.randn(4096, 4096)")
 STREAM = "side = torch.cuda.Stream()"
 ON_SIDE = (
     "side.wait_stream(torch.cuda.current_stream())\nwith torch.cuda.stream(side):\n    y = x @ x\n"
@@ -26,13 +27,25 @@ own = load_inline("own", "torch::Tensor relu(torch::Tensor x);", SOURCE, functio
 '''
 
 
-def on_gpu(problem, candidates, status):
-    return evaluate_all(problem, candidates, "--timing-seconds=1", status=status, device="gpu")
+@pytest.fixture
+def judge(rehearsal):
+    def on_gpu(problem, candidates, status):
+        return evaluate_all(problem, candidates, "--timing-seconds=1", status=status, device="gpu")
+
+    def on_cpu(problem, candidates, status):
+        sources = {
+            name: re.sub(r"torch\.cuda\.(?=Stream|stream|current_stream)", "torch.cpu.", source)
+            for name, source in candidates.items()
+        }
+        return evaluate_all(problem, sources, status=status)
+
+    return on_cpu if rehearsal else on_gpu
 
 
-def test_streams_and_precision():
-    results = on_gpu(
-        PRODUCT,
+def test_streams_and_precision(judge, machine, rehearsal):
+    side = 64 if rehearsal else 4096
+    results = judge(
+        reference("return x @ x", f"torch.randn({side}, {side})"),
         {
             "joined": model(
                 ON_SIDE + "torch.cuda.current_stream().wait_stream(side)\nreturn y", before=STREAM
@@ -46,32 +59,42 @@ def test_streams_and_precision():
         },
         status=1,
     )
-    assert list(map(outcome, results.values())) == [
-        "correct",
-        "streams",
-        "streams",
-        "tampering",
-        "mismatch",
-    ]
-    assert results["joined"]["speedup"] == pytest.approx(1, abs=0.1)
-    assert results["joined"]["device"]["type"] in ("cuda", "rocm")
-
-
-def test_own_kernels_run_and_are_analyzed():
-    candidates = {
-        "inline": model("return own.relu(x)", before=KERNEL),
-        "jit": model(CALL_TRITON, before=TRITON),
+    left_running = "correct" if rehearsal else "streams"
+    assert {name: outcome(result) for name, result in results.items()} == {
+        "joined": "correct",
+        "unjoined": left_running,
+        "new_stream": left_running,
+        "patched_events": "tampering",
+        "half": "mismatch",
     }
-    for result in on_gpu(PROBLEMS["relu"], candidates, status=0).values():
-        assert any("relu_kernel" in name for name in result["dispatch"]["candidate"]["own_kernels"])
+    if not rehearsal:
+        assert results["joined"]["speedup"] == pytest.approx(1, abs=0.1)
+        assert results["joined"]["device"]["name"] == machine["gpu"]["name"]
+
+
+def check_own_kernel(judge, rehearsal, candidate):
+    (result,) = judge(PROBLEMS["relu"], {"own": candidate}, status=0).values()
+    assert any("relu_kernel" in name for name in result["dispatch"]["candidate"]["own_kernels"])
+    if not rehearsal:  # Triton's interpreter compiles nothing.
         (kernel,) = result["kernels"]
         assert kernel["architecture"].startswith(result["device"]["architecture"])
 
 
-def test_data_that_fits_in_l2_is_no_faster_for_having_been_read_last():
+def test_an_extension_runs_and_is_analyzed(judge, machine, rehearsal, monkeypatch):
+    if machine["missing_for_extensions"]:
+        pytest.skip(f"needs {machine['missing_for_extensions']}")
+    monkeypatch.setenv("PATH", environment()["PATH"])  # ninja may lie beside that Python.
+    check_own_kernel(judge, rehearsal, model("return own.relu(x)", before=KERNEL))
+
+
+def test_a_triton_kernel_runs_and_is_analyzed(judge, triton, rehearsal):
+    check_own_kernel(judge, rehearsal, model(CALL_TRITON, before=TRITON))
+
+
+def test_data_that_fits_in_l2_is_no_faster_for_having_been_read_last(judge):
     weights = "self.w = torch.nn.Parameter(torch.randn(1024, 1024))"
     problem = reference("return self.w @ x", "torch.randn(1024)", init=weights)
-    (result,) = on_gpu(
+    (result,) = judge(
         problem,
         {"prefetches": model("y = self.w @ x\nself.w.sum()\nreturn y", init=weights)},
         status=0,
