@@ -17,6 +17,7 @@
 
 #include <algorithm>
 
+#include "isa/dual_issue.h"
 #include "isa/llvm_target.h"
 #include "support/text.h"
 
@@ -134,8 +135,10 @@ Result<std::string> RunAssembler(std::span<const std::string> arguments, std::st
                                     *llvm->subtarget));
   const std::unique_ptr<llvm::MCAsmParser> parser(
       llvm::createMCAsmParser(sources, context, *streamer, *llvm->syntax));
-  const std::unique_ptr<llvm::MCTargetAsmParser> target_parser(
+  std::unique_ptr<llvm::MCTargetAsmParser> target_parser(
       target.createMCAsmParser(*llvm->subtarget, *parser, *llvm->instructions, llvm->options));
+  if (processor->family->generation == 12)
+    target_parser = AllowSharedDualSources(std::move(target_parser), *llvm);
   parser->setTargetParser(*target_parser);
   MetadataDirective metadata;
   metadata.Initialize(*parser);
