@@ -8,6 +8,7 @@
 
 #include "isa/decode_cache.h"
 #include "isa/disassembler.h"
+#include "isa/encoding.h"
 #include "support/text.h"
 
 namespace kw {
@@ -54,14 +55,27 @@ size_t PaddingStart(std::string_view bytes) {
   return end;
 }
 
+// Null if `bytes` starts with no instruction that LLVM knows.
 const Instruction* DecodeNew(std::string_view bytes, Disassembler& disassembler,
                              DecodeCache& cache) {
-  if (const std::optional<Instruction> decoded = disassembler.Decode(bytes)) {
-    // A lone scale load is also the first half of a scaled matrix instruction.
-    return cache.Add(*decoded, !Contains(decoded->opcode->mnemonic, "_ld_scale"));
-  }
+  const std::optional<Instruction> decoded = disassembler.Decode(bytes);
+  if (!decoded) return nullptr;
+  // A lone scale load is also the first half of a scaled matrix instruction.
+  return cache.Add(*decoded, !Contains(decoded->opcode->mnemonic, "_ld_scale"));
+}
+
+// Adds an entry for each word of the unknown instruction that `bytes` starts with, and returns its
+// size in bytes. Decoding its later words by themselves would invent instructions.
+size_t AddUndecoded(const AmdFamily& family, std::string_view bytes, DecodeCache& cache,
+                    std::vector<const Instruction*>& instructions) {
   static const Opcode kUndecoded{.mnemonic = ".long", .is_undecoded = true};
-  return cache.Add({.opcode = &kUndecoded, .words = {WordAt(bytes, 0)}}, false);
+  const size_t words = WordsByEncoding(family, LeadingWordsOf(bytes));
+  const size_t size = std::min(4 * words, bytes.size());
+  for (size_t offset = 0; offset < size; offset += 4) {
+    const Instruction word{.opcode = &kUndecoded, .words = {WordAt(bytes, offset)}};
+    instructions.push_back(cache.Add(word, /*shareable=*/false));
+  }
+  return size;
 }
 
 }  // namespace
@@ -88,6 +102,10 @@ Result<Code> Code::Decode(const AmdTarget& target, int wave_size, std::string_vi
     const std::string_view rest = bytes.substr(offset);
     const Instruction* instruction = cache->Find(rest);
     if (instruction == nullptr) instruction = DecodeNew(rest, *disassembler, *cache);
+    if (instruction == nullptr) {
+      offset += AddUndecoded(*target.family, rest, *cache, code.instructions_);
+      continue;
+    }
     code.instructions_.push_back(instruction);
     offset += instruction->size_bytes();
   }

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "isa/disassembler.h"
+#include "isa/encoding.h"
 
 namespace kw {
 namespace {
@@ -16,17 +17,23 @@ std::string_view BytesOf(const std::vector<uint32_t>& words) {
 // Words drawn from a small pool repeat in new company, which is what could mislead the cache.
 TEST(Code, TheCacheAgreesWithPlainDecoding) {
   std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed): the cases must repeat.
-  for (const char* name : {"gfx906", "gfx950", "gfx1030", "gfx1201"}) {
+  for (const char* name : {"gfx906", "gfx950", "gfx1030", "gfx1201", "gfx1250"}) {
     std::vector<uint32_t> pool(400);
     for (uint32_t& word : pool) word = random() % 3 == 0 ? random() | 0xff : random() | 1;
     std::vector<uint32_t> words(20000);
     for (uint32_t& word : words) word = pool[random() % pool.size()];
     const AmdTarget& target = *FindAmdTarget(name);
-    const Code code = Code::Decode(target, 64, BytesOf(words)).value();
-    const auto plain = Disassembler::Create(target, 64).value();
+    const int wave_size = target.family->wave64 ? 64 : 32;
+    const Code code = Code::Decode(target, wave_size, BytesOf(words)).value();
+    const auto plain = Disassembler::Create(target, wave_size).value();
     std::string_view rest = BytesOf(words);
+    int undecoded_words_left = 0;
     for (int i = 0; i < code.size(); ++i) {
-      const std::optional<Instruction> expected = plain->Decode(rest);
+      std::optional<Instruction> expected;
+      if (undecoded_words_left == 0) expected = plain->Decode(rest);
+      if (undecoded_words_left == 0 && !expected)
+        undecoded_words_left = WordsByEncoding(*target.family, LeadingWordsOf(rest));
+      if (!expected) --undecoded_words_left;
       ASSERT_EQ(code[i].opcode->mnemonic, expected ? expected->opcode->mnemonic : ".long")
           << name << " at " << i;
       ASSERT_EQ(code[i].size_bytes(), expected ? expected->size_bytes() : 4);

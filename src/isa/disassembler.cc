@@ -13,6 +13,7 @@
 #include <mutex>
 #include <vector>
 
+#include "isa/encoding.h"
 #include "isa/llvm_target.h"
 #include "support/text.h"
 
@@ -209,6 +210,9 @@ class LlvmDisassembler final : public Disassembler {
     bytes = bytes.substr(0, longest_bytes_);
     std::array<uint8_t, kPaddedBytes> padded{};
     std::memcpy(padded.data(), bytes.data(), bytes.size());
+    LeadingWords leading = LeadingWordsOf(bytes);
+    NormalizeUnusedFields(family_, leading);
+    std::memcpy(padded.data(), leading.data(), sizeof(leading));
     if (family_.generation <= 10 && IsReservedSdwa(padded)) return 0;
     uint64_t size = 0;
     const auto status = decoder_->getInstruction(decoded, size, padded, 0, llvm::nulls());
