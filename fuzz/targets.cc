@@ -21,6 +21,7 @@
 #include "kernels/containers/offload_bundle.h"
 #include "kernels/ir/llvm_ir.h"
 #include "kernels/ir/mlir.h"
+#include "kernels/ir/spirv.h"
 #include "kernels/nvidia/cubin.h"
 #include "kernels/nvidia/fatbin.h"
 #include "kernels/nvidia/ptx.h"
@@ -105,6 +106,7 @@ const std::map<std::string, Fuzz>& Targets() {
                              &kTextBundleReader, &kArchiveReader, &kKpackReader})},
       {"assembly", Reading({&kAssemblyReader})},
       {"ir", Reading({&kLlvmIrReader, &kMlirReader, &kPtxReader, &kPtxasLogReader})},
+      {"spirv", Reading({&kSpirvReader, &kSpirvTextReader})},
       {"ncu_report", Reading({&kNcuReportReader})},
       {"ncu_text", Reading({&kNcuCsvReader, &kNcuTextReader, &kNcuEmptyLogReader})},
       {"rocprof_csv", Reading({&kRocprofCountersReader, &kRocprofCsvReader})},

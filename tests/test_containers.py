@@ -1,7 +1,10 @@
 import gzip
+import hashlib
 import os
 import struct
+import subprocess
 import zlib
+from pathlib import Path
 
 import msgpack
 import pytest
@@ -23,7 +26,8 @@ def compressed_bundle(plain, version, method):
         2: struct.pack("<II", len(packed) + 24, len(plain)),
         3: struct.pack("<QQ", len(packed) + 32, len(plain)),
     }
-    return b"CCOB" + struct.pack("<HH", version, method) + sizes[version] + bytes(8) + packed
+    digest = hashlib.md5(plain).digest()[:8]
+    return b"CCOB" + struct.pack("<HH", version, method) + sizes[version] + digest + packed
 
 
 def host_object(path, **sections):
@@ -33,14 +37,17 @@ def host_object(path, **sections):
     return path
 
 
-def kpack(code, keys, scheme):
+def kpack(code, keys, scheme, stated_size=None):
     index = {"format_version": 1, "compression_scheme": scheme}
-    index["toc"] = {key: {"gfx942": {"type": "hsaco", "ordinal": 0}} for key in keys}
+    entry = {"type": "hsaco", "ordinal": 0} | (
+        {"original_size": stated_size} if stated_size else {}
+    )
+    index["toc"] = {key: {"gfx942": entry} for key in keys}
     if scheme == "none":
         blob = code
         index["blobs"] = [{"offset": 64, "size": len(code)}]
     else:
-        frame = zstandard.compress(code)
+        frame = zstandard.ZstdCompressor(write_checksum=True).compress(code)
         blob = struct.pack("<II", 1, len(frame)) + frame
         index |= {"zstd_offset": 64, "zstd_size": len(blob)}
     return (
@@ -90,11 +97,81 @@ def test_libraries_executables_and_archives():
         assert identities(path) == BOTH
 
 
-def test_a_windows_library(bundle):
+def windows_library(bundle, *flags):
     source = f'.section .hip_fat,"dr"\n.incbin "{write("bundle.bin", bundle)}"\n'
     tool("llvm-mc-22", "-triple=x86_64-windows-msvc", "-filetype=obj", "-o", "k.obj", input=source)
-    tool("lld-link-22", "/dll", "/noentry", "k.obj", "/out:k.dll")
-    assert identities("k.dll") == BOTH
+    tool("lld-link-22", "/dll", "/noentry", "k.obj", "/out:k.dll", *flags)
+    return Path("k.dll")
+
+
+def flipped(data, offset):
+    return data[:offset] + bytes([data[offset] ^ 1]) + data[offset + 1 :]
+
+
+def test_a_windows_library(bundle):
+    assert identities(windows_library(bundle)) == BOTH
+
+
+def test_a_windows_library_is_held_to_its_checksum(bundle):
+    library = windows_library(bundle, "/release")
+    assert identities(library) == BOTH
+    write(library, flipped(library.read_bytes(), library.stat().st_size - 1))
+    assert "does not match the PE checksum at offset 0x" in problem(library)
+
+
+@pytest.mark.parametrize("method", [0, 1])
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_compressed_bundle_is_held_to_its_hash(bundle, version, method):
+    good = compressed_bundle(bundle, version, method)
+    last_hash_byte = {1: 19, 2: 23, 3: 31}[version]
+    bad = flipped(good, last_hash_byte)
+    for contents, verdict in ((good, "Yes"), (bad, "No")):
+        command = ["clang-offload-bundler-22", "--list", "--type=o", "--verbose"]
+        llvm = subprocess.run([*command, f"--input={write('k.co', contents)}"], capture_output=True)
+        assert f"Hashes match: {verdict}" in llvm.stderr.decode()
+
+    first = good + bytes(-len(good) % 4096)
+    found = report(write("two.co", first + bad), status=3)
+    assert len(found["kernels"]) == len(BOTH)
+    (fault,) = found["problems"]
+    assert fault["file_path"] == "two.co"
+    assert f"at offset {len(first):#x} does not match its hash" in fault["message"]
+
+
+@pytest.mark.parametrize("version", ["2", "3"])
+def test_no_flipped_bit_in_clangs_compressed_bundle_changes_a_figure(version, monkeypatch):
+    monkeypatch.setenv("COMPRESSED_BUNDLE_FORMAT_VERSION", version)
+    original = clang_hip("k.co", ["gfx942"], "--cuda-device-only", "--offload-compress")
+    packed = original.read_bytes()
+    assert packed[4] == int(version)
+    hashes = {kernel["code_hash"] for kernel in kernels(original)}
+    for offset in range(40, len(packed), 7):
+        write(f"damaged/{offset}.co", flipped(packed, offset))
+    found = report("damaged", status=3)
+    assert any("does not match its hash" in fault["message"] for fault in found["problems"])
+    # A few bits of a zstd stream have no effect on what it unpacks to.
+    header_size = {"2": 24, "3": 32}[version]
+    for kernel in found["kernels"]:
+        stream = Path(kernel["file_path"]).read_bytes()[header_size:]
+        assert zstandard.decompress(stream) == zstandard.decompress(packed[header_size:])
+        assert kernel["code_hash"] in hashes
+
+
+@pytest.mark.parametrize("scheme", ["none", "zstd-per-kernel"])
+def test_a_kpack_entry_is_held_to_its_stated_size(code_object, scheme):
+    code = code_object.read_bytes()
+    assert names(write("k.kpack", kpack(code, ["k"], scheme, len(code)))) == HIP_KERNELS
+    found = report(write("k.kpack", kpack(code, ["k"], scheme, len(code) + 1)), status=3)
+    assert found["kernels"] == []
+    assert f"the kpack index states {len(code) + 1}" in found["problems"][0]["message"]
+
+
+def test_a_kpack_frame_is_held_to_its_zstd_checksum(code_object):
+    archive = kpack(code_object.read_bytes(), ["k"], "zstd-per-kernel")
+    (index_offset,) = struct.unpack_from("<Q", archive, 8)
+    found = report(write("k.kpack", flipped(archive, index_offset - 1)), status=3)
+    assert found["kernels"] == []
+    assert "checksum" in found["problems"][0]["message"]
 
 
 def test_bundles_of_every_version_back_to_back(bundle):

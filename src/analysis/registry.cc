@@ -14,6 +14,7 @@
 #include "kernels/containers/offload_bundle.h"
 #include "kernels/ir/llvm_ir.h"
 #include "kernels/ir/mlir.h"
+#include "kernels/ir/spirv.h"
 #include "kernels/nvidia/cubin.h"
 #include "kernels/nvidia/fatbin.h"
 #include "kernels/nvidia/ptx.h"
@@ -38,6 +39,7 @@ constexpr std::array kReaders{
     &kArchiveReader,
     &kKpackReader,
     &kBitcodeReader,
+    &kSpirvReader,
     &kNcuReportReader,
     &kTraceDatabaseReader,
     &kKinetoReader,
@@ -49,6 +51,7 @@ constexpr std::array kReaders{
     &kTextBundleReader,
     &kPtxReader,
     &kLlvmIrReader,
+    &kSpirvTextReader,
     &kMlirReader,
     &kAssemblyReader,
     &kNcuCsvReader,

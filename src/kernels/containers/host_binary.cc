@@ -92,6 +92,28 @@ bool ProbeWindows(const Input& input) {
   return ReadAt<uint32_t>(input.bytes(), offset, "").value_or(0) == kPeSignature;
 }
 
+// The sum of the file's 16-bit words, with carries added back in, plus its length. The checksum's
+// own field counts as zero.
+uint32_t PeChecksum(std::string_view bytes, uint64_t field_offset) {
+  uint64_t sum = 0;
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    const bool is_in_field = i >= field_offset && i < field_offset + sizeof(uint32_t);
+    if (!is_in_field) sum += uint64_t{static_cast<uint8_t>(bytes[i])} << (8 * (i % 2));
+  }
+  while (sum > UINT16_MAX) sum = (sum & UINT16_MAX) + (sum >> 16);
+  return static_cast<uint32_t>(sum + bytes.size());
+}
+
+// Linkers leave the checksum zero unless they are asked for one.
+Status VerifyPeChecksum(std::string_view bytes, uint64_t field_offset) {
+  KW_TRY(const auto stated, ReadAt<uint32_t>(bytes, field_offset, "the PE checksum"));
+  if (stated == 0 || stated == PeChecksum(bytes, field_offset)) return {};
+  return Fail(
+      "it does not match the PE checksum at offset {:#x}, so it was damaged or edited after "
+      "linking",
+      field_offset);
+}
+
 Status ReadWindows(const Input& input, const ReadOptions& options, Contents& contents) {
   struct FileHeader {
     uint32_t signature;
@@ -107,6 +129,8 @@ Status ReadWindows(const Input& input, const ReadOptions& options, Contents& con
          ReadAt<uint32_t>(input.bytes(), kPeOffsetField, "the PE header's offset"));
   ByteReader reader(input.bytes(), offset);
   KW_TRY(const auto header, reader.Read<FileHeader>("the PE header"));
+  constexpr uint64_t kChecksumInOptionalHeader = 64;
+  const uint64_t checksum_offset = reader.offset() + kChecksumInOptionalHeader;
   KW_CHECK(reader.Take(header.optional_header_size, "the optional header"));
   std::vector<GpuSection> sections;
   for (int i = 0; i < header.section_count; ++i) {
@@ -117,6 +141,11 @@ Status ReadWindows(const Input& input, const ReadOptions& options, Contents& con
     KW_TRY(const auto bytes, Slice(input.bytes(), section.file_offset, section.file_size,
                                    Format("section {}", name)));
     sections.push_back({name, bytes});
+  }
+  // Windows loads such a library, and tools that edit one may leave the sum stale. So read on.
+  if (!sections.empty() && header.optional_header_size > kChecksumInOptionalHeader) {
+    if (const Status verified = VerifyPeChecksum(input.bytes(), checksum_offset); !verified)
+      contents.problems.push_back(verified.error().message);
   }
   return ReadSections(input, sections, options, contents);
 }

@@ -37,6 +37,18 @@ Result<std::vector<std::string_view>> ListBlobs(std::string_view bytes, const Va
   return blobs;
 }
 
+// The format has no checksum. A zstd frame may have its own, and the index may state the size.
+Result<Blob> LoadEntry(Blob blob, bool is_zstd, Count stated_bytes, uint64_t max_bytes) {
+  if (is_zstd) {
+    KW_TRY(blob, UnpackFile(Codec::kZstd, blob.bytes(), max_bytes));
+  }
+  if (stated_bytes && stated_bytes != std::ssize(blob.bytes())) {
+    return Fail("corrupt: it holds {} bytes, and the kpack index states {}", blob.bytes().size(),
+                *stated_bytes);
+  }
+  return blob;
+}
+
 // Adds every entry, or only those of the host binary `only`.
 Status AddEntries(const Blob& archive, std::optional<std::string_view> only,
                   std::string_view label_prefix, uint64_t max_bytes, Contents& contents) {
@@ -67,8 +79,10 @@ Status AddEntries(const Blob& archive, std::optional<std::string_view> only,
         return Fail("corrupt: the kpack entry {} names blob {} of {}", label,
                     PlainText(entry["ordinal"]), blobs.size());
       const Blob blob = archive.Part(blobs[ordinal]);
-      Member& member = contents.AddMember(label, blob);
-      if (is_zstd) member.load = [=] { return UnpackFile(Codec::kZstd, blob.bytes(), max_bytes); };
+      const Count stated_bytes = entry["original_size"].integer();
+      contents.members.push_back({.label = label, .load = [=] {
+                                    return LoadEntry(blob, is_zstd, stated_bytes, max_bytes);
+                                  }});
     }
   }
   return {};

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "kernels/ir/kernel_facts.h"
 #include "support/bytes.h"
 #include "support/compression.h"
+#include "support/hash.h"
 #include "support/text.h"
 
 namespace kw {
@@ -14,14 +16,35 @@ constexpr std::string_view kOffloadBinaryMagic = "\x10\xff\x10\xad";
 constexpr std::string_view kTextStart = "__CLANG_OFFLOAD_BUNDLE____START__ ";
 constexpr std::string_view kTextEnd = "__CLANG_OFFLOAD_BUNDLE____END__";
 
-// "gfx90a:xnack+" for an AMD entry, and the whole ID for any other.
+// "gfx90a:xnack+" or "amdgcnspirv" for an AMD entry, and the whole ID for any other.
 std::string EntryLabel(std::string_view id) {
+  if (id.ends_with(kSpirvArchitecture)) return std::string(kSpirvArchitecture);
   return std::string(id.substr(Contains(id, "gfx") ? id.find("gfx") : 0));
 }
 
 std::string Prefixed(uint64_t start, const std::string& label) {
   return start == 0 ? label
                     : Format("bundle at {:#x}{}{}", start, label.empty() ? "" : ", ", label);
+}
+
+// What the header of a compressed bundle says about its contents.
+struct PackedBundle {
+  uint64_t start = 0;
+  Codec codec = Codec::kZstd;
+  uint64_t unpacked_size = 0;
+  std::string hash;  // In every version, the first 8 bytes of the unpacked bundle's MD5.
+  Blob packed;
+};
+
+// Clang's zstd frames have no checksum of their own, so most damage unpacks without an error.
+Result<Blob> UnpackAndVerify(const PackedBundle& bundle, uint64_t max_bytes) {
+  KW_TRY(Unpacked unpacked,
+         Unpack(bundle.codec, bundle.packed.bytes(), bundle.unpacked_size, max_bytes));
+  if (!Md5(unpacked.bytes).starts_with(bundle.hash)) {
+    return Fail("corrupt: the compressed bundle at offset {:#x} does not match its hash",
+                bundle.start);
+  }
+  return Blob(std::move(unpacked.bytes));
 }
 
 // Each of these reads the bundle at `start`, and returns where it ends.
@@ -73,7 +96,7 @@ Result<uint64_t> ReadCompressed(const Input& input, uint64_t start, uint64_t max
     KW_TRY(total_size, read_size());
   }
   KW_TRY(const uint64_t unpacked_size, read_size());
-  KW_CHECK(reader.Take(8, "the compressed bundle's hash"));
+  KW_TRY(const std::string_view hash, reader.Take(8, "the compressed bundle's hash"));
   const uint64_t header_size = reader.offset() - start;
   if (total_size < header_size)
     return Fail("corrupt: the compressed bundle at offset {:#x} says that it has {} bytes", start,
@@ -87,8 +110,13 @@ Result<uint64_t> ReadCompressed(const Input& input, uint64_t start, uint64_t max
       return Fail("the compressed bundle at offset {:#x}: {}", start, unpacked.error().message);
     packed = packed.substr(0, unpacked->packed_bytes);
   }
-  contents.AddPackedMember(Prefixed(start, ""), input.data.Part(packed), codec, unpacked_size,
-                           max_bytes);
+  const PackedBundle bundle{.start = start,
+                            .codec = codec,
+                            .unpacked_size = unpacked_size,
+                            .hash = std::string(hash),
+                            .packed = input.data.Part(packed)};
+  contents.members.push_back(
+      {.label = Prefixed(start, ""), .load = [=] { return UnpackAndVerify(bundle, max_bytes); }});
   return start + header_size + packed.size();
 }
 
@@ -182,7 +210,7 @@ constexpr Reader kTextBundleReader{
     .reads_text = true, .probe = ProbeText, .read = ReadText, .reads_code = true};
 
 bool IsGpuBundleEntry(std::string_view id) {
-  return ContainsAny(id, {"-amdgcn-", "-amdgpu", "-nvptx"});
+  return ContainsAny(id, {"-amdgcn-", "-amdgpu", "-spirv64-amd-", "-nvptx"});
 }
 
 }  // namespace kw

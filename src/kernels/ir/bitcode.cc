@@ -3,6 +3,7 @@
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
 
+#include "kernels/ir/kernel_facts.h"
 #include "kernels/ir/llvm_ir.h"
 #include "support/text.h"
 
@@ -17,7 +18,7 @@ Result<std::string> Print(std::span<const std::string> /*arguments*/, std::strin
   const llvm::MemoryBufferRef buffer(bitcode, "");
   llvm::Expected<std::string> triple = llvm::getBitcodeTargetTriple(buffer);
   if (!triple) return failure(triple.takeError());
-  if (!triple->empty() && !StartsWithAny(*triple, {"amdg", "nvptx"})) {
+  if (!triple->empty() && !StartsWithAny(*triple, {"amdg", kSpirvTriple, "nvptx"})) {
     if (!ContainsAny(bitcode, {"__hip_fatbin", "__cuda_fatbin", "llvm.embedded.object"})) return "";
     return Fail(
         "this is host bitcode with GPU code embedded in it; analyze the linked binary, or build "

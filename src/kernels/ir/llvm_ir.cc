@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "hardware/amd_targets.h"
+#include "kernels/ir/kernel_facts.h"
 #include "kernels/ir/llvm_types.h"
-#include "support/arithmetic.h"
 #include "support/text.h"
 
 namespace kw {
@@ -30,6 +30,8 @@ struct Module {
   std::map<int64_t, std::string_view> metadata;
   std::set<std::string_view> annotated_kernels;  // NVVM's older way to mark them.
   LlvmTypes types;
+
+  bool is_spirv() const { return triple.starts_with(kSpirvTriple); }
 };
 
 std::string_view WithoutComment(std::string_view line) {
@@ -98,6 +100,7 @@ std::string_view Attribute(Module& parsed, const Function& function, std::string
 }
 
 std::string ArchitectureOf(Module& parsed, const Function& function) {
+  if (parsed.is_spirv()) return std::string(kSpirvArchitecture);
   std::string name(Attribute(parsed, function, "target-cpu"));
   if (std::string_view triple = parsed.triple; name.empty() && Consume(triple, "amdgpu")) {
     // Newer triples hold the processor: "amdgpu9.42-amd-amdhsa" is gfx942.
@@ -106,12 +109,6 @@ std::string ArchitectureOf(Module& parsed, const Function& function) {
     if (FindAmdTarget(name) == nullptr) name.clear();
   }
   return name;
-}
-
-bool IsMatrixIntrinsic(std::string_view name) {
-  return StartsWithAny(name, {"llvm.amdgcn.mfma", "llvm.amdgcn.smfmac", "llvm.amdgcn.wmma",
-                              "llvm.amdgcn.swmmac", "llvm.nvvm.mma.", "llvm.nvvm.tcgen05.mma"}) ||
-         (name.starts_with("llvm.nvvm.wmma") && Contains(name, ".mma"));
 }
 
 // Adds up what the kernel and everything that it calls refer to.
@@ -144,15 +141,13 @@ void ApplyBody(Module& parsed, std::string_view name, Kernel& kernel) {
   }
   // NVIDIA front ends write most matrix instructions as inline PTX, which is not counted.
   if (!kernel.is_nvidia() || matrix_calls > 0) kernel.mfma_count = matrix_calls;
-  if (!sizes_known) return;
-  // An array of no length stands for what the launch adds.
-  kernel.needs_dynamic_lds = std::ranges::count(variables, 0, &LlvmTypes::Layout::bytes) > 0;
-  std::ranges::sort(variables, std::greater(), &LlvmTypes::Layout::alignment);
-  int64_t bytes = 0;
-  for (const LlvmTypes::Layout& variable : variables) {
-    if (variable.bytes > 0) bytes = AlignUp(bytes, variable.alignment) + variable.bytes;
-  }
-  (kernel.is_nvidia() ? kernel.shared_bytes : kernel.static_lds_bytes) = bytes;
+  if (sizes_known) SetSharedMemory(std::move(variables), kernel);
+}
+
+// The product of the dimensions in the metadata `name`, as in "!reqd_work_group_size !3".
+Count ThreadsInMetadata(Module& parsed, const Function& function, std::string_view name) {
+  const Count node = LeadingInteger(After(function.header, Format("!{} !", name)));
+  return node ? ThreadCount(parsed.metadata[*node]) : std::nullopt;
 }
 
 void ApplyAttributes(Module& parsed, const Function& function, Kernel& kernel) {
@@ -165,10 +160,15 @@ void ApplyAttributes(Module& parsed, const Function& function, Kernel& kernel) {
     kernel.max_registers = LeadingInteger(attribute("nvvm.maxnreg"));
     return;
   }
+  const Count required = ThreadsInMetadata(parsed, function, "reqd_work_group_size");
+  if (parsed.is_spirv()) {
+    // Its features name both wave sizes, since the GPU is not chosen yet.
+    SetLaunchBounds(kernel, required, ThreadsInMetadata(parsed, function, "max_work_group_size"));
+    kernel.notes.emplace_back(kSpirvNote);
+    return;
+  }
   const Count smallest = LeadingInteger(attribute("amdgpu-flat-work-group-size"));
   const Count largest = LeadingInteger(After(attribute("amdgpu-flat-work-group-size"), ","));
-  const Count node = LeadingInteger(After(function.header, "!reqd_work_group_size !"));
-  const Count required = node ? ThreadCount(parsed.metadata[*node]) : std::nullopt;
   SetLaunchBounds(kernel, !required && smallest == largest && largest > 0 ? largest : required,
                   largest);
   if (const Count laid_out = LeadingInteger(attribute("amdgpu-lds-size")))
@@ -188,8 +188,8 @@ bool Probe(const Input& input) {
                                 "module asm", "@", "%", "$"}) &&
            (Contains(input.bytes(), "\ndefine ") || line.starts_with("define ") ||
             Contains(input.bytes(), "target triple")) &&
-           ContainsAny(input.bytes(),
-                       {" amdgpu_kernel ", " ptx_kernel ", "triple = \"amdg", "triple = \"nvptx"});
+           ContainsAny(input.bytes(), {" amdgpu_kernel ", " ptx_kernel ", "triple = \"amdg",
+                                       "triple = \"spirv64-amd-", "triple = \"nvptx"});
   }
   return false;
 }
@@ -202,7 +202,9 @@ Status Read(const Input& input, const ReadOptions& /*options*/, Contents& conten
     const std::string_view convention = Before(function.header, "@");
     const bool is_nvidia =
         Contains(convention, " ptx_kernel ") || parsed.annotated_kernels.contains(name);
-    if (!is_nvidia && !Contains(convention, " amdgpu_kernel ")) continue;
+    const bool is_amd = Contains(convention, " amdgpu_kernel ") ||
+                        (parsed.is_spirv() && Contains(convention, " spir_kernel "));
+    if (!is_nvidia && !is_amd) continue;
     const Count group = LeadingInteger(After(function.header, " #"));
     if (status && group && parsed.attribute_groups[*group].empty()) {
       contents.problems.push_back(Format("line {}: cut: the attributes #{} of {} are missing",
