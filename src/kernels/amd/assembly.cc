@@ -4,6 +4,7 @@
 #include "kernels/amd/assembly.h"
 
 #include <algorithm>
+#include <set>
 
 #include "isa/assembler.h"
 #include "kernels/amd/code_object.h"
@@ -109,6 +110,7 @@ struct Source {
         target_ids.push_back(Trim(operands));
       if (word == ".amdhsa_wavefront_size32" && LeadingInteger(operands))
         wave_size = LeadingInteger(operands) == 0 ? 64 : 32;
+      if (word == ".amdhsa_code_object_version") versions.insert(LeadingInteger(operands));
       has_descriptors = has_descriptors || word == ".amdhsa_kernel";
       names_register_halves = names_register_halves ||
                               (word.starts_with("v_") && NamesRegisterHalf(Before(operands, ";")));
@@ -143,6 +145,7 @@ struct Source {
   std::vector<std::string_view> original;
   std::vector<std::string_view> lines;
   std::vector<std::string_view> target_ids;  // Several where conditions choose among them.
+  std::set<Count> versions;                  // Of the code object. Likewise.
   std::optional<int> wave_size;
   bool has_descriptors = false;
   bool names_register_halves = false;
@@ -273,6 +276,7 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
   std::vector<Kernel> blocks = ReadKernelInfo(input.bytes());
   std::ranges::sort(blocks, {}, &Kernel::kernel_name);
   for (const auto& kernel : contents.kernels) {
+    if (source.versions.size() == 1) kernel->code_object_version = *source.versions.begin();
     const auto block =
         std::ranges::lower_bound(blocks, kernel->kernel_name, {}, &Kernel::kernel_name);
     if (block != blocks.end() && block->kernel_name == kernel->kernel_name)
