@@ -19,9 +19,10 @@ NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
 @pytest.fixture(scope="module")
 def suite(tmp_path_factory):
     folder = tmp_path_factory.mktemp("suite")
-    # A build with symbols or sanitizers is over the limit, so a script stands for the program.
-    program = write(folder / "kernwright", f'#!/bin/sh\nexec "{BINARY.resolve()}" "$@"\n')
-    program.chmod(0o755)
+    program = Path(shutil.copy(BINARY, folder / "kernwright"))
+    if program.stat().st_size > 56 << 20:
+        # A build with symbols or sanitizers leaves no room for pytest, so a script stands for it.
+        write(program, f'#!/bin/sh\nexec "{BINARY.resolve()}" "$@"\n')
     write(folder / "THIRD-PARTY-NOTICES.txt", "notices")
     tool(PACK, program, "-o", folder / "suite.tar.gz")
     program.unlink()
