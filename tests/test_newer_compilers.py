@@ -47,7 +47,7 @@ def test_tritons_assembly_and_binary_give_one_record(arch):
         # The two assemblers fill unused fields differently, which changes the hash.
         assert differing <= {"file_path", "source_type", "kernel_info", "code_hash"}
         written = re.findall(
-            r"^\t(?!s_nop|v_nop|s_delay_alu)(?:[sv]|ds|global|buffer|scratch)_",
+            r"^\t(?!.*(?:_nop|s_delay_alu|_depctr|s_wait_alu|s_clause))(?:[sv]|ds|global|buffer|scratch)_",
             source.read_text(),
             re.M,
         )
@@ -142,3 +142,16 @@ def test_the_rest_of_an_unknown_instruction_is_not_decoded(arch, words):
     kernel = only_kernel(source)
     assert pick(kernel, "undecoded_words", "instruction_count") == (len(words), 2)
     assert kernel["counts_complete"] is False
+
+
+@pytest.mark.parametrize(
+    ("arch", "line"),
+    [
+        ("gfx942", "v_madmk_f16 v0, v1, 0xff, v8"),
+        ("gfx942", "v_madak_f16 v0, v1, v8, 0xff"),
+        ("gfx1030", "v_fmamk_f16 v0, v1, 0xff, v8"),
+        ("gfx1201", "v_fmaak_f16 v0.l, v1.l, v8.l, 0xff"),
+    ],
+)
+def test_a_constant_on_which_llvms_decoder_crashes(arch, line):
+    assert listed(hand_written(f"s_sleep 1\n{line}", arch=arch)) == [line, "s_endpgm"]

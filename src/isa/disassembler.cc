@@ -158,6 +158,22 @@ bool IsReservedSdwa(const std::array<uint8_t, kPaddedBytes>& bytes) {
          (form != kComparison && ((bytes[5] & 7) == 7 || (bytes[5] & 0x18) == 0x18));
 }
 
+// LLVM takes the 16-bit constant 255 of v_fmamk_f16 and its kin for the mark of a further literal,
+// and crashes. Such an instruction is decoded with a stand-in, which is then swapped back.
+constexpr uint32_t kFatalConstant = 255;
+constexpr uint32_t kStandInConstant = 254;
+bool HasFatalConstant(int generation, const LeadingWords& words) {
+  const uint32_t madmk_f16 = generation <= 9 ? 0x24 : 0x37;  // v_madak_f16 is the next opcode.
+  const uint32_t vop2_opcode = words[0] >> 25;
+  return words[1] == kFatalConstant && (vop2_opcode == madmk_f16 || vop2_opcode == madmk_f16 + 1);
+}
+
+void RestoreFatalConstant(llvm::MCInst& decoded) {
+  for (llvm::MCOperand& operand : decoded) {
+    if (operand.isImm() && operand.getImm() == kStandInConstant) operand.setImm(kFatalConstant);
+  }
+}
+
 class LlvmDisassembler final : public Disassembler {
  public:
   LlvmDisassembler(const AmdFamily& family, std::unique_ptr<LlvmTarget> llvm)
@@ -212,10 +228,13 @@ class LlvmDisassembler final : public Disassembler {
     std::memcpy(padded.data(), bytes.data(), bytes.size());
     LeadingWords leading = LeadingWordsOf(bytes);
     NormalizeUnusedFields(family_, leading);
+    const bool uses_stand_in = HasFatalConstant(family_.generation, leading);
+    if (uses_stand_in) leading[1] = kStandInConstant;
     std::memcpy(padded.data(), leading.data(), sizeof(leading));
     if (family_.generation <= 10 && IsReservedSdwa(padded)) return 0;
     uint64_t size = 0;
     const auto status = decoder_->getInstruction(decoded, size, padded, 0, llvm::nulls());
+    if (uses_stand_in) RestoreFatalConstant(decoded);
     return status == llvm::MCDisassembler::Fail || size % 4 != 0 || size > bytes.size() ? 0 : size;
   }
 
