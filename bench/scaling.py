@@ -51,6 +51,30 @@ def ncu(count: int) -> str:
     return write("ncu.csv", heading + "".join(rows))
 
 
+def sizes(count: int, side: int) -> str:
+    """One kernel at `count` grid sizes. The two sides share none, and one has five more."""
+    heading = "ID,Kernel Name,Block Size,Grid Size,CC,gpu__time_duration.sum\n,,,,,us\n"
+    rows = (
+        f'{i},k,"(256, 1, 1)","({2 * i + side + 1}, 1, 1)",9.0,10.25\n'
+        for i in range(count + 5 * side)
+    )
+    return write(f"sizes{side}.csv", heading + "".join(rows))
+
+
+def traces(folder: str, ranks: int) -> str:
+    event = {"ph": "X", "cat": "kernel", "name": "k", "pid": 0, "tid": 7, "ts": 0, "dur": 1}
+    for rank in range(ranks):
+        write(f"{folder}/{folder}_rank{rank}.json", json.dumps({"traceEvents": [event]}))
+    return folder
+
+
+def configurations(count: int) -> str:
+    """An autotuner's kernels of one name, of which only the first fits the launches of `sizes`."""
+    kernel = {"kernel_name": "k", "architecture": "sm_90", "vendor": "nvidia"}
+    kernels = [kernel | {"max_workgroup_size": 128 if i else 256} for i in range(count)]
+    return write("tuned.json", json.dumps({"schema_version": 1, "kernels": kernels}))
+
+
 def logic(solutions: int, sizes: int) -> str:
     solution = {"MatrixInstruction": [16, 16, 16, 1, 1, 1, 1, 1, 1], "DepthU": 16}
     document = {
@@ -99,6 +123,17 @@ def cases(program: str) -> dict[str, Maker]:
         "diff, 2,000 kernels": lambda n: ["diff", saved(2000 * n), saved(2000 * n)],
         "diff, all renamed": lambda n: ["diff", saved(2000 * n), saved(2000 * n, "other")],
         "diff, 2,000 launches": lambda n: ["diff", ncu(2000 * n), ncu(2000 * n)],
+        "diff, 2,000 sizes of one kernel": lambda n: [
+            "diff",
+            sizes(2000 * n, 0),
+            sizes(2000 * n, 1),
+        ],
+        "diff, 500 ranks": lambda n: ["diff", traces("old", 500 * n), traces("new", 500 * n)],
+        "join, 2,000 launches to 500 kernels": lambda n: [
+            "analyze",
+            sizes(2000 * n, 0),
+            configurations(500 * n),
+        ],
         "gemm list, 10,000 sizes": lambda n: ["gemm", "list", logic(100 * n, 10000 * n)],
         "gemm explain, 200 calls": lambda n: [
             "gemm",
@@ -132,9 +167,13 @@ def cases(program: str) -> dict[str, Maker]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kernwright", type=Path, default=DEFAULT_PROGRAM)
-    program = str(parser.parse_args().kernwright.resolve())
+    parser.add_argument("--only", default="", help="run the cases whose names hold this text")
+    arguments = parser.parse_args()
+    program = str(arguments.kernwright.resolve())
     worst = 0.0
     for name, make in cases(program).items():
+        if arguments.only not in name:
+            continue
         seconds = []
         for size in (1, 10):
             with tempfile.TemporaryDirectory() as folder:

@@ -4,7 +4,9 @@
 #include "analysis/join.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
+#include <tuple>
 #include <unordered_map>
 
 #include "hardware/nvidia_occupancy.h"
@@ -32,6 +34,8 @@ struct Recorded {
   Count registers;
   Count shared_bytes;
   bool omits_static = false;  // From shared_bytes.
+
+  auto operator<=>(const Recorded&) const = default;
 
   Count SharedBytesOf(const Kernel& kernel) const {
     return shared_bytes && omits_static ? *shared_bytes + kernel.static_lds_bytes.value_or(0)
@@ -210,26 +214,35 @@ void SetOccupancyFromTrace(TimedKernel& timed) {
   timed.occupancy_next_step = occupancy.next_step ? Describe(*occupancy.next_step) : "";
 }
 
+// A launch's verdict holds for a traced kernel of the same name and size.
 void SetBottlenecks(Report& report) {
-  std::unordered_multimap<std::string, const Launch*> profiled;
-  for (const LaunchGroup& group : GroupLaunches(report.launches, /*by_size=*/true))
-    profiled.emplace(SpellingKey(group.typical->mangled_name.empty() ? group.typical->kernel_name
-                                                                     : group.typical->mangled_name),
-                     group.typical);
+  const auto key_of = [](const auto& record) {
+    const std::string& name =
+        record.mangled_name.empty() ? record.kernel_name : record.mangled_name;
+    return std::tuple(SpellingKey(name), record.grid_size, record.block_size);
+  };
+  // Many reports of one kernel say only a few different things.
+  struct Verdict {
+    std::string_view vendor;
+    std::string_view architecture;
+    std::string_view bottleneck;
+    auto operator<=>(const Verdict&) const = default;
+  };
+  std::map<std::tuple<std::string, Count, Count>, std::set<Verdict>> profiled;
+  for (const LaunchGroup& group : GroupLaunches(report.launches, /*by_size=*/true)) {
+    const Launch& launch = *group.typical;
+    if (!launch.bottleneck.empty())
+      profiled[key_of(launch)].insert({launch.vendor, launch.architecture, launch.bottleneck});
+  }
   for (const auto& timeline : report.timelines) {
     for (const auto& timed : timeline->kernels) {
-      std::set<std::string> verdicts;
-      for (auto [entry, end] = profiled.equal_range(
-               SpellingKey(timed->mangled_name.empty() ? timed->kernel_name : timed->mangled_name));
-           entry != end; ++entry) {
-        const Launch& launch = *entry->second;
-        if (!launch.bottleneck.empty() && launch.grid_size == timed->grid_size &&
-            launch.block_size == timed->block_size &&
-            (launch.vendor == timeline->vendor || timeline->vendor.empty()) &&
-            MayBeOneArchitecture(timed->architecture, launch.architecture))
-          verdicts.insert(launch.bottleneck);
+      std::set<std::string_view> bottlenecks;
+      for (const Verdict& verdict : profiled[key_of(*timed)]) {
+        if ((verdict.vendor == timeline->vendor || timeline->vendor.empty()) &&
+            MayBeOneArchitecture(timed->architecture, verdict.architecture))
+          bottlenecks.insert(verdict.bottleneck);
       }
-      if (verdicts.size() == 1) timed->bottleneck = *verdicts.begin();
+      if (bottlenecks.size() == 1) timed->bottleneck = *bottlenecks.begin();
     }
   }
 }
@@ -277,7 +290,21 @@ void JoinCode(Report& report, const std::function<void(std::span<Kernel* const>)
       if (!candidates.empty()) SetResources(candidates, launch, *timed);
     }
   }
-  for (const auto& launch : report.launches) SetMatch(find(*launch), RecordedBy(*launch), *launch);
+  // An autotuner launches each of many kernels of one name many times. Launches of which the same
+  // was recorded have the same match, so the candidates are weeded once for all of them.
+  std::map<std::tuple<std::string_view, std::string_view, Recorded>, const Launch*> matched;
+  for (const auto& launch : report.launches) {
+    const Recorded recorded = RecordedBy(*launch);
+    const auto [entry, is_new] =
+        matched.try_emplace({launch->kernel_name, launch->mangled_name, recorded}, launch.get());
+    if (is_new) {
+      SetMatch(find(*launch), recorded, *launch);
+      continue;
+    }
+    launch->match = entry->second->match;
+    launch->kernel_indexes = entry->second->kernel_indexes;
+    launch->code_findings = entry->second->code_findings;
+  }
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <map>
 #include <set>
 
@@ -69,15 +70,47 @@ LaunchPair Compared(const LaunchGroup* old, const LaunchGroup* current, std::str
 
 using Groups = std::vector<const LaunchGroup*>;
 
-// How far apart two launches are in threads, as a ratio.
-double SizeDistance(const LaunchGroup* a, const LaunchGroup* b) {
-  const auto threads = [](const LaunchGroup* group) {
-    return std::max(static_cast<double>(group->typical->grid_size.value_or(1)) *
-                        static_cast<double>(group->typical->block_size.value_or(1)),
-                    1.0);
-  };
-  return std::max(threads(a) / threads(b), threads(b) / threads(a));
+double ThreadsOf(const LaunchGroup* group) {
+  const auto blocks = static_cast<double>(group->typical->grid_size.value_or(1));
+  return std::max(blocks * static_cast<double>(group->typical->block_size.value_or(1)), 1.0);
 }
+
+// Groups of launches in order of size, so that the nearest to any size is one of two neighbours.
+class SizeIndex {
+ public:
+  struct Match {
+    double distance;  // The larger size over the smaller.
+    size_t position;  // Among the groups. Of two that are as near, the earlier wins.
+    auto operator<=>(const Match&) const = default;
+  };
+
+  explicit SizeIndex(const Groups& groups) : groups_(groups) {
+    for (size_t i = 0; i < groups.size(); ++i) left_.emplace(ThreadsOf(groups[i]), i);
+  }
+
+  // At least one group must be left.
+  Match Nearest(const LaunchGroup* group) const {
+    const double threads = ThreadsOf(group);
+    Match best{std::numeric_limits<double>::infinity(), 0};
+    const auto above = left_.lower_bound({threads, 0});
+    if (above != left_.end()) best = {above->first / threads, above->second};
+    if (above != left_.begin()) {
+      const auto below = left_.lower_bound({std::prev(above)->first, 0});
+      best = std::min(best, Match{threads / below->first, below->second});
+    }
+    return best;
+  }
+
+  const LaunchGroup* TakeNearest(const LaunchGroup* group) {
+    const size_t position = Nearest(group).position;
+    left_.erase({ThreadsOf(groups_[position]), position});
+    return groups_[position];
+  }
+
+ private:
+  const Groups& groups_;
+  std::set<std::pair<double, size_t>> left_;  // Threads, and position.
+};
 
 bool IsOneKernel(const Groups& groups) {
   return std::ranges::all_of(groups, [&](const LaunchGroup* group) {
@@ -144,22 +177,20 @@ class Pairing {
   // For a kernel that one side ran at more sizes. Libraries run many kernels through one function,
   // and size says nothing about which of those belong together.
   void ByNearestSize(const KeyOf& key_of) {
-    for (auto& [key, members] : Unpaired(key_of)) {
+    for (const auto& [key, members] : Unpaired(key_of)) {
       if (!IsOneKernel(members[0]) || !IsOneKernel(members[1])) continue;
       const bool old_has_fewer = members[0].size() < members[1].size();
-      Groups& candidates = members[old_has_fewer ? 1 : 0];
-      const auto nearest = [&](const LaunchGroup* group) {
-        return std::ranges::min_element(
-            candidates, {}, [&](const LaunchGroup* other) { return SizeDistance(group, other); });
-      };
+      SizeIndex candidates(members[old_has_fewer ? 1 : 0]);
       // The closest matches choose first.
       std::multimap<double, const LaunchGroup*> choosers;
       for (const LaunchGroup* group : members[old_has_fewer ? 0 : 1])
-        choosers.emplace(SizeDistance(group, *nearest(group)), group);
+        choosers.emplace(candidates.Nearest(group).distance, group);
       for (const auto& [distance, group] : choosers) {
-        const auto partner = nearest(group);
-        Add(old_has_fewer ? group : *partner, old_has_fewer ? *partner : group, "nearest size");
-        candidates.erase(partner);
+        const LaunchGroup* partner = candidates.TakeNearest(group);
+        if (old_has_fewer)
+          Add(group, partner, "nearest size");
+        else
+          Add(partner, group, "nearest size");
       }
     }
   }

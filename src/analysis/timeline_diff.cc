@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <list>
 #include <map>
+#include <set>
 
 #include "analysis/field_changes.h"
 #include "model/kernel_names.h"
@@ -95,7 +97,7 @@ void CompareOperators(TimelinePair& pair) {
 }
 
 void CompareKernels(TimelinePair& pair) {
-  std::map<std::string, std::vector<const TimedKernel*>> unpaired;
+  std::map<std::string, std::list<const TimedKernel*>> unpaired;
   for (const auto& kernel : pair.old->kernels)
     unpaired[SpellingKey(kernel->kernel_name)].push_back(kernel.get());
   double shared_us = 0;
@@ -104,10 +106,10 @@ void CompareKernels(TimelinePair& pair) {
     TimedPair& timed =
         pair.kernels.emplace_back(TimedPair{.current = kernel.get(), .change = Change::kAdded});
     all_us += kernel->total_us.value_or(0);
-    std::vector<const TimedKernel*>& same = unpaired[SpellingKey(kernel->kernel_name)];
+    std::list<const TimedKernel*>& same = unpaired[SpellingKey(kernel->kernel_name)];
     if (same.empty()) continue;
     timed.old = same.front();
-    same.erase(same.begin());
+    same.pop_front();
     timed.change = timed.old->total_us == kernel->total_us && timed.old->count == kernel->count
                        ? Change::kUnchanged
                        : Change::kChanged;
@@ -145,40 +147,71 @@ TimelinePair Compared(const Timeline& old, const Timeline& current) {
   return pair;
 }
 
+// The old side's traces, by file name and by rank.
+class UnpairedTraces {
+ public:
+  explicit UnpairedTraces(const TimelineList& traces) : traces_(traces), is_taken_(traces.size()) {
+    for (size_t i = 0; i < traces.size(); ++i) {
+      by_name_[FileNameOf(traces[i]->file_path)].insert(i);
+      by_rank_[traces[i]->rank].insert(i);
+    }
+  }
+
+  // The first with the same file name, or else with the same rank. Null if there is none.
+  const Timeline* TakePartnerOf(const Timeline& trace) {
+    const std::set<size_t>* candidates = &by_name_[FileNameOf(trace.file_path)];
+    if (candidates->empty() && trace.rank) candidates = &by_rank_[trace.rank];
+    if (candidates->empty()) return nullptr;
+    const size_t position = *candidates->begin();
+    const Timeline* partner = traces_[position].get();
+    by_name_[FileNameOf(partner->file_path)].erase(position);
+    by_rank_[partner->rank].erase(position);
+    is_taken_[position] = true;
+    return partner;
+  }
+
+  std::vector<const Timeline*> Remaining() const {
+    std::vector<const Timeline*> remaining;
+    for (size_t i = 0; i < traces_.size(); ++i) {
+      if (!is_taken_[i]) remaining.push_back(traces_[i].get());
+    }
+    return remaining;
+  }
+
+ private:
+  const TimelineList& traces_;
+  std::vector<bool> is_taken_;
+  std::map<std::string_view, std::set<size_t>> by_name_;
+  std::map<Count, std::set<size_t>> by_rank_;
+};
+
 }  // namespace
 
 std::vector<TimelinePair> CompareTimelines(const TimelineList& old, const TimelineList& current,
                                            std::vector<Problem>& problems) {
   // A saved report does not repeat what went wrong in reading, and a gate must not pass on it.
+  std::set<std::string> reported;
+  for (const Problem& problem : problems) reported.insert(problem.file_path);
   for (const TimelineList* side : {&old, &current}) {
     for (const auto& timeline : *side) {
-      if (timeline->complete == false &&
-          std::ranges::find(problems, timeline->file_path, &Problem::file_path) == problems.end())
+      if (timeline->complete == false && reported.insert(timeline->file_path).second)
         problems.push_back({timeline->file_path, "the trace was incomplete when it was saved"});
     }
   }
   if (old.size() == 1 && current.size() == 1) return {Compared(*old.front(), *current.front())};
-  std::vector<const Timeline*> left;
-  for (const auto& timeline : old) left.push_back(timeline.get());
+  UnpairedTraces left(old);
   std::vector<TimelinePair> pairs;
   const auto report_unpaired = [&](const Timeline* timeline) {
     problems.push_back({timeline->file_path,
                         "the other side has no trace of the same name or rank to compare it with"});
   };
   for (const auto& timeline : current) {
-    auto partner =
-        std::ranges::find(left, FileNameOf(timeline->file_path),
-                          [](const Timeline* other) { return FileNameOf(other->file_path); });
-    if (partner == left.end() && timeline->rank)
-      partner = std::ranges::find(left, timeline->rank, &Timeline::rank);
-    if (partner == left.end()) {
+    if (const Timeline* partner = left.TakePartnerOf(*timeline))
+      pairs.push_back(Compared(*partner, *timeline));
+    else
       report_unpaired(timeline.get());
-      continue;
-    }
-    pairs.push_back(Compared(**partner, *timeline));
-    left.erase(partner);
   }
-  std::ranges::for_each(left, report_unpaired);
+  std::ranges::for_each(left.Remaining(), report_unpaired);
   return pairs;
 }
 
