@@ -230,7 +230,8 @@ def test_kpack_alone_and_through_its_host_library(code_object, scheme):
     assert "root/.kpack/blas_@GFXARCH@.kpack" in message
 
 
-def test_a_binary_with_no_gpu_code_is_a_problem_only_where_named():
+def test_a_binary_with_no_gpu_code_is_a_problem_only_where_named(code_object):
     os.mkdir("d")
     assert problem(host_object("d/plain.o")) == "it holds no GPU kernels"
+    write("d/k.hsaco", code_object.read_bytes())
     assert report("d")["summary"]["files_skipped"] == 1

@@ -68,7 +68,7 @@ def test_wafers_flags_and_columns(code_object):
     assert header.startswith(WAFER_COLUMNS + ",")
     assert row.startswith("d/sub/k.co,reverse,gfx942,code_object,")
     assert names("d", "-k", 2) == ["multiply"]
-    assert names("d", "--no-recursive") == []
+    assert report("d", "--no-recursive", status=3)["kernels"] == []
 
 
 def test_unknown_is_blank_in_csv_and_a_dash_in_text():

@@ -234,6 +234,7 @@ def test_other_encodings_and_other_tools_traces():
         "build/time.json",
         json.dumps({"traceEvents": [{"ph": "X", "name": "Frontend", "ts": 0, "dur": 5}]}),
     )
+    write("build/t.json", text)
     assert report("build")["summary"]["files_skipped"] == 1
     assert "nsys export --type sqlite" in problem(
         write("run.nsys-rep", b"NVIDIA Tegra Profiler Report\0")

@@ -10,14 +10,15 @@
 
 #include "analysis/registry.h"
 #include "analysis/saved_report.h"
+#include "analysis/unread_input.h"
 #include "hardware/nvidia_occupancy.h"
 #include "kernels/build_stages.h"
 #include "profile/diagnosis.h"
+#include "support/byte_stream.h"
 #include "support/compression.h"
-#include "support/encoding.h"
 #include "support/files.h"
+#include "support/mapped_file.h"
 #include "support/task_pool.h"
-#include "support/text.h"
 #include "timeline/findings.h"
 #include "timeline/readers.h"
 
@@ -34,6 +35,8 @@ struct Node {
   std::vector<std::string> problems;
   std::vector<Node> members;
   bool is_saved_report = false;
+  FileWatch* watch = nullptr;  // That of the whole file.
+  std::string version;         // Likewise, and only in its own node.
 };
 
 // Where a node's bytes come from.
@@ -46,42 +49,9 @@ struct Part {
   int nesting = 0;
 };
 
-bool HasKernelExtension(std::string_view path) {
-  return IsOneOf(Lowercase(ExtensionOf(WithoutWrapperExtension(path))),
-                 {".amdgcn", ".co", ".hsaco", ".cubin", ".fatbin", ".hipfb", ".kpack", ".ncu-rep",
-                  ".ncu-repz"});
-}
-
-std::string WhyUnknown(std::string_view bytes) {
-  if (bytes.empty()) return "it is empty";
-  if (bytes.starts_with("version https://git-lfs"))
-    return "it is a Git LFS pointer; run `git lfs pull`";
-  if (const std::string_view line = Before(Head(bytes), "\n");
-      ContainsAny(line,
-                  {"Kernel_Name", "Kernel Name", "KernelName", "Dispatch_Id", "Metric Name"}) &&
-      LooksLikeText(line))
-    return "its headings are a profiler's, but lack other columns that are needed: the kernel's "
-           "name, the launch's or GPU's id, and metrics, counters or both timestamps";
-  if (LooksLikeText(bytes) && Contains(Head(bytes), "\x1b["))
-    return "it holds a terminal's colour codes, and is of no kind that can be read with them; save "
-           "it without colour";
-  if (const std::string_view sample = bytes.substr(0, 512);
-      !LooksLikeText(sample) && Contains(sample, " ") && std::ranges::all_of(sample, [](char c) {
-        return c == '\0' || IsSpace(c) || (c >= ' ' && c <= '~');
-      }))
-    return Format(
-        "line {} holds a NUL byte; if it is text, it is damaged, or is UTF-16 with no "
-        "byte-order mark",
-        LineNumberAt(bytes, bytes.find('\0')));
-  std::string start = "offset 0x0 holds";
-  for (const char byte : bytes.substr(0, 8)) start += Format(" {:02x}", static_cast<uint8_t>(byte));
-  if (const std::string_view text = Trim(Head(bytes)); LooksLikeText(bytes) && !text.empty())
-    start = Format("line {} holds '{}'", LineNumberAt(bytes, text.data() - bytes.data()),
-                   Printable(Before(text, "\n").substr(0, 60)));
-  return Format(
-      "its content is not GPU code, a report or a trace of a known kind ({}); "
-      "`kernwright analyze --help` lists the kinds",
-      start);
+bool IsOnlyCut(const Blob& packed, uint64_t max_unpacked_bytes) {
+  const std::unique_ptr<ByteStream> stream = ByteStream::Open(packed, max_unpacked_bytes, {});
+  return !stream->Drain() && stream->fault() == StreamFault::kCut;
 }
 
 class Reading {
@@ -90,11 +60,17 @@ class Reading {
 
   std::vector<Node> Run(std::span<Scanner::File* const> files) {
     std::vector<Node> nodes(files.size());
+    std::vector<FileWatch> watches(files.size());
     for (size_t i = files.size(); i-- > 0;) {
+      nodes[i].watch = &watches[i];
       Schedule(nodes[i], "",
                [this, file = files[i]](Node& node) { return ReadWholeFile(*file, node); });
     }
     pool_.Run();
+    for (size_t i = 0; i < files.size(); ++i) {
+      if (const Status whole = watches[i].Check(files[i]->path); !whole)
+        nodes[i] = {.problems = {whole.error().message}};
+    }
     return nodes;
   }
 
@@ -106,11 +82,15 @@ class Reading {
   void Schedule(Node& node, std::string label, std::function<Status(Node&)> work) {
     Advance(0, 1);
     pool_.Add([this, &node, label = std::move(label), work = std::move(work)] {
+      const FileWatch::Scope scope(*node.watch);
       try {
         if (const Status status = work(node); !status)
           AddProblem(node, label, status.error().message);
       } catch (const std::bad_alloc&) {
         AddProblem(node, label, "there is not enough memory to read it");
+      } catch (const std::exception&) {
+        // Bytes that change under a reader can break what it has checked. Run reports the change.
+        if (node.watch->Check("")) throw;
       }
       Advance(1, 0);
     });
@@ -124,11 +104,12 @@ class Reading {
     options_.progress(done_, found_);
   }
 
-  Status ReadWholeFile(Scanner::File& file, Node& node) {
-    KW_TRY(const Blob data, file.piped ? Result<Blob>(*file.piped) : ReadFile(file.path));
-    if (!IsRegularFile(file.path)) file.piped = data;
+  Status ReadWholeFile(const Scanner::File& file, Node& node) {
+    KW_TRY(const Blob data, ReadFile(file.path));
+    node.version = VersionOf(file.path, data.bytes());
+    if (!file.version.empty() && node.version != file.version) return FailAsChanged(file.path);
     Part part{.input = {file.path, data.bytes().size(), file.named_by_user, data},
-              .must_be_known = file.named_by_user || HasKernelExtension(file.path),
+              .must_be_known = file.named_by_user || IsMeantForUs(file.path, data.bytes()),
               .is_whole_file = true};
     return Read(std::move(part), node);
   }
@@ -138,12 +119,13 @@ class Reading {
     Input head = part.input;
     head.data = Blob(PeekFile(codec, part.input.bytes(), size_t{1} << 16));
     const Reader* const reader = Recognize(head).value_or(nullptr);
-    if (reader == nullptr && !part.must_be_known) return {};
-    if (reader != nullptr && reader->streams) return ReadWith(*reader, std::move(part), node);
     const uint64_t limit = options_.read.max_unpacked_bytes;
+    if (reader == nullptr && !part.must_be_known) return CheckUnknownPacked(part.input, limit);
+    if (reader != nullptr && reader->streams) return ReadWith(*reader, std::move(part), node);
     Result<Blob> unpacked = UnpackFile(codec, part.input.bytes(), limit);
     if (!unpacked) {
-      if (reader == nullptr || Contains(unpacked.error().message, "--max-unpacked-mb"))
+      // What lies before a cut is worth reading. In a corrupt stream, any byte may be wrong.
+      if (reader == nullptr || !IsOnlyCut(part.input.data, limit))
         return tl::unexpected(unpacked.error());
       AddProblem(node, part.label, unpacked.error().message);
       unpacked = Blob(PeekFile(codec, part.input.bytes(), limit));
@@ -184,6 +166,7 @@ class Reading {
     for (const auto& timeline : node.timelines) SetFindings(*timeline);
 
     node.members.resize(contents.members.size());
+    for (Node& member : node.members) member.watch = node.watch;
     for (size_t i = contents.members.size(); i-- > 0;)
       ScheduleMember(part, std::move(contents.members[i]), node.members[i]);
     return status;
@@ -234,7 +217,9 @@ std::string Identity(const Kernel& kernel) {
 
 }  // namespace
 
-void Scanner::List(const std::vector<std::string>& paths, Report& report) {
+std::vector<Scanner::Folder> Scanner::List(const std::vector<std::string>& paths,
+                                           std::set<std::string>& unread, Report& report) {
+  std::vector<Folder> folders;
   std::vector<std::string> listed;
   std::vector<bool> named;
   std::set<std::string> seen;
@@ -253,6 +238,10 @@ void Scanner::List(const std::vector<std::string>& paths, Report& report) {
     for (const auto& [unreadable, reason] : listing.unreadable)
       report.problems.push_back({unreadable, "cannot read: " + reason});
     report.files_skipped += listing.skipped;
+    const bool is_left_to_gate =
+        options_.is_for_gate && paths.size() == 1 && listing.files.empty() && listing.skipped == 0;
+    if (listing.unreadable.empty() && !is_left_to_gate)
+      folders.push_back({path, listing.files, listing.skipped});
   }
   const std::vector<bool> is_earlier_stage = FindEarlierStages(listed);
   std::vector<std::string> sorted = listed;
@@ -261,18 +250,23 @@ void Scanner::List(const std::vector<std::string>& paths, Report& report) {
     if (IsProfileCompanion(listed[i], sorted)) continue;
     if (!is_earlier_stage[i] || listed.size() == 1)
       files_.push_back({std::move(listed[i]), named[i]});
+    else
+      unread.insert(listed[i]);
   }
+  return folders;
 }
 
 Report Scanner::Scan(const std::vector<std::string>& paths) {
   Report report;
-  List(paths, report);
+  std::set<std::string> unread;
+  const std::vector<Folder> folders = List(paths, unread, report);
   std::vector<File*> files;
   files.reserve(files_.size());
   for (File& file : files_) files.push_back(&file);
   std::vector<Node> nodes = Reading(options_).Run(files);
   for (size_t i = 0; i < nodes.size(); ++i) {
     File& file = files_[i];
+    file.version = nodes[i].version;
     file.first_kernel = std::ssize(report.kernels);
     const size_t problems_before = report.problems.size();
     const size_t measured_before = report.launches.size() + report.timelines.size();
@@ -286,8 +280,22 @@ Report Scanner::Scan(const std::vector<std::string>& paths) {
         report.problems.push_back({file.path, "it holds no GPU kernels"});
       } else {
         ++report.files_skipped;
+        unread.insert(file.path);
       }
     }
+  }
+  // Where paths overlap, a file was listed under only one of its names.
+  const auto identity = [&](const std::string& path) {
+    return paths.size() > 1 ? CanonicalPath(path) : path;
+  };
+  std::set<std::string> unread_files;
+  for (const std::string& path : unread) unread_files.insert(identity(path));
+  for (const Folder& folder : folders) {
+    const auto is_unread = [&](const auto& path) { return unread_files.contains(identity(path)); };
+    if (std::ranges::all_of(folder.files, is_unread))
+      report.problems.push_back(
+          {folder.path,
+           WhyNothingWasRead(folder.path, folder.files, folder.other_entries, options_.recursive)});
   }
   for (const auto& kernel : report.kernels) kernel->index = report.kernels_read++;
   for (const auto& launch : report.launches) launch->index = report.launches_read++;

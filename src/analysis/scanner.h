@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,6 +16,8 @@ namespace kw {
 struct ScanOptions {
   ReadOptions read;
   bool recursive = true;
+  // A gate has its own verdict for a lone folder with no files in it, which is then no problem.
+  bool is_for_gate = false;
   int jobs = 1;
   StatedLaunch launch;
 
@@ -39,12 +41,21 @@ class Scanner {
   struct File {
     std::string path;
     bool named_by_user = false;
-    std::optional<Blob> piped;  // A pipe can be read only once.
+    std::string version;  // Of the bytes that Scan read.
     int64_t first_kernel = 0;
   };
 
  private:
-  void List(const std::vector<std::string>& paths, Report& report);
+  struct Folder {
+    std::string path;
+    std::vector<std::string> files;
+    int64_t other_entries = 0;  // Devices, pipes and links that lead to nothing new.
+  };
+
+  // Returns the folders that should hold something to read. Adds to `unread` the files that give
+  // way to a later stage of their build.
+  std::vector<Folder> List(const std::vector<std::string>& paths, std::set<std::string>& unread,
+                           Report& report);
 
   ScanOptions options_;
   std::vector<File> files_;

@@ -7,6 +7,7 @@
 #include "analysis/registry.h"
 #include "cli/commands.h"
 #include "support/interrupt.h"
+#include "support/mapped_file.h"
 
 namespace {
 
@@ -17,9 +18,17 @@ constexpr int kEndedBySignal = 128;
 // By Outcome. The last two are what a shell gives for a program that it cannot start.
 constexpr std::array kExitStatuses{0, 1, kInputFailed, 127, 126};
 
+// A file that changed while it was read explains whatever else went wrong, and voids a verdict.
+kw::Result<kw::Outcome> UnlessInputChanged(kw::Result<kw::Outcome> outcome) {
+  KW_CHECK(kw::CheckMappedFiles());
+  if (outcome == kw::Outcome::kDone || outcome == kw::Outcome::kCheckFailed)
+    KW_CHECK(kw::CheckNoChangeWasMet());
+  return outcome;
+}
+
 int Run(const std::vector<std::string>& words) {
   if (const auto status = kw::ServeIsolatedTask(kw::IsolatedTasks(), words)) return *status;
-  const kw::Result<kw::Outcome> outcome = kw::RunCommandLine(words);
+  const kw::Result<kw::Outcome> outcome = UnlessInputChanged(kw::RunCommandLine(words));
   if (!outcome) kw::Complain(outcome.error().message);
   if (kw::InterruptSignal() != 0) return kEndedBySignal + kw::InterruptSignal();
   if (outcome) {
@@ -40,7 +49,8 @@ int main(int argc, char** argv) {
     kw::Complain("out of memory; where the command has -j, fewer jobs need less");
     return kInputFailed;
   } catch (const std::exception& error) {
-    kw::Complain(error.what());
+    const kw::Status whole = kw::CheckMappedFiles();
+    kw::Complain(whole ? error.what() : whole.error().message);
     return kInputFailed;
   }
 }

@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "analysis/scanner.h"
 #include "cli/eval_commands.h"
 #include "eval/run_diff.h"
 #include "render/data.h"
@@ -12,6 +15,15 @@ namespace {
 
 bool IsForPeople(OutputFormat format) {
   return format == OutputFormat::kText || format == OutputFormat::kMarkdown;
+}
+
+// A command may leave anything in its output folder, such as logs, and that is no fault.
+bool HoldsOnlyOtherFiles(const std::string& folder) {
+  ScanOptions options;
+  options.read.wanted = [](const Kernel&) { return false; };
+  const Report report = Scanner(std::move(options)).Scan({folder});
+  const auto is_about_folder = [&](const Problem& problem) { return problem.file_path == folder; };
+  return report.files_read == 0 && std::ranges::all_of(report.problems, is_about_folder);
 }
 
 }  // namespace
@@ -83,8 +95,9 @@ Result<Outcome> RunDiffOfRuns(const DiffArguments& arguments) {
                                                                              artifacts.new_path})
                                                          : Value()}}),
                arguments.output.format, output);
-  const bool goes_on =
-      has_artifacts && IsForPeople(arguments.output.format) && arguments.output.path.empty();
+  const bool goes_on = has_artifacts && IsForPeople(arguments.output.format) &&
+                       arguments.output.path.empty() && !HoldsOnlyOtherFiles(artifacts.old_path) &&
+                       !HoldsOnlyOtherFiles(artifacts.new_path);
   if (goes_on) output.Write("\n");
   KW_CHECK(output.Commit());
   return goes_on ? RunDiff(artifacts) : Outcome::kDone;

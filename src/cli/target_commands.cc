@@ -11,6 +11,7 @@
 #include "support/files.h"
 #include "support/folders.h"
 #include "support/objects.h"
+#include "support/pipes.h"
 #include "support/text.h"
 #include "targets/cloud/rental.h"
 #include "targets/target_store.h"
@@ -110,7 +111,7 @@ std::vector<std::string> WhatIsMissing(const Value& facts) {
 
 Result<Outcome> RunTargetAdd(const TargetArguments& arguments) {
   const bool is_file = arguments.words.empty();
-  if (is_file && !Exists(arguments.name))
+  if (is_file && arguments.name != "-" && !Exists(arguments.name))
     return FailUsage("{} is no file; give a TOML file, or a name and a type",
                      Printable(arguments.name));
   const Result<std::string> toml =
@@ -120,7 +121,9 @@ Result<Outcome> RunTargetAdd(const TargetArguments& arguments) {
               : TargetToml(arguments.name, arguments.words.front(),
                            {arguments.words.begin() + 1, arguments.words.end()});
   const Result<Target> target = toml.and_then([&](const std::string& text) {
-    return SaveTarget(text, WithoutExtension(FileNameOf(arguments.name)), arguments.force);
+    const bool has_name = !is_file || !NamesDescriptor(arguments.name);
+    const std::string_view stem = has_name ? WithoutExtension(FileNameOf(arguments.name)) : "";
+    return SaveTarget(text, stem, arguments.force);
   });
   if (!target)
     return tl::unexpected(Error{Printable(Format("{}: {}", arguments.name, target.error().message)),

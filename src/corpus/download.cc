@@ -13,6 +13,7 @@
 #include "support/folders.h"
 #include "support/http.h"
 #include "support/interrupt.h"
+#include "support/mapped_file.h"
 #include "support/objects.h"
 #include "support/output.h"
 #include "support/subprocess.h"
@@ -112,7 +113,8 @@ class Staging {
   Status CopyFile(const std::string& path, const std::string& name) {
     std::error_code error;
     if (!IsWanted(path) || fs::file_size(path, error) > kLargestFile) return {};
-    const Result<Blob> file = ReadFile(path);
+    const auto copy = [](const Blob& mapped) { return Blob(std::string(mapped.bytes())); };
+    const Result<Blob> file = UnlessChanged(path, [&] { return ReadFile(path).map(copy); });
     if (!file) gaps_.push_back(Format("{}: {}", name, file.error().message));
     if (!file || !LooksLikeText(file->bytes())) return {};
     const Result<Blob> text = DecodeText(*file);

@@ -7,6 +7,7 @@
 #include "support/hash.h"
 #include "support/json.h"
 #include "support/objects.h"
+#include "support/pipes.h"
 #include "support/text.h"
 #include "support/yaml.h"
 #include "targets/connection.h"
@@ -26,7 +27,9 @@ struct Cases {
 
 Result<Value> ReadCaseFile(const std::string& path) {
   Result<Value> parsed = ReadTextFile(path).and_then([&](const Blob& text) {
-    return Lowercase(path).ends_with(".json") ? ParseJson(text.bytes()) : ParseYaml(text.bytes());
+    // JSON is known by its content, since a pipe has no extension.
+    Result<Value> json = ParseJson(text.bytes());
+    return json || Lowercase(path).ends_with(".json") ? std::move(json) : ParseYaml(text.bytes());
   });
   return parsed ? std::move(parsed) : Fail("{}: {}", path, parsed.error().message);
 }
@@ -58,7 +61,7 @@ Status AddTaskFiles(const Value& task, const std::string& path, Payload& payload
       continue;
     if (!IsContainedPath(name))
       return Fail("{}: '{}' cannot be a file's name", path, file["name"].text());
-    KW_CHECK(payload.Add(name, JoinPath(FolderOf(path), source)));
+    KW_CHECK(payload.Add(name, JoinPath(NamesDescriptor(path) ? "." : FolderOf(path), source)));
   }
   return {};
 }
@@ -71,9 +74,9 @@ Result<Cases> AddCases(const std::string& reference, bool is_gpu_mode, const Eva
   if (is_gpu_mode && !settings.inputs.empty())
     return FailUsage("--inputs is for KernelBench problems, and {} takes --test-cases", reference);
   const std::string beside = JoinPath(FolderOf(reference), "task.yml");
+  const bool has_task = is_gpu_mode && !NamesDescriptor(reference) && Exists(beside);
   Result<Cases> cases = Cases();
-  for (const std::string& path :
-       {is_gpu_mode && Exists(beside) ? beside : "", settings.test_cases}) {
+  for (const std::string& path : {has_task ? beside : "", settings.test_cases}) {
     if (path.empty()) continue;
     KW_TRY(const Value file, ReadCaseFile(path));
     KW_CHECK(AddTaskFiles(file, path, payload));
@@ -101,7 +104,11 @@ Result<EvalJob> EvalJob::Make(Pairing pairing, const EvalSettings& settings,
   EvalJob made{std::move(pairing)};
   Payload& payload = made.job.files = Payload(std::move(cache));
   const auto add = [&](const std::string& prefix, const std::string& path) -> Result<Value> {
-    return path.empty() ? Result<Value>() : payload.AddWithMentioned(prefix, path);
+    if (path.empty()) return Value();
+    if (!NamesDescriptor(path)) return payload.AddWithMentioned(prefix, path);
+    const std::string name = prefix + "piped.py";
+    KW_CHECK(payload.Add(name, path));
+    return name;
   };
   KW_TRY(const Value reference, add("reference/", made.pairing.reference));
   KW_TRY(const Value inputs, add("inputs/", settings.inputs));

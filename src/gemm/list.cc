@@ -33,7 +33,7 @@ Value Record(const std::string& path, const Offer& offer, std::string_view kind,
 void ListLogic(const LogicFile& header, const Choice& choice, Part& part) {
   const Offer offer{nullptr, header.architecture, header.compute_units, header.problem_type};
   if (!choice.Admits(offer)) return;
-  if (const Result<LogicFile> file = ReadLogic(header.path))
+  if (const Result<LogicFile> file = ReadLogicOf(header))
     part.records.push_back(
         Record(file->path, offer, file->library_type, file->solutions.size(), file->sizes.size()));
   else

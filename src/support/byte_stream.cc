@@ -1,15 +1,16 @@
 #include "support/byte_stream.h"
 
-#include <algorithm>
+#include <array>
 
 namespace kw {
 
 std::unique_ptr<ByteStream> ByteStream::Open(Blob file, uint64_t max_unpacked_bytes,
                                              Progress progress) {
   auto stream = std::make_unique<ByteStream>();
-  if (const auto codec = WrapperCodec(file.bytes())) stream->decoder_ = Decoder::For(*codec);
+  stream->codec_ = WrapperCodec(file.bytes());
+  if (stream->codec_) stream->decoder_ = Decoder::For(*stream->codec_);
   stream->rest_ = file.bytes();
-  stream->allowance_ = std::max<uint64_t>(max_unpacked_bytes, file.bytes().size());
+  stream->allowance_ = max_unpacked_bytes;
   stream->file_ = std::move(file);
   stream->progress_ = std::move(progress);
   return stream;
@@ -21,9 +22,33 @@ Status ByteStream::Fill(std::span<char> room, size_t& written) {
     rest_.remove_prefix(written);
     return {};
   }
-  while (written == 0 && (!decoder_->ended() || WrapperCodec(rest_)))
-    KW_CHECK(decoder_->Step(rest_, room, written));
+  while (written == 0) {
+    if (decoder_->ended() && WrapperCodec(rest_) != codec_) {
+      Status padded = CheckAfterStreams(rest_, file_.bytes().size() - rest_.size());
+      if (!padded) fault_ = StreamFault::kCut;
+      return padded;
+    }
+    if (Status stepped = decoder_->Step(rest_, room, written); !stepped) {
+      fault_ = decoder_->is_cut() ? StreamFault::kCut : StreamFault::kCorrupt;
+      return stepped;
+    }
+  }
+  if (written > allowance_) {
+    written = 0;
+    fault_ = StreamFault::kOverLimit;
+    return Fail("it unpacks to more than the limit; raise it with --max-unpacked-mb");
+  }
+  allowance_ -= written;
   return {};
+}
+
+Status ByteStream::Drain() {
+  if (!decoder_) return {};
+  std::array<char, size_t{1} << 16> chunk;
+  for (;;) {
+    KW_TRY(const size_t count, Read(chunk.data(), chunk.size()));
+    if (count == 0) return {};
+  }
 }
 
 Result<size_t> ByteStream::Read(char* buffer, size_t size) {
@@ -31,9 +56,6 @@ Result<size_t> ByteStream::Read(char* buffer, size_t size) {
   size_t written = 0;
   status_ = Fill({buffer, size}, written);
   const size_t taken = file_.bytes().size() - rest_.size();
-  if (written > allowance_)
-    return Fail("it unpacks to more than the limit; raise it with --max-unpacked-mb");
-  allowance_ -= written;
   file_.ReleaseBefore(taken, released_);
   if (progress_ && taken > 0)
     progress_(static_cast<double>(taken) / static_cast<double>(file_.bytes().size()));

@@ -32,10 +32,12 @@ Status AppendStream(Decoder& decoder, std::string_view& packed, uint64_t stop_by
 // Likewise for all the streams of a file.
 Status AppendFile(Codec codec, std::string_view packed, uint64_t stop_bytes, std::string& out) {
   const std::unique_ptr<Decoder> decoder = Decoder::For(codec);
+  const size_t file_bytes = packed.size();
   do {
     KW_CHECK(AppendStream(*decoder, packed, stop_bytes, out));
   } while (out.size() <= stop_bytes && WrapperCodec(packed) == codec);
-  return {};
+  if (out.size() > stop_bytes) return {};
+  return CheckAfterStreams(packed, file_bytes - packed.size());
 }
 
 Status UnpackLz4Block(std::string_view& packed, uint64_t size, std::string& out) {

@@ -10,6 +10,11 @@
 namespace kw {
 namespace {
 
+// zlib has one code for every fault in the data, and this is its text for a wrong CRC or Adler sum.
+std::string_view InPlainWords(std::string_view cause) {
+  return cause == "incorrect data check" ? "its checksum does not match" : cause;
+}
+
 class ZlibDecoder final : public Decoder {
  public:
   explicit ZlibDecoder(bool is_gzip) : name_(is_gzip ? "gzip" : "zlib") {
@@ -34,9 +39,9 @@ class ZlibDecoder final : public Decoder {
     packed.remove_prefix(offered - stream_.avail_in);
     written = space - stream_.avail_out;
     if (code == Z_OK || code == Z_STREAM_END) return code == Z_STREAM_END;
-    if (code == Z_BUF_ERROR) return Fail("the {} stream is cut", name_);
-    return Fail("the {} stream is corrupt ({})", name_,
-                stream_.msg != nullptr ? stream_.msg : zError(code));
+    if (code == Z_BUF_ERROR) return FailAsCut(name_);
+    const std::string_view cause = stream_.msg != nullptr ? stream_.msg : zError(code);
+    return Fail("the {} stream is corrupt ({})", name_, InPlainWords(cause));
   }
 
  private:
@@ -62,7 +67,7 @@ class ZstdDecoder final : public Decoder {
     written = output.pos;
     if (ZSTD_isError(code) != 0)
       return Fail("the zstd stream is corrupt ({})", ZSTD_getErrorName(code));
-    if (code != 0 && written == 0 && packed.empty()) return Fail("the zstd stream is cut");
+    if (code != 0 && written == 0 && packed.empty()) return FailAsCut("zstd");
     return code == 0;
   }
 
@@ -75,6 +80,18 @@ class ZstdDecoder final : public Decoder {
 std::unique_ptr<Decoder> Decoder::For(Codec codec) {
   if (codec == Codec::kZstd) return std::make_unique<ZstdDecoder>();
   return std::make_unique<ZlibDecoder>(codec == Codec::kGzip);
+}
+
+tl::unexpected<Error> Decoder::FailAsCut(std::string_view codec_name) {
+  is_cut_ = true;
+  // A wrong bit can also make a decoder run on past the end.
+  return Fail("the {} stream is cut or damaged, and ends unchecked", codec_name);
+}
+
+Status CheckAfterStreams(std::string_view rest, size_t offset) {
+  if (rest.find_first_not_of('\0') == std::string_view::npos) return {};
+  return Fail("what follows the compressed stream, from byte {}, is damaged or is something else",
+              offset);
 }
 
 Status Decoder::Step(std::string_view& packed, std::span<char> room, size_t& written) {

@@ -1,7 +1,6 @@
 #include "support/files.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -9,16 +8,18 @@
 #include <deque>
 #include <filesystem>
 #include <set>
+#include <utility>
 
 #include "support/descriptor.h"
 #include "support/encoding.h"
+#include "support/mapped_file.h"
+#include "support/pipes.h"
 
 namespace kw {
 namespace {
 
-// Smaller files are copied: that is as fast, and is safe if a running build rewrites them.
-constexpr size_t kMapFromBytes = size_t{4} << 20;
-constexpr size_t kMaxPipeBytes = size_t{2} << 30;
+// Only a file that grows as fast as it is read comes near this.
+constexpr size_t kMaxCopiedBytes = size_t{1} << 30;
 
 class FolderWalker {
  public:
@@ -86,26 +87,43 @@ bool HasType(const std::string& path, mode_t type) {
   return stat(path.c_str(), &status) == 0 && (status.st_mode & S_IFMT) == type;
 }
 
+Result<Blob> CopyFile(const std::string& path, int descriptor, const struct stat& opened) {
+  const auto read = [&] {
+    return ReadAll(descriptor, kMaxCopiedBytes, opened.st_size).map_error([](const Error& error) {
+      return Error{"cannot read: " + error.message};
+    });
+  };
+  KW_TRY(std::string bytes, read());
+  struct stat now{};
+  if (fstat(descriptor, &now) == 0 && !HasSameSizeAndTime(opened, now)) {
+    // A log that has only been added to still starts with what was read.
+    lseek(descriptor, 0, SEEK_SET);
+    KW_TRY(const std::string again, read());
+    if (std::ssize(bytes) < opened.st_size || !again.starts_with(bytes)) return FailAsChanged(path);
+  }
+  return Blob(std::move(bytes));
+}
+
+Result<Blob> ReadStandardInput(const std::string& path) {
+  struct stat status{};
+  const bool is_file = fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode);
+  if (is_file && std::cmp_greater_equal(status.st_size, kMapFromBytes))
+    return MapFile(path, STDIN_FILENO, status);
+  return ReadPipe("-");
+}
+
 }  // namespace
 
 Result<Blob> ReadFile(const std::string& path) {
-  const Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  // Standard input may be a socket, which cannot be opened by a name.
+  if (path == "-" || path == "/dev/stdin") return ReadStandardInput(path);
+  if (HasType(path, S_IFIFO)) return ReadPipe(path);
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status{};
   if (!file || fstat(file.number(), &status) != 0) return Fail("cannot open: {}", SystemError());
-  if (path != "-" && !S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode)) {
-    return Fail("not a regular file or a pipe");
-  }
-  const size_t size = S_ISREG(status.st_mode) ? status.st_size : 0;
-  if (size < kMapFromBytes) {
-    auto bytes = ReadAll(file.number(), kMaxPipeBytes, size);
-    if (!bytes) return Fail("cannot read: {}", bytes.error().message);
-    return Blob(std::move(*bytes));
-  }
-  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
-  if (address == MAP_FAILED) return Fail("cannot map: {}", SystemError());
-  std::shared_ptr<void> mapping(address, [size](void* start) { munmap(start, size); });
-  return Blob(std::move(mapping), {static_cast<const char*>(address), size},
-              /*is_whole_mapping=*/true);
+  if (!S_ISREG(status.st_mode)) return Fail("not a regular file or a pipe");
+  if (std::cmp_less(status.st_size, kMapFromBytes)) return CopyFile(path, file.number(), status);
+  return MapFile(path, file.number(), status);
 }
 
 Result<Blob> ReadTextFile(const std::string& path) {

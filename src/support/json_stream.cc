@@ -68,16 +68,22 @@ std::string UnescapeJson(std::string_view raw) {
   return std::string(parsed ? parsed->text() : raw);
 }
 
+Status JsonStream::CheckValueLength(size_t length) {
+  if (length <= kMaxValueBytes) return {};
+  has_overlong_value_ = true;
+  return Fail("the value at byte {} is longer than the limit of {} MiB", offset(),
+              kMaxValueBytes >> 20);
+}
+
 Status JsonStream::Refill() {
   const size_t kept = end_ - begin_;
-  if (kept > kMaxValueBytes)
-    return Fail("the value at byte {} is longer than the limit of {} MiB", offset(),
-                kMaxValueBytes >> 20);
+  KW_CHECK(CheckValueLength(kept));
   std::memmove(buffer_.data(), buffer_.data() + begin_, kept);
   dropped_ += std::exchange(begin_, 0);
   end_ = kept;
   // Doubling keeps the repeated parsing of a long value linear.
-  buffer_.resize(std::max({buffer_.size(), kChunkBytes, 2 * kept}));
+  const size_t wanted = std::clamp(2 * kept, kChunkBytes, kMaxValueBytes + kChunkBytes);
+  buffer_.resize(std::max(buffer_.size(), wanted));
   while (end_ < buffer_.size()) {
     const Result<size_t> count = bytes_->Read(&buffer_[end_], buffer_.size() - end_);
     if (end_ == kept) KW_CHECK(count);
@@ -91,7 +97,11 @@ Result<bool> JsonStream::Attempt(const Parser& parse, bool lenient) {
   for (;;) {
     JsonCursor cursor(rest(), lenient);
     parse(cursor);
-    if (!cursor.failed()) begin_ = cursor.position() - buffer_.data();
+    if (!cursor.failed()) {
+      const size_t length = cursor.position() - rest().data();
+      KW_CHECK(CheckValueLength(length));
+      begin_ += length;
+    }
     if (!cursor.ran_out()) return !cursor.failed();
     KW_CHECK(Refill());
   }
@@ -173,6 +183,22 @@ Status JsonStream::Skip() {
       }));
   } while (depth > 0);
   return {};
+}
+
+Status JsonStream::ExpectEnd() {
+  do {
+    const auto is_padding = [](char c) { return IsSpace(c) || c == '\0'; };
+    while (begin_ < end_ && is_padding(buffer_[begin_])) ++begin_;
+    if (begin_ < end_) return Fail("more follows the end of the JSON, at byte {}", offset());
+  } while (Refill());
+  return {};
+}
+
+Status JsonStream::Finish(const Status& parsed) {
+  Status status = parsed ? ExpectEnd() : parsed;
+  const Status drained = bytes_->Drain();
+  if (!drained && (status || is_corrupt())) status = drained;
+  return status;
 }
 
 Status JsonStream::SkipToNextRecord() {

@@ -107,6 +107,14 @@ class JsonStream {
   // are damaged are counted.
   Status ForRecords(const Parser& parse, const std::function<void()>& use);
 
+  // Call last, with the outcome of reading the document. Reads on to the end of the file, where
+  // its checksum is, and returns the fault that best explains the outcome.
+  Status Finish(const Status& parsed);
+
+  // After Finish: whether nothing that was read can be believed.
+  bool is_corrupt() const { return bytes_->fault() == StreamFault::kCorrupt; }
+  bool has_overlong_value() const { return has_overlong_value_; }
+
   int64_t lost_records() const { return lost_records_; }
   uint64_t first_loss_offset() const { return first_loss_offset_; }
 
@@ -114,6 +122,8 @@ class JsonStream {
   // False if the value is malformed.
   Result<bool> Attempt(const Parser& parse, bool lenient);
   Status Refill();
+  Status CheckValueLength(size_t length);
+  Status ExpectEnd();
   Status Expect(char mark);
   Status SkipToNextRecord();
   std::string_view rest() const { return std::string_view(buffer_).substr(begin_, end_ - begin_); }
@@ -125,6 +135,7 @@ class JsonStream {
   size_t end_ = 0;
   uint64_t dropped_ = 0;
   std::string record_start_;  // The first name of the last good record, in quotes.
+  bool has_overlong_value_ = false;
   int64_t lost_records_ = 0;
   uint64_t first_loss_offset_ = 0;
 };

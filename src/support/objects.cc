@@ -7,6 +7,7 @@
 
 #include "support/files.h"
 #include "support/json.h"
+#include "support/mapped_file.h"
 #include "support/text.h"
 
 namespace kw {
@@ -57,8 +58,9 @@ std::string JsonText(const Value& value) {
 }
 
 Result<Value> ReadJsonFile(const std::string& path) {
-  Result<Value> parsed =
-      ReadTextFile(path).and_then([](const Blob& text) { return ParseJson(text.bytes()); });
+  Result<Value> parsed = UnlessChanged(path, [&] {
+    return ReadTextFile(path).and_then([](const Blob& text) { return ParseJson(text.bytes()); });
+  });
   return parsed ? std::move(parsed) : Fail("{}: {}", path, parsed.error().message);
 }
 

@@ -10,6 +10,7 @@
 
 #include "support/files.h"
 #include "support/interrupt.h"
+#include "support/mapped_file.h"
 
 namespace kw {
 namespace {
@@ -64,6 +65,8 @@ void Output::Flush() {
       escaped += c == '<' ? std::string_view("\\u003c") : std::string_view(&c, 1);
     buffer_ = std::move(escaped);
   }
+  // What was worked out from a file that changed meanwhile is not to be believed.
+  if (status_) status_ = CheckMappedFiles();
   if (status_) status_ = WriteAll(descriptor_.number(), buffer_);
   buffer_.clear();
 }
@@ -84,6 +87,7 @@ Status Output::Publish() {
 
 Status Output::Flushed() {
   Flush();
+  KW_CHECK(CheckMappedFiles());
   return status_ ? Status() : Fail("cannot write {}: {}", name_, status_.error().message);
 }
 

@@ -256,10 +256,11 @@ bool Probe(const Input& input) {
 Status Read(const Input& input, const ReadOptions& options, Contents& contents) {
   JsonStream stream = OpenJson(input, options);
   KinetoParser parser(stream);
-  const Status status = parser.Parse();
+  const Status status = stream.Finish(parser.Parse());
+  if (stream.is_corrupt()) return status;
   // Compilers and browsers write this format too.
   if (!parser.is_pytorch) {
-    if (!input.named_by_user) return {};
+    if (!input.named_by_user && !stream.has_overlong_value()) return {};
     KW_CHECK(status);
     return Fail(
         "it is a Chrome trace, but has no GPU work or operators of PyTorch's profiler. From "

@@ -16,6 +16,7 @@
 #include "support/folders.h"
 #include "support/hash.h"
 #include "support/interrupt.h"
+#include "support/mapped_file.h"
 #include "support/objects.h"
 #include "support/output.h"
 #include "support/task_pool.h"
@@ -104,9 +105,12 @@ class Builder {
   }
 
   Result<std::string> KeyOf(const Source& source) const {
-    KW_TRY(const Blob text, ReadFile(source.header.path));
-    return cache_.KeyOf(Format("logic {} {} {} {}", Hash128(text.bytes()), source.architecture,
-                               request_.is_for_2026, custom_kernels_));
+    const std::string& path = source.header.path;
+    const auto hash_of = [](const Blob& text) { return Hash128(text.bytes()); };
+    KW_TRY(const std::string hash,
+           UnlessChanged(path, [&] { return ReadFile(path).map(hash_of); }));
+    return cache_.KeyOf(Format("logic {} {} {} {}", hash, source.architecture, request_.is_for_2026,
+                               custom_kernels_));
   }
 
   // What is made from it will be kept under its key, so an edit in between must not pass.

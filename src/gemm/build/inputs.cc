@@ -83,7 +83,7 @@ bool MatchesFilter(const std::string& relative, const std::string& pattern) {
 
 Result<std::vector<std::string>> PathsOf(const BuildRequest& request) {
   const std::string& root = request.logic_path;
-  if (!Exists(root)) return Fail("{}: there is no such file or folder", root);
+  if (root != "-" && !Exists(root)) return Fail("{}: there is no such file or folder", root);
   if (!IsFolder(root)) return std::vector{root};
   FolderListing listing = ListFolder(root, /*recursive=*/true);
   if (!listing.unreadable.empty())

@@ -3,24 +3,18 @@
 #include "support/compression.h"
 #include "support/encoding.h"
 #include "support/files.h"
+#include "support/mapped_file.h"
 #include "support/msgpack.h"
 #include "support/output.h"
 #include "support/text.h"
 #include "support/yaml.h"
 
 namespace kw::gemm {
+namespace {
 
-std::string_view CatalogueStem(std::string_view file_name) {
-  for (const std::string_view ending : {".dat", ".dat.zlib", ".yaml"}) {
-    if (file_name.ends_with(ending)) return file_name.substr(0, file_name.size() - ending.size());
-  }
-  return {};
-}
-
-Result<Value> ReadCatalogue(const std::string& path) {
+Result<Value> ParseCatalogue(Blob file) {
   constexpr uint64_t kMostUnpacked = uint64_t{512} << 20;
   constexpr unsigned kZlibHeaderDivisor = 31;
-  KW_TRY(Blob file, ReadFile(path));
   const auto byte = [&](size_t i) {
     return i < file.bytes().size() ? static_cast<uint8_t>(file.bytes()[i]) : 0U;
   };
@@ -39,6 +33,19 @@ Result<Value> ReadCatalogue(const std::string& path) {
                                             }));
   if (!catalogue.is_object()) return Fail("it is no catalogue");
   return catalogue;
+}
+
+}  // namespace
+
+std::string_view CatalogueStem(std::string_view file_name) {
+  for (const std::string_view ending : {".dat", ".dat.zlib", ".yaml"}) {
+    if (file_name.ends_with(ending)) return file_name.substr(0, file_name.size() - ending.size());
+  }
+  return {};
+}
+
+Result<Value> ReadCatalogue(const std::string& path) {
+  return UnlessChanged(path, [&] { return ReadFile(path).and_then(ParseCatalogue); });
 }
 
 Status WriteCatalogue(const std::string& path, const Value& catalogue) {

@@ -6,6 +6,7 @@
 #include "gemm/logic/records.h"
 #include "support/files.h"
 #include "support/folders.h"
+#include "support/mapped_file.h"
 #include "support/objects.h"
 #include "support/text.h"
 
@@ -31,6 +32,19 @@ Status CheckBranches(const Value& node) {
     if (status) status = CheckBranches(child);
   });
   return status;
+}
+
+// Empty if the file is no logic file.
+Result<std::optional<LogicFile>> HeaderIfLogic(const std::string& path) {
+  return UnlessChanged(path, [&]() -> Result<std::optional<LogicFile>> {
+    // Holding the file mapped shows a change between any two of the readings below.
+    const Result<Blob> held = ReadFile(path);
+    if (!IsLogicFile(path)) return std::nullopt;
+    Result<LogicFile> header = ReadLogicHeader(path);
+    // Reading all of it lists every fault.
+    if (!header) KW_CHECK(ReadLogic(path));
+    return header;
+  });
 }
 
 }  // namespace
@@ -87,7 +101,7 @@ std::string Catalogue::CodeObjectFor(std::string_view architecture) const {
 }
 
 Result<Library> Library::Open(const std::string& path) {
-  if (!Exists(path)) return Fail("{}: there is no such file or folder", path);
+  if (path != "-" && !Exists(path)) return Fail("{}: there is no such file or folder", path);
   Library library;
   const bool is_folder = IsFolder(path);
   const FolderListing listing =
@@ -95,17 +109,18 @@ Result<Library> Library::Open(const std::string& path) {
   const std::vector<std::string>& files = listing.files;
   for (const std::string& file : files) {
     // The runtime prefers the compressed one.
-    if (is_folder ? IsRootName(FileNameOf(file)) && !Exists(file + ".zlib") : !IsLogicFile(file))
+    if (is_folder && IsRootName(FileNameOf(file)) && !Exists(file + ".zlib"))
       library.AddRoot(file, ReadCatalogue(file));
   }
   const bool is_built = !library.roots_.empty() || !library.problems_.empty();
   for (const std::string& file : is_built ? std::vector<std::string>() : files) {
-    if (!IsLogicFile(file)) continue;
-    if (Result<LogicFile> header = ReadLogicHeader(file))
-      library.logic_.push_back(std::move(*header));
-    else
-      AddProblems(file, ReadLogic(file).and_then([&](const LogicFile&) { return header; }).error(),
-                  library.problems_);
+    Result<std::optional<LogicFile>> header = HeaderIfLogic(file);
+    if (!header)
+      AddProblems(file, header.error(), library.problems_);
+    else if (header->has_value())
+      library.logic_.push_back(std::move(**header));
+    else if (!is_folder)
+      library.AddRoot(file, ReadCatalogue(file));
   }
   if (library.is_logic()) {
     std::vector<RootEntry> entries;
@@ -188,7 +203,7 @@ Result<CataloguePointer> Library::LoadLogic(std::string_view name) const {
   std::vector<LogicFile> files;
   for (const LogicFile& header : logic_) {
     if (header.ShardName() != name) continue;
-    Result<LogicFile> file = ReadLogic(header.path);
+    Result<LogicFile> file = ReadLogicOf(header);
     if (!file) return Fail("{}: {}", header.path, Before(file.error().message, "\n"));
     // hipBLASLt asks for no other metric.
     if (file->metric.empty()) files.push_back(std::move(*file));

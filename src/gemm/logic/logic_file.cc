@@ -7,7 +7,9 @@
 #include <array>
 
 #include "gemm/logic/parameters.h"
+#include "support/encoding.h"
 #include "support/files.h"
+#include "support/mapped_file.h"
 #include "support/objects.h"
 #include "support/text.h"
 #include "support/yaml.h"
@@ -202,17 +204,28 @@ class Reader {
   std::vector<std::string> faults_;
 };
 
-Result<LogicFile> Read(const std::string& path, bool wants_all) {
-  KW_TRY(const Blob text, ReadTextFile(path));
-  KW_TRY(LogicFile file, Reader(wants_all).Read(text));
-  file.path = path;
-  return file;
+// `expected_version` is empty on a first reading.
+Result<LogicFile> Read(const std::string& path, bool wants_all, std::string_view expected_version) {
+  return UnlessChanged(path, [&]() -> Result<LogicFile> {
+    KW_TRY(const Blob bytes, ReadFile(path));
+    std::string version = VersionOf(path, bytes.bytes());
+    if (!expected_version.empty() && version != expected_version) return FailAsChanged(path);
+    KW_TRY(const Blob text, DecodeText(bytes));
+    KW_TRY(LogicFile file, Reader(wants_all).Read(text));
+    file.path = path;
+    file.version = std::move(version);
+    return file;
+  });
 }
 
 }  // namespace
 
-Result<LogicFile> ReadLogic(const std::string& path) { return Read(path, true); }
-Result<LogicFile> ReadLogicHeader(const std::string& path) { return Read(path, false); }
+Result<LogicFile> ReadLogic(const std::string& path) { return Read(path, true, ""); }
+Result<LogicFile> ReadLogicHeader(const std::string& path) { return Read(path, false, ""); }
+
+Result<LogicFile> ReadLogicOf(const LogicFile& header) {
+  return Read(header.path, true, header.version);
+}
 
 bool IsLogicFile(const std::string& path) {
   const Result<Blob> file = ReadFile(path);

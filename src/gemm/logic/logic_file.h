@@ -73,6 +73,7 @@ struct LogicFile {
   }
 
   std::string path;
+  std::string version;        // Of the bytes that it was read from.
   std::string architecture;   // Or "fallback".
   int64_t compute_units = 0;  // 0 for any.
   std::vector<std::string> devices;
@@ -89,6 +90,9 @@ Result<LogicFile> ReadLogic(const std::string& path);
 
 // Stops before the solutions where it can, so the metric and the library type may be missing.
 Result<LogicFile> ReadLogicHeader(const std::string& path);
+
+// The whole of the file that `header` was read from. Fails if the file has changed since.
+Result<LogicFile> ReadLogicOf(const LogicFile& header);
 
 // By its first bytes.
 bool IsLogicFile(const std::string& path);

@@ -10,6 +10,7 @@
 #include "gemm/catalogue/catalogue_file.h"
 #include "gemm/runtime/launch.h"
 #include "gemm/verify/cases.h"
+#include "support/mapped_file.h"
 #include "support/objects.h"
 #include "support/task_pool.h"
 
@@ -39,7 +40,8 @@ using Code = Shared<Result<Program>>;
 
 std::shared_ptr<Code> CodeAt(const std::string& path, const std::string& architecture) {
   return std::make_shared<Code>([=] {
-    Result<Program> program = Program::Load(path, architecture);
+    Result<Program> program =
+        UnlessChanged(path, [&] { return Program::Load(path, architecture); });
     return program ? std::move(program) : Fail("{}: {}", path, program.error().message);
   });
 }

@@ -117,6 +117,7 @@ Result<Blob> ReadPassFile(const std::string& path, const ReadOptions& options) {
 
 Status Read(const Input& input, const ReadOptions& options, Contents& contents) {
   const std::optional<CsvReader> table = FindDispatchTable(input);
+  if (!table) return Fail("it has no table of dispatches");
   AmdDispatches dispatches(OtherPasses(input.file_path));
   NamelessRows nameless;
   Status status = CounterTable(*table, dispatches, nameless).Read();

@@ -12,6 +12,7 @@
 #include "support/http.h"
 #include "support/json.h"
 #include "support/output.h"
+#include "support/pipes.h"
 #include "support/text.h"
 
 namespace kw {
@@ -62,6 +63,14 @@ std::string NameOfFolder(const std::string& folder) {
                               : std::string(name);
 }
 
+// For a config that comes with no file name or folder.
+std::string NameInConfig(const Value& config) {
+  for (const char* key : {"model_type", "_class_name"}) {
+    if (!config[key].text().empty()) return std::string(config[key].text());
+  }
+  return "model";
+}
+
 // Hugging Face's library leaves a mark for each file that a commit turned out not to have.
 bool IsMarkedAbsent(const std::string& snapshot, std::string_view file) {
   return Exists(
@@ -98,7 +107,13 @@ Result<HttpResponse> Get(const std::string& url) {
 
 Result<ModelFiles> ModelFiles::Open(const std::string& name) {
   ModelFiles files;
-  if (IsFolder(name) || IsRegularFile(name)) {
+  if (NamesDescriptor(name) && !IsFolder(name)) {
+    files.config_path_ = name;
+    KW_TRY(const Value config, files.Json("config.json"));
+    files.id_ = NameInConfig(config);
+    return files;
+  }
+  if (IsFolder(name) || IsRegularFile(name) || IsPiped(name)) {
     files.folder_ = IsFolder(name) ? name : FolderOf(name);
     if (!IsFolder(name)) files.config_path_ = name;
     const bool has_own_name = !IsFolder(name) && FileNameOf(name) != "config.json";
