@@ -111,6 +111,12 @@ Result<Object> DiffRuns(const Run& old_run, const Run& new_run) {
   std::vector<std::string> notes;
   if (has_other_problem)
     notes.emplace_back("Speed is not compared where the reference or its inputs have changed.");
+  for (const auto& [metric, unit] : new_run.header()["report"]["units"].object()) {
+    const Value& old_unit = old_run.header()["report"]["units"][metric];
+    if (old_unit.is_text() && unit.is_text() && old_unit != unit)
+      notes.push_back(Format("The old figures of {} are in {}, and the new ones in {}.", metric,
+                             old_unit.text(), unit.text()));
+  }
   for (const char* fact : kDeviceFacts) {
     const Value& before = old_run.header()["device"][fact];
     const Value& after = new_run.header()["device"][fact];

@@ -1,13 +1,13 @@
 #include "eval/sweep/plan.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <random>
 #include <set>
 
 #include "support/files.h"
 #include "support/objects.h"
+#include "support/pipes.h"
 #include "support/text.h"
 #include "targets/shell.h"
 
@@ -130,7 +130,11 @@ Status ReadKey(const std::string& key, const Value& value, SweepPlan& plan,
 Result<SweepPlan> SweepPlan::Read(const std::string& path, std::vector<std::string>& warnings) {
   KW_TRY(const Value file, ReadJsonFile(path));
   if (!file.is_object()) return Fail("{}: it is not a JSON object", path);
-  SweepPlan plan{.name = std::string(WithoutExtension(FileNameOf(path))), .folder = FolderOf(path)};
+  SweepPlan plan;
+  if (!NamesDescriptor(path)) {
+    plan.name = WithoutExtension(FileNameOf(path));
+    plan.folder = FolderOf(path);
+  }
   for (const auto& [key, value] : file.object()) {
     if (value.is_null()) continue;
     if (const Status read = ReadKey(Lowercase(key), value, plan, warnings); !read)
@@ -217,35 +221,6 @@ std::string Substitute(std::string_view text, const Value& values, bool for_shel
       quote = quote == 0 ? text[i] : 0;
   }
   return result;
-}
-
-std::optional<double> FindMetric(std::string_view output, std::string_view label) {
-  if (label.empty()) return std::nullopt;
-  for (size_t at = output.rfind(label); at != std::string_view::npos;
-       at = at == 0 ? std::string_view::npos : output.rfind(label, at - 1)) {
-    if (at > 0 && IsWordCharacter(output[at - 1])) continue;
-    const size_t end = at + label.size();
-    const size_t start = output.find_first_not_of("\"':= \t", end);
-    if (start == std::string_view::npos || (start == end && IsWordCharacter(output[end - 1])))
-      continue;
-    // In "1.5 ms 200 GB/s" the label is the unit of the number before it.
-    const std::string_view before = output.substr(0, at);
-    const size_t previous = before.find_last_not_of(" \t");
-    if (previous != std::string_view::npos && IsDigit(before[previous]) &&
-        Trim(output.substr(end, start - end)).empty() && IsWordCharacter(label.back()))
-      continue;
-    double number = 0;
-    const auto [stop, error] =
-        std::from_chars(output.data() + start, output.data() + output.size(), number);
-    if (error != std::errc()) continue;
-    // "1,234", "1,5" and "1:30" would all be read as 1.
-    const std::string_view rest = output.substr(stop - output.data());
-    return !std::isfinite(number) ||
-                   (rest.size() > 1 && Contains(",._':", rest.substr(0, 1)) && IsDigit(rest[1]))
-               ? std::nullopt
-               : std::optional(number);
-  }
-  return std::nullopt;
 }
 
 }  // namespace kw

@@ -50,7 +50,4 @@ struct SweepPlan {
 // With each {NAME} of `values` replaced, quoted if it is for a shell. Other braces stay.
 std::string Substitute(std::string_view text, const Value& values, bool for_shell);
 
-// The last number that follows `label`, as in "ms=1.5", "ms: 1.5" or "\"ms\": 1.5".
-std::optional<double> FindMetric(std::string_view output, std::string_view label);
-
 }  // namespace kw

@@ -119,6 +119,16 @@ std::string Constraints::Broken(const Value& values, bool has_run) const {
   return "";
 }
 
+bool Constraints::Mention(const std::string& name) const {
+  for (const auto& [text, condition] : conditions_) {
+    for (const size_t variable : condition.used()) {
+      if (variables_[variable].name == name) return true;
+    }
+  }
+  return std::ranges::any_of(bounds_,
+                             [&](const Value& bound) { return bound["metric"].text() == name; });
+}
+
 Object RankTrials(const std::vector<Trial>& trials, const std::vector<Objective>& objectives) {
   const std::vector<Contender> contenders = Contenders(trials, objectives);
   std::vector<size_t> ranks(trials.size());

@@ -17,6 +17,9 @@ class Constraints {
   // nothing.
   std::string Broken(const Value& values, bool has_run) const;
 
+  // Whether any of them depends on this metric or parameter.
+  bool Mention(const std::string& name) const;
+
  private:
   std::vector<Variable> variables_;
   std::vector<std::pair<std::string, Expression>> conditions_;

@@ -1,9 +1,11 @@
 #include "eval/sweep/sweep.h"
 
 #include <algorithm>
+#include <map>
 
 #include "analysis/analyze.h"
 #include "eval/command_job.h"
+#include "eval/sweep/printed_metric.h"
 #include "eval/sweep/ranking.h"
 #include "eval/timing.h"
 #include "support/files.h"
@@ -20,6 +22,9 @@ namespace {
 using Object = Value::Object;
 
 constexpr int64_t kUsualTimeoutSeconds = 300;
+
+// That keeps what was printed, and drops the noise of converting a unit or averaging two figures.
+Value ToFifteenDigits(double figure) { return TypedValue(Format("{:.15g}", figure)); }
 
 // Why the kernels in `folder` are not worth running; empty if they are. Unknown drops nothing.
 Result<std::string> WhyDropped(const std::string& folder, const std::optional<Condition>& filter) {
@@ -65,13 +70,15 @@ class Sweeper {
     if (status) status = RunTrials(*session, run);
     Object report = Merged(
         {{"name", request_.run.subject}, {"run_id", run.id()}, {"target", request_.run.target}},
-        RankTrials(trials_, plan_.objectives));
+        WithUnits(RankTrials(trials_, plan_.objectives)));
     const Value whole = report;
     const Status kept = run.Conclude({{"complete", status && whole["summary"]["error"] == 0},
                                       {"device", device_},
                                       {"summary", whole["summary"]},
                                       {"report", report}});
-    return SweepOutcome{std::move(report), status ? kept : status};
+    if (status) status = kept;
+    if (status) status = comparable_;
+    return SweepOutcome{std::move(report), status};
   }
 
  private:
@@ -218,9 +225,11 @@ class Sweeper {
   Object ConcludeCommand(const Value::List& events) const {
     CommandEnd end = CommandEnd::Of(events);
     Object metrics{{"seconds", end.seconds}};
+    Object units;
     for (const auto& [name, label] : plan_.metrics) {
-      const std::optional<double> found = FindMetric(end.output, label);
-      if (found) SetMember(metrics, name, *found);
+      const std::optional<Quantity> found = FindMetric(end.output, label);
+      if (found) SetMember(metrics, name, found->value);
+      if (found && !found->unit.empty()) SetMember(units, name, found->unit);
       if (!found && name != "seconds" && end.status == "success")
         std::tie(end.status, end.message) = std::pair(
             "failure", Format("it printed no plain number after '{0}', as in {0}=1.5", label));
@@ -229,6 +238,7 @@ class Sweeper {
     return {{"status", end.status},
             {"message", TextOrNull(end.message)},
             {"metrics", std::move(metrics)},
+            {"units", std::move(units)},
             {"device", Object{{"host", end.host}}},
             {"output_tail",
              Trim(std::string_view(end.output)
@@ -261,8 +271,63 @@ class Sweeper {
     const KeptJobs kept = RunAndKeep(session, run, jobs, plan_.parallel, conclude, watcher_);
     std::map<size_t, std::vector<const Value*>> repeats;
     for (size_t i = 0; i < jobs.size(); ++i) repeats[owners[i]].push_back(&kept.results[i]);
+    ChooseUnits(repeats);
     for (const auto& [trial, results] : repeats) Combine(results, trials_[trial]);
     return kept.status;
+  }
+
+  std::optional<Quantity> FigureOf(const Value& result, const std::string& name) const {
+    const std::optional<double> value = result["metrics"][name].number();
+    if (!value) return std::nullopt;
+    // A resumed run may be from a release that kept no units, and only the end of the output.
+    for (const auto& [metric, label] : plan_.metrics) {
+      if (metric != name || !result["units"].is_null()) continue;
+      if (auto printed = FindMetric(result["output_tail"].text(), label)) return printed;
+    }
+    return Quantity{*value, std::string(result["units"][name].text())};
+  }
+
+  // A constraint's bare number means nothing in a unit that depends on which trial came first.
+  Result<MetricUnit> UnitFor(const std::string& name, const std::vector<Quantity>& figures) const {
+    KW_TRY(MetricUnit unit, MetricUnit::For(name, figures));
+    if (!unit.converts() || unit.is_in_metric_name() || !constraints_.Mention(name)) return unit;
+    const std::string advice =
+        IsUnitOfTime(unit.name())
+            ? Format("name the metric with its unit, as in --metric {0}_ms={0}", name)
+            : "print it in one unit";
+    return Fail(
+        "{} was printed in several units, and its constraint does not say which it means; {}", name,
+        advice);
+  }
+
+  void ChooseUnits(const std::map<size_t, std::vector<const Value*>>& repeats) {
+    for (const std::string& name : metrics_) {
+      std::vector<Quantity> figures;
+      for (const auto& [trial, results] : repeats) {
+        for (const Value* result : results) {
+          const std::optional<Quantity> figure = FigureOf(*result, name);
+          if (figure && (*result)["status"] == "success") figures.push_back(*figure);
+        }
+      }
+      const Result<MetricUnit> unit = UnitFor(name, figures);
+      if (unit)
+        units_.emplace(name, *unit);
+      else if (comparable_)
+        comparable_ = tl::unexpected(unit.error());
+    }
+  }
+
+  // Adds `units`, and a note for each metric whose figures were converted.
+  Object WithUnits(Object report) const {
+    Object units;
+    std::vector<std::string> notes = TextsOf(Value(report)["notes"]);
+    for (const auto& [metric, unit] : units_) {
+      units.push_back({metric, TextOrNull(unit.name())});
+      if (!unit.converts()) continue;
+      const std::string target = unit.name().empty() ? "plain numbers" : unit.name();
+      notes.push_back(Format("The figures of {} were converted to {}.", metric, target));
+    }
+    return Merged(std::move(report), {{"notes", notes}, {"units", std::move(units)}});
   }
 
   void Combine(const std::vector<const Value*>& results, Trial& trial) {
@@ -274,16 +339,22 @@ class Sweeper {
           std::pair((*result)["status"].text(), (*result)["message"].text());
       return;
     }
+    if (!comparable_) {
+      trial.status = "error";
+      trial.message = comparable_.error().message;
+      return;
+    }
     for (const std::string& name : metrics_) {
       std::vector<double> figures;
       for (const Value* result : results) {
-        if (const auto figure = (*result)["metrics"][name].number()) figures.push_back(*figure);
+        if (const std::optional<Quantity> figure = FigureOf(*result, name))
+          figures.push_back(units_.at(name).ValueOf(*figure));
       }
       if (figures.empty()) continue;
-      // Fifteen digits keep what was printed, and drop the noise of averaging two figures.
-      trial.metrics.push_back({name, TypedValue(Format("{:.15g}", Median(figures)))});
+      trial.metrics.push_back({name, ToFifteenDigits(Median(figures))});
       if (figures.size() > 1)
-        trial.ranges.push_back({name, Value::List{Quantile(figures, 0), Quantile(figures, 1)}});
+        trial.ranges.push_back({name, Value::List{ToFifteenDigits(Quantile(figures, 0)),
+                                                  ToFifteenDigits(Quantile(figures, 1))}});
       else if (is_eval() && name == "speedup")
         trial.ranges.push_back(
             {name, Value::List{(*results[0])["speedup_low"], (*results[0])["speedup_high"]}});
@@ -304,6 +375,8 @@ class Sweeper {
   std::vector<Job> jobs_;       // One for each trial,
   std::vector<EvalJob> evals_;  // and so is this, for a candidate.
   Value device_;
+  std::map<std::string, MetricUnit> units_;
+  Status comparable_;  // Fails if a metric has no one unit.
 };
 
 }  // namespace
