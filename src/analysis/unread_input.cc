@@ -81,6 +81,7 @@ std::string WhyNothingWasRead(const std::string& folder, const std::vector<std::
   if (files.empty() && other_entries == 0) return Format("it holds no files{}", scope);
   const size_t named = std::min(files.size(), kMostNamed);
   std::vector<std::string> skipped;
+  skipped.reserve(named);
   for (size_t i = 0; i < named; ++i)
     skipped.push_back(files[i].substr(JoinPath(folder, "").size()));
   if (files.size() > named) skipped.push_back(Counted(files.size() - named, "more file"));

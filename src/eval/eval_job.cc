@@ -106,7 +106,7 @@ Result<EvalJob> EvalJob::Make(Pairing pairing, const EvalSettings& settings,
   const auto add = [&](const std::string& prefix, const std::string& path) -> Result<Value> {
     if (path.empty()) return Value();
     if (!NamesDescriptor(path)) return payload.AddWithMentioned(prefix, path);
-    const std::string name = prefix + "piped.py";
+    std::string name = prefix + "piped.py";
     KW_CHECK(payload.Add(name, path));
     return name;
   };

@@ -256,7 +256,7 @@ bool Probe(const Input& input) {
 Status Read(const Input& input, const ReadOptions& options, Contents& contents) {
   JsonStream stream = OpenJson(input, options);
   KinetoParser parser(stream);
-  const Status status = stream.Finish(parser.Parse());
+  Status status = stream.Finish(parser.Parse());
   if (stream.is_corrupt()) return status;
   // Compilers and browsers write this format too.
   if (!parser.is_pytorch) {

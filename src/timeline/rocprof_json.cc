@@ -192,7 +192,7 @@ bool Probe(const Input& input) {
 Status Read(const Input& input, const ReadOptions& options, Contents& contents) {
   JsonStream stream = OpenJson(input, options);
   RocprofParser parser(stream);
-  const Status status = stream.Finish(parser.Parse());
+  Status status = stream.Finish(parser.Parse());
   if (stream.is_corrupt()) return status;
   ReportLostRecords(stream, parser.trace, contents);
   return AddTimeline(parser.trace, status, input, options, contents);
