@@ -54,11 +54,13 @@ TEST(Encoding, LengthsAreThoseThatLlvmDecodes) {
       const std::string& mnemonic = decoded->opcode->mnemonic;
       const bool opcode_implies_words =
           ContainsAny(mnemonic, {"madmk", "madak", "fmamk", "fmaak", "_imm32", "_scale"});
-      const bool has_no_source = StartsWithAny(mnemonic, {"v_nop", "v_pipeflush", "v_clrexcp"});
+      const bool ignores_src0 =
+          StartsWithAny(mnemonic, {"v_nop", "v_pipeflush", "v_clrexcp", "v_interp_p1_",
+                                   "v_interp_p2_f32_e64", "v_interp_mov"});
       // On later targets LLVM still takes gfx9's encoding of these.
       const bool is_foreign = target.family->generation >= 10 && words[0] >> 24 == 0xd3 &&
                               mnemonic.starts_with("v_fma_mix");
-      if (opcode_implies_words || has_no_source || is_foreign) continue;
+      if (opcode_implies_words || ignores_src0 || is_foreign) continue;
       ++compared;
       if (WordsByEncoding(*target.family, words) != decoded->size_words)
         wrong[mnemonic] = Format("{:08x} {:08x}", words[0], words[1]);
