@@ -1,1 +1,1 @@
-kernwright_library(profile PUBLIC kw_kernels PRIVATE dep::protozero)
+kernwright_library(profile PUBLIC kw_kernels)

@@ -3,46 +3,42 @@
 // "Report File Format"). Field numbers are those that Extra-P's open-source reader uses; those of
 // speed-ups and source files were read off published reports. Metric names are indexes into a table
 // of strings that each block may add to, even after a launch that uses them.
-#include <protozero/pbf_reader.hpp>
+#include <exception>
 
 #include "profile/nvidia/hot_spots.h"
 #include "profile/nvidia/launch_metrics.h"
 #include "profile/nvidia/ncu.h"
 #include "support/bytes.h"
+#include "support/protobuf.h"
 #include "support/text.h"
 
 namespace kw {
 namespace {
 
-using protozero::pbf_reader;
-using Wire = protozero::pbf_wire_type;
-
 constexpr std::string_view kMagic("NVR\0", 4);
 constexpr std::string_view kSamplesPrefix = "smsp__pcsamp_warps_issue_stalled_";
 
-// One field, whatever its type turns out to be.
-struct ProtoField {
-  uint32_t tag = 0;
-  uint64_t integer = 0;
-  Figure real;
-  std::string_view bytes;
-};
+// Messages nest many levels deep, so a malformed one unwinds to the reader of its block.
+struct MalformedMessage : std::exception {};
 
-// Throws protozero::exception on a malformed message.
+ProtoField TakeField(std::string_view& message) {
+  const Result<ProtoField> field = TakeProtoField(message);
+  if (!field) throw MalformedMessage();
+  return *field;
+}
+
 template <typename Visit>
 void ForFields(std::string_view message, const Visit& visit) {
-  for (pbf_reader reader(message.data(), message.size()); reader.next();) {
-    ProtoField field{.tag = reader.tag()};
-    if (reader.wire_type() == Wire::varint) {
-      field.integer = reader.get_uint64();
-    } else if (reader.wire_type() == Wire::length_delimited) {
-      const protozero::data_view view = reader.get_view();
-      field.bytes = {view.data(), view.size()};
-    } else {
-      field.real = reader.wire_type() == Wire::fixed64 ? reader.get_double() : reader.get_float();
-    }
-    visit(field);
+  while (!message.empty()) visit(TakeField(message));
+}
+
+// The next field with this tag. What follows it stays in `message`, unread.
+std::optional<ProtoField> TakeUntil(std::string_view& message, uint32_t tag) {
+  while (!message.empty()) {
+    const ProtoField field = TakeField(message);
+    if (field.tag == tag) return field;
   }
+  return std::nullopt;
 }
 
 ProtoField FieldOf(std::string_view message, uint32_t tag) {
@@ -111,7 +107,7 @@ class ReportReader {
     while (!reader_.AtEnd()) {
       try {
         KW_CHECK(ReadBlock());
-      } catch (const protozero::exception&) {
+      } catch (const MalformedMessage&) {
         return Fail("corrupt: the message before offset {:#x} is malformed", reader_.offset());
       }
     }
@@ -133,7 +129,7 @@ class ReportReader {
                   [&](const ProtoField& text) { strings_.push_back(text.bytes); });
         if (!reader_.Take(FieldOf(*header, 5).integer, "")) break;
       }
-    } catch (const protozero::exception&) {  // NOLINT(bugprone-empty-catch)
+    } catch (const MalformedMessage&) {  // NOLINT(bugprone-empty-catch)
     }
     reader_ = first_block;
   }
@@ -175,13 +171,12 @@ class ReportReader {
 
   void ReadMetric(std::string_view metric, RawMetrics& metrics, Samples& samples) const {
     // The name and the value come before the instances, which can be many.
-    pbf_reader reader(metric.data(), metric.size());
-    const uint32_t id = reader.next(1, Wire::varint) ? reader.get_uint32() : 0;
-    if (id >= strings_.size()) return;
-    const std::string_view name = strings_[id];
-    if (!reader.next(2, Wire::length_delimited)) return;
-    const protozero::data_view view = reader.get_view();
-    const ProtoField value = ValueIn({view.data(), view.size()});
+    std::string_view rest = metric;
+    const std::optional<ProtoField> name_id = TakeUntil(rest, 1);
+    const std::optional<ProtoField> value_message = TakeUntil(rest, 2);
+    if (!name_id || !value_message || name_id->integer >= strings_.size()) return;
+    const std::string_view name = strings_[name_id->integer];
+    const ProtoField value = ValueIn(value_message->bytes);
     if (value.tag == 1)
       metrics.Set(std::string(name), value.bytes);
     else if (value.tag != 0)
