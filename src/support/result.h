@@ -21,13 +21,13 @@ using Status = Result<void>;
 template <typename... Args>
 [[nodiscard]] tl::unexpected<Error> Fail(fmt::format_string<const Args&...> format,
                                          const Args&... arguments) {
-  return tl::unexpected(Error{FormatArguments(format, fmt::make_format_args(arguments...))});
+  return tl::unexpected(Error{Format(format, arguments...)});
 }
 
 template <typename... Args>
 [[nodiscard]] tl::unexpected<Error> FailUsage(fmt::format_string<const Args&...> format,
                                               const Args&... arguments) {
-  return tl::unexpected(Error{FormatArguments(format, fmt::make_format_args(arguments...)), true});
+  return tl::unexpected(Error{Format(format, arguments...), true});
 }
 
 }  // namespace kw

@@ -37,7 +37,7 @@ using C = const Case&;
 
 template <typename... Args>
 Why Unless(bool holds, fmt::format_string<const Args&...> format, const Args&... arguments) {
-  return holds ? Why() : FormatArguments(format, fmt::make_format_args(arguments...));
+  return holds ? Why() : Format(format, arguments...);
 }
 
 Why Multiple(std::string_view name, int64_t size, int64_t unit) {
