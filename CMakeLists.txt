@@ -8,6 +8,7 @@ project(kernwright VERSION ${version} LANGUAGES CXX)
 option(KERNWRIGHT_TESTS "Build the unit tests" OFF)
 option(KERNWRIGHT_FUZZ "Build the fuzzer, and everything with ASan and UBSan" OFF)
 option(KERNWRIGHT_WERROR "Treat warnings as errors" OFF)
+option(KERNWRIGHT_STATIC "Link the C library into the program too, unless it is sanitized" OFF)
 set(KERNWRIGHT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -43,3 +44,9 @@ add_subdirectory(src/render)
 add_subdirectory(src/mcp)
 add_subdirectory(src/cli)
 add_subdirectory(fuzz)
+
+if(KERNWRIGHT_STATIC AND NOT KERNWRIGHT_SANITIZE)
+  # clang would warn that this makes -no-pie needless.
+  target_link_options(kernwright PRIVATE -static
+                      $<$<CXX_COMPILER_ID:Clang>:-Wno-unused-command-line-argument>)
+endif()

@@ -1,7 +1,7 @@
-# Everything comes from the system; nothing is downloaded. Libraries are linked statically where a
-# static build exists, so that the binary in a wheel needs only the C library.
+# Everything is installed beforehand; nothing is downloaded. Libraries are linked statically where a
+# static build exists, so that the program needs as little as possible where it runs.
 
-set(hint "Run scripts/install-deps, or install the packages that it lists.")
+set(hint "docs/install.md says how to get what the build needs.")
 
 find_program(LLVM_CONFIG NAMES llvm-config-22 llvm-config)
 if(NOT LLVM_CONFIG)
@@ -36,7 +36,6 @@ endfunction()
 import_library(cli11 CLI/CLI.hpp)
 import_library(expected tl/expected.hpp)
 import_library(fmt fmt/core.h)
-import_library(protozero protozero/pbf_reader.hpp)
 import_library(toml toml++/toml.h)
 import_library(gumbo gumbo.h gumbo)
 import_library(lz4 lz4.h lz4)
@@ -50,6 +49,11 @@ find_package(Threads REQUIRED)
 llvm_config(llvm_include_dir --includedir)
 llvm_config(llvm_libraries --link-static --libfiles amdgpuasmparser amdgpudisassembler amdgpudesc
             amdgpuinfo bitreader debuginfodwarf demangle)
+if(CMAKE_CROSSCOMPILING)
+  # The target's llvm-config cannot run here. Its files have the same places in the sysroot.
+  list(TRANSFORM llvm_include_dir PREPEND ${CMAKE_SYSROOT})
+  list(TRANSFORM llvm_libraries PREPEND ${CMAKE_SYSROOT})
+endif()
 add_library(dep::llvm INTERFACE IMPORTED)
 target_include_directories(dep::llvm INTERFACE ${llvm_include_dir})
 target_link_libraries(dep::llvm INTERFACE ${llvm_libraries} dep::zlib dep::zstd ${CMAKE_DL_LIBS})

@@ -11,6 +11,10 @@ endif()
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections
                     -fdata-sections -fno-pie)
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # Results must equal those on x86-64, where char is signed and a * b + c is rounded twice.
+  add_compile_options(-fsigned-char -ffp-contract=off)
+endif()
 if(KERNWRIGHT_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -37,7 +41,8 @@ if(KERNWRIGHT_SANITIZE)
   add_compile_options(-fsanitize=${KERNWRIGHT_SANITIZE} -fno-sanitize-recover=all -g1)
   add_compile_definitions(KERNWRIGHT_SANITIZED)
   add_link_options(-fsanitize=${KERNWRIGHT_SANITIZE})
-else()
+elseif(re2_LIBRARY MATCHES "\\.a$")
+  # A shared RE2 loads the C++ library anyway, and a process should have only one copy of that.
   add_link_options(-static-libstdc++ -static-libgcc)
 endif()
 

@@ -3,13 +3,23 @@
 import contextlib
 import getpass
 import os
+import shutil
 import socket
 import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 from helpers import tool, write
+
+
+def find_server(name):
+    """Debian keeps servers in a folder that is not on an ordinary user's PATH."""
+    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+    if path is None:
+        pytest.skip(f"{name} is not installed")
+    return path
 
 
 def free_port():
@@ -74,7 +84,7 @@ class Ssh:
 @contextlib.contextmanager
 def ssh_server(folder, environment):
     """A login there has `folder`/home as its home, and `environment`."""
-    port = free_port()
+    sshd, port = find_server("sshd"), free_port()
     for key in ("host", "user"):
         tool("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key)
     (folder / "home").mkdir()
@@ -93,7 +103,7 @@ def ssh_server(folder, environment):
     )
     if os.getuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)
-    with daemon(["/usr/sbin/sshd", "-D", "-e", "-f", config], folder / "log") as process:
+    with daemon([sshd, "-D", "-e", "-f", config], folder / "log") as process:
         wait_until(lambda: is_listening(port))
         server = Ssh(folder, port, process.pid)
         try:
@@ -105,6 +115,7 @@ def ssh_server(folder, environment):
 @contextlib.contextmanager
 def slurm_cluster(folder):
     """One node that takes two jobs at once, with no accounting. Yields the path of slurm.conf."""
+    programs = {name: find_server(name) for name in ("slurmctld", "slurmd", "munged")}
     user, host = getpass.getuser(), socket.gethostname().split(".")[0]
     write(folder / "munge.key", os.urandom(128)).chmod(0o600)
     config = write(
@@ -134,7 +145,7 @@ PartitionName=main Nodes=ALL Default=YES
 """,
     )
     environment = {**os.environ, "SLURM_CONF": str(config)}
-    munged = ["/usr/sbin/munged", "--foreground", "--force"]
+    munged = [programs["munged"], "--foreground", "--force"]
     munged += [
         f"--{name}={folder}/munge.{name.split('-')[0]}"
         for name in ("socket", "key-file", "pid-file", "seed-file")
@@ -144,7 +155,7 @@ PartitionName=main Nodes=ALL Default=YES
         wait_until((folder / "munge.socket").exists)
         daemons = {
             name: stack.enter_context(
-                daemon([f"/usr/sbin/{name}", "-D"], folder / f"{name}.log", env=environment)
+                daemon([programs[name], "-D"], folder / f"{name}.log", env=environment)
             )
             for name in ("slurmctld", "slurmd")
         }
