@@ -67,3 +67,12 @@ def test_install(source, checkout, code_object, compiler_cache, monkeypatch):
         if "NEEDED" in line
     ]
     assert all(name.startswith(("libc.", "libm.", "ld-")) for name in needed)
+
+
+def test_release():
+    """The script runs tests/release on what it makes. It packs the usual build, so this is quick."""
+    if "INTERP" in tool("llvm-readelf-22", "--segments", ROOT / "build/bin/kernwright"):
+        pytest.skip("the build is not static, and scripts/release would replace it")
+    output = tool(ROOT / "scripts/release", "--output", "release", "x86_64")
+    assert " passed" in output
+    assert tool("sha256sum", "--check", "SHA256SUMS", cwd="release").count(": OK") == 2
