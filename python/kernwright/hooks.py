@@ -42,7 +42,7 @@ def find_binary() -> str:
     package = Path(__file__).resolve().parent
     # An installation has <prefix>/lib/pythonX.Y/site-packages, `pip --target` has a bin folder
     # beside the package, and a checkout has its build folder.
-    folders = [parent / "bin" for parent in package.parents[3:4]]
+    folders = [parent / "bin" for parent in list(package.parents)[3:4]]
     folders += [package.parent / "bin", package.parent.parent / "build" / "bin"]
     folders.append(Path(sysconfig.get_path("scripts")))
     for folder in folders:

@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -32,8 +33,21 @@ def test_the_wheel_holds_the_archives_files(wheel, unpacked):
         assert "License-File: THIRD-PARTY-NOTICES.txt" in archive.read(metadata).decode()
 
 
-def test_the_wheel_installs_and_runs(wheel, architecture):
-    tool(sys.executable, "-m", "venv", "env")
+@pytest.fixture(params=["this Python", "the oldest Python"])
+def python(request):
+    if request.param == "this Python":
+        return sys.executable
+    installer = ROOT / "scripts/conda-install"
+    if subprocess.run([installer, "--which"], capture_output=True).returncode != 0:
+        pytest.skip("an older Python needs micromamba, mamba or conda to install it")
+    version = re.search(r'requires-python = ">=(.*)"', (ROOT / "pyproject.toml").read_text())[1]
+    folder = ROOT / f"build/release/python-{version}"
+    tool(installer, folder, f"python={version}")
+    return folder / "bin/python"
+
+
+def test_the_wheel_installs_and_runs(wheel, architecture, python):
+    tool(python, "-m", "venv", "env")
     where = []
     if architecture != platform.machine():
         # Our Python can drive the emulated program, but pip takes its wheel only into a folder.
