@@ -6,6 +6,7 @@ Inputs are pickled, because the judge is trusted. Outputs come back as JSON and 
 from __future__ import annotations
 
 import ast
+import ctypes
 import fcntl
 import io
 import itertools
@@ -24,6 +25,12 @@ from kernwright_runner.events import Json
 _ALIGNMENT = 64
 _PROBED_ELEMENTS = 61
 
+# conda's Pythons are built for an old glibc, so `os` and `fcntl` lack these names and memfd_create.
+_MFD_CLOEXEC = 1
+_MFD_ALLOW_SEALING = 2
+_F_ADD_SEALS = 1033
+_F_SEAL_SHRINK = 2
+
 
 def _aligned(size: int) -> int:
     return -(-size // _ALIGNMENT) * _ALIGNMENT
@@ -33,8 +40,11 @@ class Region:
     """Shared memory that only grows, so that one side cannot pull it from under the other."""
 
     def __init__(self) -> None:
-        self.descriptor = os.memfd_create("kernwright", os.MFD_ALLOW_SEALING | os.MFD_CLOEXEC)
-        fcntl.fcntl(self.descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK)
+        libc = ctypes.CDLL(None, use_errno=True)
+        self.descriptor: int = libc.memfd_create(b"kernwright", _MFD_ALLOW_SEALING | _MFD_CLOEXEC)
+        if self.descriptor < 0:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        fcntl.fcntl(self.descriptor, _F_ADD_SEALS, _F_SEAL_SHRINK)
         self._bytes = torch.empty(0, dtype=torch.uint8)
 
     def slices(self, sizes: list[int], *, may_grow: bool) -> list[torch.Tensor]:
