@@ -129,7 +129,9 @@ def test_git_is_fetched_sparsely_and_synced(git_url):
     first = commit({"docs/memory.md": MEMORY, "big/other.md": "elsewhere"})
     # The server cannot send this file, so a fetch that wanted it would fail.
     blob = tool("git", "-C", "served/manual", "rev-parse", "HEAD:big/other.md").strip()
-    Path(f"served/manual/.git/objects/{blob[:2]}/{blob[2:]}").write_bytes(b"damaged")
+    stored = Path(f"served/manual/.git/objects/{blob[:2]}/{blob[2:]}")
+    stored.chmod(0o644)
+    stored.write_bytes(b"damaged")
     define(f'[own.repo]\ngit = "{git_url}"\npaths = ["docs"]\n')
     assert pick(corpus("download", "own")["sources"][0], "commit", "files") == (first, 1)
     assert states("sync") == {"repo": "unchanged"}
