@@ -19,6 +19,10 @@ llvm_config(llvm_version --version)
 if(NOT llvm_version MATCHES "^22\\.")
   message(FATAL_ERROR "${LLVM_CONFIG} is LLVM ${llvm_version}, and LLVM 22 is needed. ${hint}")
 endif()
+if(llvm_version VERSION_EQUAL 22.1.0)
+  message(WARNING "LLVM 22.1.0 cannot decode some RDNA code from newer compilers, whose counts will "
+                  "be marked as incomplete. LLVM 22.1.1 can.")
+endif()
 
 function(import_library name header)
   find_path(${name}_INCLUDE_DIR ${header})

@@ -16,10 +16,14 @@ apt_release=(llvm-22 python3 python3-venv)
 apt_emulation=(qemu-user-static)
 
 # gxx brings the C++ library that clang compiles against, and is nvcc's host compiler in the tests.
+# Later versions of CLI11 reflow the examples in --help.
 conda_platform=linux-$(uname -m)
 conda_build=(ccache clangxx=22 cmake gxx=14 lld=22 ninja "sysroot_${conda_platform/x86_64/64}=2.28"
-             llvmdev=22 cli11 cpp-expected fmt libgumbo libsqlite lz4-c re2 tomlplusplus yaml zlib zstd)
+             cli11=2.3 cpp-expected fmt libgumbo libsqlite lz4-c re2 tomlplusplus yaml zlib zstd)
 conda_test=(clang-tools=22 curl fish git gmock gtest openssh procps-ng python=3.12 strace zsh)
 conda_fuzz=(compiler-rt=22)
+# The LLVM that we link has a folder of its own, so that clang's version cannot hold it back. 22.1.0
+# cannot decode what newer compilers write for RDNA.
+conda_llvm=("llvmdev>=22.1.1,<23")
 
 is_debian_12() { grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; }
