@@ -15,6 +15,7 @@
 #include "gemm/runtime/problem.h"
 #include "kernels/amd/assembly.h"
 #include "kernels/amd/code_object.h"
+#include "kernels/amd/remarks.h"
 #include "kernels/containers/archive.h"
 #include "kernels/containers/host_binary.h"
 #include "kernels/containers/kpack.h"
@@ -105,7 +106,8 @@ const std::map<std::string, Fuzz>& Targets() {
       {"container", Reading({&kHostElfReader, &kWindowsBinaryReader, &kOffloadBundleReader,
                              &kTextBundleReader, &kArchiveReader, &kKpackReader})},
       {"assembly", Reading({&kAssemblyReader})},
-      {"ir", Reading({&kLlvmIrReader, &kMlirReader, &kPtxReader, &kPtxasLogReader})},
+      {"ir", Reading({&kLlvmIrReader, &kMlirReader, &kPtxReader, &kPtxasLogReader,
+                      &kResourceRemarksReader})},
       {"spirv", Reading({&kSpirvReader, &kSpirvTextReader})},
       {"ncu_report", Reading({&kNcuReportReader})},
       {"ncu_text", Reading({&kNcuCsvReader, &kNcuTextReader, &kNcuEmptyLogReader})},

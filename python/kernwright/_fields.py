@@ -102,6 +102,15 @@ class Kernel(TypedDict):
     loops: list[Any] | None
     wait_sites: list[Any] | None
     listing: list[Any] | None
+    total_shared_bytes: int | None
+    tensor_memory_columns: int | None
+    shared_spill_bytes: int | None
+    spill_instructions: int | None
+    spills_complete: bool | None
+    unfollowed_calls: int | None
+    called_functions: list[Any] | None
+    called_by: str | None
+    runs_on: str | None
 
 
 class Launch(TypedDict):

@@ -73,7 +73,8 @@ def describe(kernel: Mapping[str, Any]) -> str:
     if kernel.get("vendor") == "nvidia":
         shared = (kernel.get("shared_bytes") or 0) + (kernel.get("dynamic_shared_bytes") or 0)
         resources = (
-            f"{shown('registers_per_thread')} registers, {shown('stack_bytes')} B stack, "
+            f"{shown('registers_per_thread')} registers, {shown('spills')} spills, "
+            f"{shown('stack_bytes')} B stack, "
             f"{shared:,} B shared, occupancy {shown('occupancy_pct')}%"
         )
     else:

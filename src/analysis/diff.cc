@@ -8,6 +8,7 @@
 #include "analysis/loop_alignment.h"
 #include "analysis/pairing.h"
 #include "analysis/timeline_diff.h"
+#include "kernels/findings.h"
 #include "support/text.h"
 
 namespace kw {
@@ -37,12 +38,34 @@ void NoteUnequalKnowledge(KernelPair& pair) {
   }
 }
 
+// The flow analyses see only the kernel's own code.
+bool CallsFunctions(const Kernel& kernel) {
+  return kernel.unfollowed_calls > 0 ||
+         (kernel.called_functions && !kernel.called_functions->empty());
+}
+
+// Whether the kernel could have the fault of that finding with nothing to show for it.
+bool MayHide(const Kernel& kernel, const Finding& finding) {
+  if (finding.id == "spills" && (!kernel.spills() || kernel.spills_complete == false)) return true;
+  const auto rule = std::ranges::find(FindingRules(), finding.id, &FindingRule::id);
+  return rule != FindingRules().end() && rule->needs_flow && CallsFunctions(kernel);
+}
+
+std::vector<const Finding*> FindingsSurelyOnlyIn(const Kernel& kernel, const Kernel& other) {
+  std::vector<const Finding*> only = FindingsOnlyIn(kernel.findings, other.findings);
+  std::erase_if(only, [&](const Finding* finding) { return MayHide(other, *finding); });
+  return only;
+}
+
 // A figure that fell may only have moved to where it cannot be counted, and likewise one that rose.
 void WithholdVerdictsOnPartialFigures(KernelPair& pair) {
   for (FieldChange& change : pair.fields) {
-    if (!change.is_better.has_value() || change.field->depth > Depth::kCounts) continue;
+    if (!change.is_better.has_value()) continue;
     const bool fell = Compare(change.new_value, change.old_value) < 0;
-    if (IsLowerBound(*change.field, fell ? *pair.current : *pair.old)) change.is_better.reset();
+    const Kernel& lower = fell ? *pair.current : *pair.old;
+    const bool is_of_flow = change.field->depth > Depth::kCounts;
+    if (is_of_flow ? CallsFunctions(lower) : IsLowerBound(*change.field, lower))
+      change.is_better.reset();
   }
 }
 
@@ -70,8 +93,8 @@ void CompareKernels(KernelPair& pair) {
   WithholdVerdictsOnPartialFigures(pair);
   // Findings can be compared only if the same rules were tried on both.
   if (old.loops.is_null() == current.loops.is_null()) {
-    pair.new_findings = FindingsOnlyIn(current.findings, old.findings);
-    pair.resolved_findings = FindingsOnlyIn(old.findings, current.findings);
+    pair.new_findings = FindingsSurelyOnlyIn(current, old);
+    pair.resolved_findings = FindingsSurelyOnlyIn(old, current);
   }
   // Assembly is not linked, so its bytes may differ from those of the same kernel in a code object.
   const bool code_differs = old.source_type == current.source_type && !old.code_hash.empty() &&

@@ -79,6 +79,7 @@ size_t CountWith(const std::vector<const AnyField*>& fields, const Report& repor
 
 Scanner Query::MakeScanner(Depth at_least) const {
   ScanOptions options = scan;
+  options.is_for_gate = fail_on.has_value();
   options.read.depth = std::max({at_least, deep ? Depth::kFlow : Depth::kCounts,
                                  filter ? filter->depth() : Depth::kCounts,
                                  fail_on ? fail_on->depth() : Depth::kCounts});

@@ -55,7 +55,10 @@ Result<Query> CompileQuery(const QueryArguments& arguments, bool for_diff, Progr
     KW_TRY(query.scan.read.assumed_gpu, ResolveGpuOrArchitecture(*arguments.gpu));
   }
   for (const std::string& name : arguments.architectures) {
-    KW_TRY(query.architectures.emplace_back(), ResolveArchitecture(name));
+    // SPIR-V is a target to choose kernels by, though it is no GPU's architecture.
+    const bool is_spirv = Lowercase(name) == "amdgcnspirv";
+    KW_TRY(query.architectures.emplace_back(),
+           is_spirv ? Lowercase(name) : ResolveArchitecture(name));
   }
   if (arguments.kernel) {
     if (arguments.kernel->empty()) return FailUsage("--kernel needs an index or a pattern");

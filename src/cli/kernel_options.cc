@@ -8,9 +8,11 @@ constexpr int64_t kMaxBytes = int64_t{1} << 32;
 
 void AddQueryOptions(Command& command, QueryArguments& query) {
   command.Text("-k,--kernel", query.kernel, "INDEX|PATTERN",
-               "Kernels by index, name, glob or regular expression");
+               "Kernels by index, name, glob or regular expression; in\nanalyze, called functions "
+               "where no kernel matches");
   command.List("--arch", query.architectures, "ARCH,...",
-               "Only these architectures or GPUs; also the target of\nassembly that names none");
+               "Only code that these architectures or GPUs run; also the\ntarget of assembly or a "
+               "log that names none");
   command.Text("--gpu", query.gpu, "NAME",
                "The GPU or architecture of reports and traces that name none");
   command.Text("-f,--filter", query.filter, "EXPR", "Only kernels for which EXPR is true");
@@ -50,7 +52,8 @@ void DefineAnalyze(Command& command, AnalyzeArguments& arguments) {
   command.Output(arguments.output, /*has_html=*/true);
   command.Footer(R"(Inputs are recognised by content, also under gzip or zstd:
   Code      AMD code objects, offload bundles, kpack and assembly; cubins, fatbins,
-            PTX and ptxas -v logs; executables, libraries, objects and archives;
+            PTX; executables, libraries, objects and archives; logs of ptxas -v and
+            of clang's -Rpass-analysis=kernel-resource-usage; SPIR-V (amdgcnspirv);
             LLVM IR and bitcode; Triton IR and caches; FlyDSL dumps
   Counters  Nsight Compute reports, text and CSV; rocprofv3 counter CSV;
             rocprof-compute workload folders

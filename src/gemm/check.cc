@@ -160,10 +160,10 @@ class Checker {
         Fault("cannot_launch", path,
               Format("the kernel of solution {} is over the limit of {}", index,
                      found->second->occupancy_limiter));
-      else if (threads > static_cast<double>(found->second->max_workgroup_size.value_or(1024)))
+      else if (threads > static_cast<double>(found->second->workgroup_size.value_or(1024)))
         Fault("cannot_launch", path,
               Format("solution {} launches {} threads, and its kernel takes at most {}", index,
-                     threads, found->second->max_workgroup_size.value_or(1024)));
+                     threads, found->second->workgroup_size.value_or(1024)));
     }
   }
 

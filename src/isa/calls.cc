@@ -21,8 +21,6 @@
 namespace kw {
 namespace {
 
-constexpr int kReturnAddress = kFirstSgpr + 30;
-
 // A loop that steps an address would otherwise add one on each pass, for ever.
 constexpr size_t kMaxAddresses = 64;
 
@@ -213,7 +211,7 @@ bool MayLeave(const Instruction& instruction, CodeRole role) {
   if (opcode.control == Control::kCall) return true;
   return role == CodeRole::kFunction && opcode.control == Control::kIndirectJump &&
          opcode.scalar_op != ScalarOp::kAddPc && instruction.operand_count == 1 &&
-         instruction.operands()[0].first != kReturnAddress;
+         !IsReturn(instruction);
 }
 
 }  // namespace

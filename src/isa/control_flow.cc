@@ -26,6 +26,7 @@ std::optional<int64_t> LongJumpTarget(const Code& code, const std::vector<uint32
     bool is_address = false;
   };
   std::map<int, Known> registers;
+  std::optional<int64_t> counter;
   for (int i = start; i < jump; ++i) {
     const Instruction& instruction = code[i];
     if (!instruction.HasDestination()) continue;
@@ -41,7 +42,8 @@ std::optional<int64_t> LongJumpTarget(const Code& code, const std::vector<uint32
     const ScalarOp op = instruction.opcode->scalar_op;
     registers.erase(destination);
     if (op == ScalarOp::kGetPc) {
-      registers[destination] = {offsets[i + 1], true};
+      counter = offsets[i + 1];
+      registers[destination] = {*counter, true};
     } else if (all_known && sources.size() == 1 &&
                (op == ScalarOp::kMove || op == ScalarOp::kAbsolute)) {
       registers[destination] =
@@ -55,7 +57,9 @@ std::optional<int64_t> LongJumpTarget(const Code& code, const std::vector<uint32
   }
   if (code[jump].operand_count == 0) return std::nullopt;
   const Known target = registers[code[jump].operands()[0].first];
-  return target.is_address ? std::optional(target.value) : std::nullopt;
+  // Before linking, a tail call adds 0 in place of the distance to its callee.
+  const bool is_placeholder = target.value == counter;
+  return target.is_address && !is_placeholder ? std::optional(target.value) : std::nullopt;
 }
 
 class Builder {
@@ -83,7 +87,7 @@ class Builder {
     if (instruction.opcode->control == Control::kIndirectJump)
       offset = LongJumpTarget(code_, flow_.offsets, jump);
     if (!offset) {
-      NoteGap(jump, "an indirect jump");
+      if (!IsReturn(instruction)) NoteGap(jump, "an indirect jump");
       return std::nullopt;
     }
     const auto found = std::ranges::lower_bound(flow_.offsets, *offset, {},
@@ -176,6 +180,11 @@ bool ControlFlow::InLoop(int block, int loop) const {
   std::optional<int> holder = blocks[block].loop;
   while (holder && holder != loop) holder = loops[*holder].parent;
   return holder.has_value();
+}
+
+bool IsReturn(const Instruction& instruction) {
+  return instruction.opcode->control == Control::kIndirectJump && instruction.operand_count == 1 &&
+         instruction.operands()[0].first == kReturnAddress;
 }
 
 ControlFlow BuildControlFlow(const Code& code) { return Builder(code).Build(); }

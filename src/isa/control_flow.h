@@ -44,6 +44,10 @@ struct ControlFlow {
   bool InLoop(int block, int loop) const;
 };
 
+// A called function is given the address to return to in s[30:31].
+inline constexpr int kReturnAddress = kFirstSgpr + 30;
+bool IsReturn(const Instruction& instruction);
+
 ControlFlow BuildControlFlow(const Code& code);
 
 // Fills in `loops` and each block's `loop`, given blocks and their ranks.

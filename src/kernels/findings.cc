@@ -217,10 +217,12 @@ MaybeFinding Spills(const Kernel& kernel) {
   if (!kernel.SpillsToMemory()) return std::nullopt;
   Finding finding = kernel.is_nvidia() ? NvidiaSpills(kernel) : AmdSpills(kernel);
   if (const CalledFunction* callee = WorstCallee(kernel)) {
-    finding.message += Format(" The called function {} has {} of the {} spilled registers.",
-                              QualifiedName(callee->name), Grouped(callee->spills.value_or(0)),
-                              Grouped(kernel.spills().value_or(0)));
-    finding.suggestion += " Inlining removes the saves of registers around a call.";
+    const int64_t in_callee = callee->spills.value_or(0);
+    const int64_t total = std::max(kernel.spills().value_or(0), in_callee);
+    const std::string share = in_callee == total ? "All" : Format("{}%", 100 * in_callee / total);
+    finding.message += Format(" {} of its spills are in the called function {}.", share,
+                              QualifiedName(callee->name));
+    finding.suggestion += " Where a function only saves registers for its caller, inline it.";
   }
   return finding;
 }

@@ -200,7 +200,7 @@ constexpr auto kFields = std::to_array<KernelField>({
     Bind<&K::code_bytes>({"code_bytes", "bytes", kRead, kIgnored,
                           "Size of the machine code, with that of called functions."}),
     Bind<&K::undecoded_words>({"undecoded_words", "words", kDerived, kLowerIsBetter,
-                               "32-bit words that are no instruction known to LLVM 22."}),
+                               "32-bit words of instructions that LLVM 22 does not know."}),
     Computed<K>({"counts_complete", "", kDerived, kIgnored,
                  "False where a call cannot be followed, so that the counts miss instructions, or "
                  "after an undecoded word, when they may also hold false ones."},

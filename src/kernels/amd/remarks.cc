@@ -123,9 +123,13 @@ void ApplySpills(const Function& function, Kernel& kernel) {
   if (const auto stated = function.figures.find("Dynamic Stack"); stated != function.figures.end())
     kernel.dynamic_stack = stated->second != "False";
   kernel.spills_complete = true;
-  // A called function that spills needs scratch. The kernel's own spills may explain it too.
+  // A called function that spills needs scratch, so look for any that the kernel's own spills do
+  // not explain. Those take 4 bytes each, and LLVM adds a spare slot and aligns the frame.
+  constexpr int64_t kSlackBytes = 16;
+  const int64_t own_spills = kernel.vgpr_spills.value_or(0);
+  const int64_t explained_bytes = own_spills > 0 ? (4 * own_spills) + kSlackBytes : 0;
   const bool stack_is_bounded = kernel.dynamic_stack != true && kernel.scratch_bytes;
-  if (stack_is_bounded && (kernel.scratch_bytes == 0 || kernel.vgpr_spills > 0)) return;
+  if (stack_is_bounded && kernel.scratch_bytes <= explained_bytes) return;
   MarkSpillsIncomplete(kernel);
   if (!stack_is_bounded) ForgetIfZero({&kernel.scratch_bytes});
   kernel.notes.emplace_back(

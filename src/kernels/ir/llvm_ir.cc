@@ -10,6 +10,7 @@
 #include "hardware/amd_targets.h"
 #include "kernels/ir/kernel_facts.h"
 #include "kernels/ir/llvm_types.h"
+#include "support/hash.h"
 #include "support/text.h"
 
 namespace kw {
@@ -17,6 +18,7 @@ namespace {
 
 struct Function {
   std::string_view header;
+  std::string_view body;
   int64_t line = 0;
   std::vector<std::string_view> references;  // Globals and functions, once for each mention.
 };
@@ -76,11 +78,15 @@ Status Parse(std::string_view text, Module& parsed) {
       parsed.defined.push_back(TakeIrName(after_name));
       current = &parsed.functions[parsed.defined.back()];
       current->header = line;
+      current->body = rest;
       current->line = line_number + 1;
-      if (line.ends_with('}')) AddReferences(after_name, *std::exchange(current, nullptr));
+      if (!line.ends_with('}')) continue;
+      current->body = {};
+      AddReferences(after_name, *std::exchange(current, nullptr));
     } else if (current == nullptr) {
       ParseTopLevel(line, parsed);
     } else if (line.starts_with('}')) {
+      current->body.remove_suffix(rest.size());
       current = nullptr;
     } else {
       AddReferences(line, *current);
@@ -122,6 +128,7 @@ void ApplyBody(Module& parsed, std::string_view name, Kernel& kernel) {
   while (!pending.empty()) {
     const Function& function = parsed.functions[pending.back()];
     pending.pop_back();
+    kernel.code_hash = Hash64(kernel.code_hash + Hash64(function.header) + Hash64(function.body));
     for (const std::string_view reference : function.references) {
       if (IsMatrixIntrinsic(reference)) {
         ++matrix_calls;

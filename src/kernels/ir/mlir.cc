@@ -7,6 +7,7 @@
 
 #include "kernels/ir/llvm_types.h"
 #include "support/arithmetic.h"
+#include "support/hash.h"
 #include "support/text.h"
 
 namespace kw {
@@ -262,6 +263,8 @@ Status Read(const Input& input, const ReadOptions& /*options*/, Contents& conten
   }
   for (Kernel& kernel : kernels) {
     if (kernel.source_type.empty()) continue;  // Launched here, but defined elsewhere.
+    // A module of Triton's is one kernel and what it calls.
+    kernel.code_hash = Hash64(input.bytes());
     contents.kernels.push_back(std::make_unique<Kernel>(std::move(kernel)));
   }
   return CheckComplete(input.bytes());
