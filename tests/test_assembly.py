@@ -122,7 +122,9 @@ def test_cpu_assembly_and_files_that_quote_assembly_are_unrelated():
     write("d/x86.s", ".text\nmain:\n  ret\n")
     write("d/generate.py", f'TEMPLATE = """\n{assembly()}"""\n')
     write("d/README.md", f"# Notes\n\nAn example:\n\n{assembly()}")
-    assert pick(report("d")["summary"], "kernels_read", "files_read", "files_skipped") == (0, 0, 3)
+    assert pick(
+        report("d", status=3)["summary"], "kernels_read", "files_read", "files_skipped"
+    ) == (0, 0, 3)
 
 
 def test_a_target_in_a_comment_is_ignored_and_two_need_a_choice():
@@ -146,7 +148,7 @@ def test_function_labels_inside_a_kernel_and_global_labels_in_a_fragment():
         hand_written("s_call_b64 s[0:1], part\n.type part,@function\npart: s_barrier")
     )
     assert kernel["instruction_count"] == 3
-    assert "1 call" in kernel["notes"][0]
+    assert pick(kernel, "called_functions", "unfollowed_calls") == ([], 0)
     write("two.s", ".globl a, b\na: s_endpgm\nb: s_barrier\ns_endpgm")
     assert [k["instruction_count"] for k in kernels("two.s", "--arch", "gfx942")] == [1, 2]
 
@@ -172,7 +174,7 @@ def test_a_missing_literal_is_an_undecoded_word():
 def test_a_disassembly_is_not_taken_for_one_long_kernel(code_object):
     path = write("d/k.s", tool("llvm-objdump-22", "-d", code_object))
     assert "llvm-objdump's output" in problem(path, "--arch", "gfx942")
-    assert report("d")["summary"]["files_skipped"] == 1
+    assert report("d", status=3)["summary"]["files_skipped"] == 1
 
 
 def test_text_of_no_known_kind_is_quoted():

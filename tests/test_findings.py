@@ -35,7 +35,7 @@ FIRES = [
     (
         "cannot_launch",
         "",
-        {"vgprs": 256, "threads": 1024},
+        {"vgprs": 256, "threads": 1024, "metadata": {"reqd_workgroup_size": [1024, 1, 1]}},
         {"limiter": "vgprs", "largest_workgroup_size": 512},
     ),
     ("cannot_launch", "", {"lds": 65537}, {"limiter": "lds", "limit_bytes": 65536}),

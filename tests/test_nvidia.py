@@ -50,7 +50,7 @@ def test_resources_equal_ptxas_and_each_generation_has_a_mix(target, monkeypatch
         assert pick(from_cubin[name], "architecture", *RESOURCES) == (target, *expected)
         assert pick(from_log[name], "architecture", *RESOURCES) == (target, *expected)
         assert (from_cubin[name]["spill_store_bytes"], from_log[name]["spill_store_bytes"]) == (
-            None,
+            spills,
             spills,
         )
     assert [f["kernel_name"] for f in report("build.log")["findings"] if f["id"] == "spills"] == [

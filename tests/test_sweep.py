@@ -158,7 +158,9 @@ def test_kernels_that_spill_or_cannot_launch_never_run():
     write(
         "spills.s", assembly(scratch=64, metadata={"vgpr_spill_count": 16, "sgpr_spill_count": 0})
     )
-    write("huge.s", assembly(vgprs=256, threads=1024))
+    write(
+        "huge.s", assembly(vgprs=256, threads=1024, metadata={"reqd_workgroup_size": [1024, 1, 1]})
+    )
     report = sweep(
         "--param=K=ok,spills,huge,absent",
         "--compile=cp {K}.s {OUT}",

@@ -81,11 +81,16 @@ class FrameScan {
 
   // A function that has run out uses every VGPR up to its limit.
   bool MayHaveRunOutOfVgprs() const {
-    constexpr int kSmallestLimit = 24;
     int end = kFirstAgpr;
     while (end > 0 && !named_.Has(end - 1)) --end;
     if (end > kFirstPreservedVgpr) return named_.Has(kFirstPreservedVgpr);
-    return end >= kSmallestLimit && end % 4 == 0;
+    return end >= SmallestVgprLimit() && end % 4 == 0;
+  }
+
+  // At the highest occupancy. A file that is shared with AGPRs may be split in half.
+  int SmallestVgprLimit() const {
+    if (code_.family().wave32) return 2048 / code_.wave_size();
+    return code_.family().agprs == AgprFile::kUnified ? 32 : 24;
   }
 
   void Step(const Instruction& instruction, uint8_t msb) {

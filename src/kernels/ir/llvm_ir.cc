@@ -10,7 +10,7 @@
 #include "hardware/amd_targets.h"
 #include "kernels/ir/kernel_facts.h"
 #include "kernels/ir/llvm_types.h"
-#include "support/hash.h"
+#include "kernels/text_hash.h"
 #include "support/text.h"
 
 namespace kw {
@@ -128,7 +128,8 @@ void ApplyBody(Module& parsed, std::string_view name, Kernel& kernel) {
   while (!pending.empty()) {
     const Function& function = parsed.functions[pending.back()];
     pending.pop_back();
-    kernel.code_hash = Hash64(kernel.code_hash + Hash64(function.header) + Hash64(function.body));
+    kernel.code_hash =
+        Hash64(kernel.code_hash + HashOfWords(function.header) + HashOfWords(function.body));
     for (const std::string_view reference : function.references) {
       if (IsMatrixIntrinsic(reference)) {
         ++matrix_calls;

@@ -6,8 +6,8 @@
 #include <map>
 
 #include "kernels/ir/llvm_types.h"
+#include "kernels/text_hash.h"
 #include "support/arithmetic.h"
-#include "support/hash.h"
 #include "support/text.h"
 
 namespace kw {
@@ -264,7 +264,7 @@ Status Read(const Input& input, const ReadOptions& /*options*/, Contents& conten
   for (Kernel& kernel : kernels) {
     if (kernel.source_type.empty()) continue;  // Launched here, but defined elsewhere.
     // A module of Triton's is one kernel and what it calls.
-    kernel.code_hash = Hash64(input.bytes());
+    kernel.code_hash = HashOfWords(input.bytes());
     contents.kernels.push_back(std::make_unique<Kernel>(std::move(kernel)));
   }
   return CheckComplete(input.bytes());

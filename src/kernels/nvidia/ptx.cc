@@ -8,8 +8,8 @@
 #include "kernels/nvidia/instruction_tally.h"
 #include "kernels/nvidia/system_calls.h"
 #include "kernels/nvidia/tensor_memory.h"
+#include "kernels/text_hash.h"
 #include "support/arithmetic.h"
-#include "support/hash.h"
 #include "support/text.h"
 
 namespace kw {
@@ -327,7 +327,7 @@ class PtxModule {
           unfollowed.push_back(callee.starts_with('%') ? "a function pointer" : Demangle(callee));
       }
       kernel.code_hash =
-          Hash64(kernel.code_hash + Hash64(function->header) + Hash64(function->body));
+          Hash64(kernel.code_hash + HashOfWords(function->header) + HashOfWords(function->body));
       if (!function->is_entry)
         called.push_back(
             {.name = std::string(function->name), .instruction_count = std::ssize(instructions)});
@@ -335,7 +335,7 @@ class PtxModule {
     // A pointer may lead to any of them, so the kernel is unchanged only if they all are.
     for (size_t i = 0; i < functions_.size() && !unfollowed.empty(); ++i) {
       if (!functions_[i].is_entry)
-        kernel.code_hash = Hash64(kernel.code_hash + Hash64(functions_[i].body));
+        kernel.code_hash = Hash64(kernel.code_hash + HashOfWords(functions_[i].body));
     }
     tally.ApplyTo(kernel);
     SetTensorMemory(allocations, kernel);
