@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from compilers import clang, nvcc
-from helpers import HIP_SOURCE, ROOT, kernels, only_kernel, pick, tool, write
+from helpers import HIP_SOURCE, ROOT, hand_written, kernels, only_kernel, pick, tool, write
 
 SHARES = """extern "C" __global__ void __launch_bounds__(256) shares(const float* a, float* o) {
   __shared__ float s[2048];
@@ -114,3 +114,33 @@ def test_tritons_tensor_memory(tile, launches, monkeypatch):
     if launches:
         bare = write("bare.cubin", metadata.with_suffix(".cubin").read_bytes())
         assert only_kernel(bare)["tensor_memory_columns"] == columns
+
+
+def test_a_cubin_that_runs_is_kept_beside_ptx_for_the_gpu_itself():
+    later = "-gencode=arch=compute_89,code=compute_89"
+    path, _ = nvcc("k.fatbin", write("k.cu", SHARES), later, arch="sm_80", form="-fatbin")
+    found = {
+        pick(kernel, "source_type", "architecture")
+        for kernel in kernels(path, "--arch", "RTX-4090")
+    }
+    assert found == {("cubin", "sm_80"), ("ptx", "sm_89")}
+
+
+def test_halving_tensor_memory_gives_the_blocks_that_were_promised():
+    source = write("k.cu", ALLOCATES)
+    whole, half = (
+        only_kernel(nvcc("k.cubin", source, f"-DCOLUMNS={n}", arch="sm_100a")[0]) for n in (128, 64)
+    )
+    assert (
+        whole["occupancy_next_step"]
+        == f"64 fewer columns of tensor memory gives {half['blocks_per_sm']} blocks"
+    )
+
+
+def test_the_scales_of_a_gfx1250_matrix_instruction_are_low_registers():
+    scaled = "v_wmma_scale_f32_16x16x128_f8f6f4 v[48:55], v[0:7], v[184:191], v[48:55], v135, v183"
+    formats = "matrix_a_fmt:MATRIX_FMT_FP4 matrix_b_fmt:MATRIX_FMT_FP4"
+    body = f"v_mov_b32 v135, 0\nv_mov_b32 v183, 0\ns_set_vgpr_msb 1\n{scaled} {formats}"
+    assert (
+        only_kernel(hand_written(body, arch="gfx1250", vgprs=264))["vgprs_referenced"] == 3 * 8 + 2
+    )

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 from compilers import (
@@ -226,3 +227,38 @@ def test_a_saved_report_keeps_what_was_called(callee):
     fields = ("called_functions", "spills", "spills_complete", "unfollowed_calls")
     assert pick(only_kernel("saved.json"), *fields) == pick(only_kernel(callee["object"]), *fields)
     assert json.loads(run("diff", "saved.json", callee["object"], "--json").stdout)["kernels"] == []
+
+
+def test_a_kernel_changes_with_a_function_in_another_file():
+    caller = write("k.cu", "__device__ int f(int); __global__ void k(int* p) { *p = f(*p); }")
+    for folder, value in (("old", "x + 1"), ("same", "x + 1"), ("new", "x * x")):
+        write(f"{folder}/README", "A build folder holds other files too.")
+        nvcc(f"{folder}/k.cubin", caller, "-rdc=true")
+        nvcc(
+            f"{folder}/f.cubin",
+            write("f.cu", f"__device__ int f(int x) {{ return {value}; }}"),
+            "-rdc=true",
+        )
+        Path(f"{folder}/k.cubin.log").unlink()
+    gate = ("--fail-on", "occupancy < old.occupancy or spills > old.spills")
+    run("diff", "old", "same", *gate)
+    run("diff", "old", "new", *gate, status=1)
+    # Linking gives the kernel the function's registers.
+    for gate in ("registers_per_thread > 64", "occupancy_pct < 10", 'finding_ids ~ "spill"'):
+        assert "unknown" in run("analyze", "new", "--fail-on", gate, status=1).stdout
+    run("analyze", "new", "--fail-on", 'finding_ids ~ "cannot_launch"')
+
+
+def test_a_baseline_that_left_calls_out_is_not_taken_to_have_no_spills(callee):
+    saved = json.loads(run("analyze", callee["object"], "--json").stdout)
+    (kernel,) = saved["kernels"]
+    for field in ("called_functions", "spills_complete", "unfollowed_calls"):
+        del kernel[field]
+    note = "It makes 1 call; the instructions of called functions are not counted."
+    kernel.update(vgpr_spills=0, sgpr_spills=0, spills=0, code_hash="0", notes=[note])
+    baseline = write("base.json", json.dumps(saved))
+    shown = run(
+        "diff", baseline, callee["object"], "--fail-on", "spills > old.spills", status=1
+    ).stdout
+    assert "Save it again" in " ".join(shown.split())
+    assert "worse" not in shown

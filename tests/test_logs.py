@@ -99,3 +99,20 @@ def test_a_figure_that_the_remarks_give_as_a_symbol_is_unknown():
     _, log = clang("k.s", INPUTS / "calls.cu", "-S", "-DOPEN_CALLS")
     kernel = only_kernel(log, "--kernel", "through_pointer", "--arch", "gfx942")
     assert pick(kernel, "vgpr_count", "spills", "scratch_bytes") == (None, None, None)
+
+
+def test_remarks_for_two_targets_are_not_both_given_the_one_that_was_asked_for():
+    _, log = clang("k.s", INPUTS / "callee.hip", "-S", "-DINLINING=__forceinline__")
+    _, other = clang("other.s", INPUTS / "callee.hip", "-S", arch="gfx90a")
+    both = write("both.log", log.read_text() + other.read_text())
+    assert [kernel["architecture"] for kernel in kernels(both, "--arch", "gfx942")] == [None, None]
+
+
+def test_an_older_ptxas_names_its_recursive_kernels_in_a_warning():
+    _, log = nvcc("k.cubin", INPUTS / "calls.cu")
+    warning = "ptxas warning : Stack size for entry function 'recursive' cannot be statically determined\n"
+    older = write("old.log", warning + re.sub(r".*Compile time.*\n", "", log.read_text()))
+    stores = {name: stores for name, (stores, _) in ptxas_spills(log.read_text()).items()}
+    assert {
+        kernel["kernel_name"]: kernel["spill_store_bytes"] for kernel in kernels(older)
+    } == stores

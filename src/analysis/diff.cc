@@ -90,6 +90,10 @@ void CompareKernels(KernelPair& pair) {
   const Kernel& current = *pair.current;
   pair.fields = ChangedFields(KernelFields(), old, current);
   NoteUnequalKnowledge(pair);
+  if (!old.is_nvidia() && old.unfollowed_calls > 0 && !old.called_functions)
+    pair.note =
+        "The old report was saved by a release that did not count called functions. Save it again "
+        "with this one.";
   WithholdVerdictsOnPartialFigures(pair);
   // Findings can be compared only if the same rules were tried on both.
   if (old.loops.is_null() == current.loops.is_null()) {

@@ -20,12 +20,6 @@ bool HasArchitecture(const std::vector<std::string>& wanted, std::string_view ac
          });
 }
 
-// The best of its ranks on those architectures; empty if it runs on none.
-std::optional<int> BestRank(const std::vector<std::string>& wanted, const Kernel& kernel) {
-  if (HasArchitecture(wanted, kernel.architecture)) return 0;
-  return kernel.runs_on.empty() ? std::nullopt : RankOn(kernel.runs_on, kernel);
-}
-
 // Of several builds of one kernel, a GPU runs only the nearest. Those in a library are chosen from
 // that library, and loose files from one another.
 void KeepChosenBuilds(const std::vector<std::string>& wanted, KernelList& kernels, Report& report) {
@@ -33,8 +27,8 @@ void KeepChosenBuilds(const std::vector<std::string>& wanted, KernelList& kernel
   const auto choice_of = [](const std::string& gpu, const Kernel& kernel) {
     return Choice(gpu, kernel.member.empty() ? "" : kernel.file_path, kernel.kernel_name);
   };
-  const bool has_choices = std::ranges::any_of(
-      kernels, [&](const auto& kernel) { return BestRank(wanted, *kernel) > 0; });
+  const bool has_choices =
+      std::ranges::any_of(kernels, [](const auto& kernel) { return !kernel->runs_on.empty(); });
   std::map<Choice, int> best;
   for (size_t i = 0; has_choices && i < kernels.size(); ++i) {
     for (const std::string& gpu : wanted) {

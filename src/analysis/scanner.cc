@@ -17,6 +17,7 @@
 #include "support/byte_stream.h"
 #include "support/compression.h"
 #include "support/files.h"
+#include "support/hash.h"
 #include "support/mapped_file.h"
 #include "support/task_pool.h"
 #include "timeline/findings.h"
@@ -33,6 +34,7 @@ struct Node {
   LaunchList launches;
   TimelineList timelines;
   std::vector<std::string> problems;
+  std::vector<std::string> function_hashes;
   std::vector<Node> members;
   bool is_saved_report = false;
   FileWatch* watch = nullptr;  // That of the whole file.
@@ -154,6 +156,7 @@ class Reading {
     Status status = reader.read(part.input, options_.read, contents);
     for (const std::string& problem : contents.problems) AddProblem(node, part.label, problem);
     node.is_saved_report = &reader == &kSavedReportReader;
+    node.function_hashes = std::move(contents.function_hashes);
     node.kernels = std::move(contents.kernels);
     for (const auto& kernel : node.kernels) Complete(part, node.is_saved_report, *kernel);
 
@@ -200,6 +203,32 @@ class Reading {
   int64_t done_ = 0;
   int64_t found_ = 0;
 };
+
+void CollectFunctionHashes(const std::vector<Node>& nodes, std::set<std::string_view>& hashes) {
+  for (const Node& node : nodes) {
+    hashes.insert(node.function_hashes.begin(), node.function_hashes.end());
+    CollectFunctionHashes(node.members, hashes);
+  }
+}
+
+std::string HashOfAllFunctions(const std::vector<Node>& nodes) {
+  std::set<std::string_view> hashes;
+  CollectFunctionHashes(nodes, hashes);
+  return Hash64(Join({hashes.begin(), hashes.end()}, ""));
+}
+
+// A call that cannot be followed may lead to any function of the input, in any of its files. So the
+// kernel is unchanged only if they all are.
+void ExtendHashes(const std::string& functions_hash, std::vector<Node>& nodes) {
+  for (Node& node : nodes) {
+    if (node.is_saved_report) continue;
+    for (const auto& kernel : node.kernels) {
+      if (kernel->unfollowed_calls > 0 && !kernel->code_hash.empty())
+        kernel->code_hash = Hash64(kernel->code_hash + functions_hash);
+    }
+    ExtendHashes(functions_hash, node.members);
+  }
+}
 
 void Flatten(Node& node, const std::string& path, Report& report) {
   std::ranges::move(node.kernels, std::back_inserter(report.kernels));
@@ -264,6 +293,8 @@ Report Scanner::Scan(const std::vector<std::string>& paths) {
   files.reserve(files_.size());
   for (File& file : files_) files.push_back(&file);
   std::vector<Node> nodes = Reading(options_).Run(files);
+  functions_hash_ = HashOfAllFunctions(nodes);
+  ExtendHashes(functions_hash_, nodes);
   for (size_t i = 0; i < nodes.size(); ++i) {
     File& file = files_[i];
     file.version = nodes[i].version;
@@ -320,6 +351,7 @@ void Scanner::Deepen(std::span<Kernel* const> kernels, Depth depth,
   files.reserve(by_file.size());
   for (const auto& entry : by_file) files.push_back(entry.first);
   std::vector<Node> nodes = Reading(options).Run(files);
+  ExtendHashes(functions_hash_, nodes);
 
   std::set<std::pair<std::string, std::string>> known;
   for (const Problem& problem : problems) known.emplace(problem.file_path, problem.message);

@@ -59,6 +59,7 @@ class Scanner {
 
   ScanOptions options_;
   std::vector<File> files_;
+  std::string functions_hash_;
 };
 
 }  // namespace kw

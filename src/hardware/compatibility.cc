@@ -52,7 +52,7 @@ bool CoversArchitecture(std::string_view wanted, std::string_view actual) {
 
 std::optional<int> CompatibilityRank(std::string_view built_for, CodeForm form,
                                      std::string_view gpu) {
-  if (CoversArchitecture(gpu, built_for)) return 0;
+  if (CoversArchitecture(gpu, built_for)) return form == CodeForm::kPtx ? kFirstPtxRank : 0;
   const auto generic = std::ranges::find(kGenericTargets, built_for, &GenericTarget::name);
   if (generic == kGenericTargets.end()) return NvidiaRank(built_for, form, gpu);
   return IsAmong(gpu, generic->processors) ? std::optional(1) : std::nullopt;

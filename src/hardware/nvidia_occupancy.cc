@@ -116,6 +116,17 @@ NvidiaOccupancy HardwareOccupancy(const NvidiaTarget& target, const NvidiaUsage&
   if (IsOneOf(least.name, {"registers", "shared_memory", "tensor_memory"})) {
     result.next_step = StepTo(target, usage, warps, least.blocks + 1);
   }
+  // Halving the columns may make room for several more blocks.
+  if (result.next_step && result.next_step->fewer_tensor_memory_columns > 0) {
+    NvidiaUsage lean = usage;
+    lean.registers -= result.next_step->fewer_registers;
+    lean.shared_bytes -= result.next_step->fewer_shared_bytes;
+    const int64_t columns =
+        usage.tensor_memory_columns - result.next_step->fewer_tensor_memory_columns;
+    lean.tensor_memory_columns = 0;
+    result.next_step->blocks_per_sm = static_cast<int>(std::min<int64_t>(
+        HardwareOccupancy(target, lean).blocks_per_sm, BlocksByTensorMemory(columns)));
+  }
   return result;
 }
 

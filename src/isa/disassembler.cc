@@ -116,6 +116,7 @@ void AssignMsbSlots(std::string_view text, Instruction& instruction) {
     int64_t first;
     int64_t slot;
   };
+  const bool has_scales = StartsWithAny(text, {"v_wmma_scale", "v_wmma_ld_scale"});
   std::vector<Printed> sources;
   for (size_t i = text.find(' '); i + 1 < text.size() && i != std::string_view::npos; ++i) {
     if (text[i] != 'v' || IsWordCharacter(text[i - 1]) || text[i - 1] == '*') continue;
@@ -129,6 +130,9 @@ void AssignMsbSlots(std::string_view text, Instruction& instruction) {
   }
   for (Operand& operand : std::span(instruction.operand_storage).first(instruction.operand_count)) {
     if (!operand.is_vgpr()) continue;
+    // A scale is always among the first 256, and in print looks like an operand of field 0.
+    operand.ignores_msb = has_scales && operand.count <= 2;
+    if (operand.ignores_msb) continue;
     auto match = std::ranges::find_if(sources, [&](const Printed& printed) {
       return printed.first == operand.first &&
              (!operand.is_written || printed.slot == kDestinationSlot);

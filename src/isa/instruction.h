@@ -29,6 +29,7 @@ struct Operand {
   bool is_written : 1 = false;
   bool is_merged : 1 = false;  // Written in part, so an earlier value lives on.
   uint8_t msb_slot : 2 = 0;    // Which field of s_set_vgpr_msb extends a VGPR's number.
+  bool ignores_msb : 1 = false;
 
   uint8_t halves : 2 = kBothHalves;
 
@@ -38,7 +39,8 @@ struct Operand {
 
   // `first`, under the operand of the latest s_set_vgpr_msb.
   int FirstUnder(uint8_t vgpr_msb) const {
-    return is_vgpr() ? first + (((vgpr_msb >> (2 * msb_slot)) & 3) << 8) : first;
+    if (!is_vgpr() || ignores_msb) return first;
+    return first + (((vgpr_msb >> (2 * msb_slot)) & 3) << 8);
   }
 };
 

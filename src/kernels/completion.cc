@@ -7,6 +7,7 @@
 #include "kernels/build_stages.h"
 #include "kernels/findings.h"
 #include "model/kernel_occupancy.h"
+#include "support/text.h"
 
 namespace kw {
 namespace {
@@ -34,7 +35,9 @@ void NoteForbiddenSize(int64_t threads, Kernel& kernel) {
 
 // Returns whether the kernel is now to run on another architecture than it was.
 bool ApplyArchitectures(const std::vector<std::string>& gpus, Kernel& kernel) {
-  const auto is_own = [&](const std::string& gpu) { return RankOn(gpu, kernel) == 0; };
+  const auto is_own = [&](const std::string& gpu) {
+    return CoversArchitecture(gpu, kernel.architecture);
+  };
   const auto runs_it = [&](const std::string& gpu) { return RankOn(gpu, kernel).has_value(); };
   const auto gpu = std::ranges::find_if(gpus, runs_it);
   if (gpu == gpus.end()) return false;
@@ -54,6 +57,19 @@ void FitLaunchBound(Kernel& kernel) {
              Grouped(kernel.workgroup_size.value_or(0)), Grouped(largest)));
   kernel.workgroup_size = largest;
   SetOccupancy(kernel);
+}
+
+// Release 0.1 left called functions out. It has no field that says so, only a note in AMD code. In
+// a log, a called function that spills gives its kernel a stack.
+void MarkCallsThatWereNotCounted(Kernel& kernel) {
+  if (kernel.spills_complete.has_value() || kernel.unfollowed_calls) return;
+  if (kernel.source_type == "ptxas_log" && kernel.stack_bytes > 0) MarkSpillsIncomplete(kernel);
+  const auto call_note = std::ranges::find_if(kernel.notes, [](const std::string& note) {
+    return note.ends_with("the instructions of called functions are not counted.");
+  });
+  if (call_note == kernel.notes.end()) return;
+  kernel.unfollowed_calls = LeadingInteger(After(*call_note, "It makes ")).value_or(1);
+  MarkSpillsIncomplete(kernel);
 }
 
 void ApplyLaunch(const StatedLaunch& launch, Kernel& kernel) {
@@ -87,6 +103,7 @@ void CompleteKernel(const BuildFacts& facts, const StatedLaunch& launch, Kernel&
 }
 
 void CompleteSavedKernel(const StatedLaunch& launch, Kernel& kernel) {
+  MarkCallsThatWereNotCounted(kernel);
   ApplyLaunch(launch, kernel);
   const bool has_moved = ApplyArchitectures(launch.architectures, kernel);
   if (has_moved || launch.workgroup_size || launch.dynamic_lds_bytes) SetOccupancy(kernel);

@@ -63,6 +63,9 @@ struct Contents {
   std::vector<Member> members;
   std::vector<std::string> problems;  // Those that did not stop the reader.
 
+  // Of each function that is no kernel, in any order.
+  std::vector<std::string> function_hashes;
+
   Kernel& AddKernel(std::string_view name, std::string_view vendor, std::string_view source_type,
                     std::string_view architecture);
   Member& AddMember(std::string label, Blob data);

@@ -325,7 +325,8 @@ constexpr auto kFields = std::to_array<KernelField>({
          "then a lower bound, or unknown in place of 0."}),
     Bind<&K::unfollowed_calls>(
         {"unfollowed_calls", "calls", kDerived, kLowerIsBetter,
-         "Calls through a pointer, or to a function that the file lacks. With any, the figures for "
+         "Calls through a pointer, or to a function that the file lacks; in a log, functions that "
+         "it may call. With any, the figures for "
          "spills, scratch, stack and instructions are lower bounds, or unknown in place of 0."}),
     CalledFunctionsField({"called_functions", "", kDerived, kIgnored,
                           "Each function that the kernel can reach, with its own instruction_count "

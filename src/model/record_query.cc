@@ -37,10 +37,30 @@ std::span<const std::string_view> ValuesOf(const FieldInfo& field) {
   return found->second;
 }
 
+constexpr std::string_view kOccupancyFields =
+    "occupancy occupancy_pct occupancy_limiter blocks_per_sm workgroups_per_cu";
+
+// An AMD descriptor already allows for whatever may be called.
+bool LinkingMayAddRegisters(const Kernel& kernel) {
+  return kernel.is_nvidia() && kernel.unfollowed_calls > 0;
+}
+
+// A kernel whose spills could not all be counted may deserve a finding that it lacks.
+Value WithPossibleFindings(const Kernel& kernel, const Value& ids) {
+  const bool lacks_marks = kernel.source_type == "cubin" && !kernel.spills();
+  if (kernel.spills_complete != false && !lacks_marks) return ids;
+  Value::List possible = ids.list();
+  if (std::ranges::find(possible, Value("spills")) == possible.end())
+    possible.emplace_back("spills");
+  return possible;
+}
+
 bool IsPartial(const KernelField& field, const Kernel& kernel) {
   if (field.depth > Depth::kCounts)
     return kernel.flow_complete == false && field.name != "flow_complete";
-  return IsLowerBound(field, kernel);
+  const bool occupancy_may_fall =
+      IsAmong(field.name, kOccupancyFields) && LinkingMayAddRegisters(kernel);
+  return occupancy_may_fall || IsLowerBound(field, kernel);
 }
 
 template <typename Record>
@@ -54,6 +74,7 @@ bool IsLowerBound(const FieldInfo& field, const Kernel& kernel) {
   if (Contains(field.name, "spill")) return kernel.spills_complete == false;
   if (IsOneOf(field.name, {"scratch_bytes", "stack_bytes"}))
     return kernel.unfollowed_calls > 0 || kernel.dynamic_stack == true;
+  if (field.name == "registers_per_thread") return LinkingMayAddRegisters(kernel);
   if (field.name == "total_shared_bytes") return kernel.LacksDynamicSize();
   return field.unit == "instructions" && kernel.counts_complete() == false;
 }
@@ -101,6 +122,10 @@ Expression::Lookup Condition::LookupIn(const Subject<Record>& subject, bool hide
     const Field<Record>& field = *source.field->In<Record>();
     const Record* record = source.is_old ? subject.old : subject.current;
     if (record == nullptr || (hide_partial && IsPartial(field, *record))) return {};
+    if constexpr (std::is_same_v<Record, Kernel>) {
+      if (hide_partial && field.name == "finding_ids")
+        return WithPossibleFindings(*record, field.get(*record));
+    }
     return field.get(*record);
   };
 }
@@ -117,15 +142,14 @@ Condition::Verdict Condition::Judge(const Subject<Record>& subject) const {
   const std::optional<bool> holds = expression_.Evaluate(LookupIn(subject), twins);
   if (holds != false) return {holds, expression_.References(LookupIn(subject))};
   const Expression::Lookup whole_figures = LookupIn(subject, /*hide_partial=*/true);
-  if (expression_.Evaluate(whole_figures, twins).has_value()) return {.holds = false};
+  if (expression_.Evaluate(whole_figures, twins) == false) return {.holds = false};
   return {.values = expression_.References(whole_figures)};
 }
 
 // Two builds are taken to be launched alike, so where one states a size, that is the only one.
 std::optional<Condition::Verdict> Condition::JudgeAtEachSize(const Subject<Kernel>& subject) const {
   const auto depends_on_size = [](const AnyField* field) {
-    return IsAmong(field->info->name,
-                   "occupancy occupancy_pct occupancy_limiter blocks_per_sm workgroups_per_cu");
+    return IsAmong(field->info->name, kOccupancyFields);
   };
   if (subject.current == nullptr || std::ranges::none_of(Fields(), depends_on_size))
     return std::nullopt;

@@ -105,6 +105,7 @@ class ObjectReader {
     target_ = origin_ != nullptr ? origin_->target : FindAmdTargetByMachine(header.e_flags & 0xff);
     KW_TRY(symbols_, elf_.Symbols());
     IndexSymbols();
+    HashFunctions();
     if (const Status read = ReadMetadata(); !read)
       contents_.problems.push_back("metadata: " + read.error().message);
 
@@ -246,8 +247,6 @@ class ObjectReader {
       KW_TRY(reach, graph().ReachOf(start, code, role, descriptor));
     }
     ApplyCodeCounts(code, std::move(counts), reach, kernel);
-    // A pointer may lead to any of them, so the kernel is unchanged only if they all are.
-    if (!reach.unfollowed.empty()) kernel.code_hash = Hash64(kernel.code_hash + FunctionsHash());
     return reach;
   }
 
@@ -270,17 +269,15 @@ class ObjectReader {
     return record;
   }
 
-  const std::string& FunctionsHash() {
-    if (functions_hash_) return *functions_hash_;
-    std::string hashes;
+  void HashFunctions() {
     for (const Symbol& symbol : symbols_) {
       if (!IsDeviceFunction(symbol)) continue;
       const ElfFile::Section& section = elf_.sections()[symbol.section];
       const std::string_view text = elf_.Contents(section).value_or("");
       const uint64_t offset = symbol.entry.st_value - section.header.sh_addr;
-      hashes += Hash64(Slice(text, offset, symbol.entry.st_size, "").value_or(""));
+      const std::string_view code = Slice(text, offset, symbol.entry.st_size, "").value_or("");
+      contents_.function_hashes.push_back(Hash64(code));
     }
-    return functions_hash_.emplace(Hash64(hashes));
   }
 
   bool IsDeviceFunction(const Symbol& symbol) const {
@@ -345,7 +342,6 @@ class ObjectReader {
   std::unordered_map<std::string_view, const Symbol*> entries_;      // By kernel name.
   std::vector<CodePlace> starts_;
   std::optional<CallGraph> graph_;
-  std::optional<std::string> functions_hash_;
   bool has_wanted_function_ = false;
   Value::List metadata_;
   std::optional<Result<SourceLines>> lines_;

@@ -84,8 +84,17 @@ std::vector<Function> ParseFunctions(std::string_view text) {
   return functions;
 }
 
+// As when one command compiles for several targets.
+bool HasTwoBuildsOfOneKernel(const std::vector<Function>& functions) {
+  std::map<std::string_view, const Function*> first;
+  return std::ranges::any_of(functions, [&](const Function& function) {
+    return first.try_emplace(function.name, &function).first->second->figures != function.figures;
+  });
+}
+
 // The one that the log's command lines name, or else the one that the user gave.
-const AmdTarget* TargetOf(std::string_view text, const ReadOptions& options) {
+const AmdTarget* TargetOf(std::string_view text, const std::vector<Function>& functions,
+                          const ReadOptions& options) {
   std::set<const AmdTarget*> named;
   for (const std::string_view mark : {"--offload-arch=", "-mcpu=", "when compiling for "}) {
     for (std::string_view rest = After(text, mark); !rest.empty(); rest = After(rest, mark)) {
@@ -95,7 +104,8 @@ const AmdTarget* TargetOf(std::string_view text, const ReadOptions& options) {
     }
   }
   named.erase(nullptr);
-  if (named.empty()) return FindAmdTarget(options.assumed_architecture);
+  if (named.empty() && !HasTwoBuildsOfOneKernel(functions))
+    return FindAmdTarget(options.assumed_architecture);
   return named.size() == 1 ? *named.begin() : nullptr;
 }
 
@@ -143,8 +153,8 @@ bool Probe(const Input& input) {
 }
 
 Status Read(const Input& input, const ReadOptions& options, Contents& contents) {
-  const AmdTarget* target = TargetOf(input.bytes(), options);
   const std::vector<Function> functions = ParseFunctions(input.bytes());
+  const AmdTarget* target = TargetOf(input.bytes(), functions, options);
   for (const Function& function : functions) {
     // Older compilers describe called functions too, with no LDS and an occupancy of 0.
     if (!function.figures.contains(kLastKey) && function.Number(kOccupancyKey) == 0) continue;

@@ -4,6 +4,7 @@
 #include "kernels/nvidia/cubin_code.h"
 #include "kernels/nvidia/cubin_file.h"
 #include "kernels/nvidia/sass.h"
+#include "support/hash.h"
 
 namespace kw {
 namespace {
@@ -48,7 +49,10 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
   KW_TRY(const CubinFile file, CubinFile::Parse(input.bytes()));
   std::vector<MixRequest> mixes;
   for (const auto& [symbol, function] : file.functions()) {
-    if (!function.is_kernel) continue;
+    if (!function.is_kernel) {
+      contents.function_hashes.push_back(Hash64(function.code.bytes()));
+      continue;
+    }
     Kernel& kernel = contents.AddKernel(function.name, "nvidia", "cubin", file.architecture());
     ApplyResources(file, function, kernel);
     ApplyAttributes(function, kernel);

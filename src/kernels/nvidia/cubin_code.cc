@@ -256,13 +256,6 @@ void ReadCubinCode(const CubinFile& file, const CubinFunction& entry, const Read
     for (const CubinFunction::Copy& copy : function->copies)
       add_called(copy.name, {function, copy.code});
   }
-
-  // A pointer may lead to any of them, so the kernel is unchanged only if they all are.
-  if (reach.unfollowed.empty()) return;
-  for (const auto& [symbol, function] : file.functions()) {
-    if (!function.is_kernel)
-      kernel.code_hash = Hash64(kernel.code_hash + Hash64(function.code.bytes()));
-  }
 }
 
 }  // namespace kw

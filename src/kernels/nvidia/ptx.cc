@@ -221,7 +221,10 @@ class PtxModule {
   void AddKernels(std::string_view architecture, Contents& contents) {
     for (Function& function : functions_) ScanBody(function);
     for (const Function& function : functions_) {
-      if (!function.is_entry) continue;
+      if (!function.is_entry) {
+        contents.function_hashes.push_back(HashOfWords(function.body));
+        continue;
+      }
       Kernel& kernel = contents.AddKernel(function.name, "nvidia", "ptx", architecture);
       kernel.wave_size = kWarpSize;
       const auto directive = [&](std::string_view name) {
@@ -331,11 +334,6 @@ class PtxModule {
       if (!function->is_entry)
         called.push_back(
             {.name = std::string(function->name), .instruction_count = std::ssize(instructions)});
-    }
-    // A pointer may lead to any of them, so the kernel is unchanged only if they all are.
-    for (size_t i = 0; i < functions_.size() && !unfollowed.empty(); ++i) {
-      if (!functions_[i].is_entry)
-        kernel.code_hash = Hash64(kernel.code_hash + HashOfWords(functions_[i].body));
     }
     tally.ApplyTo(kernel);
     SetTensorMemory(allocations, kernel);

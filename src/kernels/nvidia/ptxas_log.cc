@@ -25,6 +25,7 @@ namespace {
 
 constexpr std::string_view kEntryHeading = ": Compiling entry function '";
 constexpr std::string_view kSpillWarning = ": Registers are spilled to local memory in function '";
+constexpr std::string_view kStackWarning = ": Stack size for entry function '";
 
 // The 72 in "Used 72 registers", where `label` is " registers".
 Count NumberBefore(std::string_view line, std::string_view label) {
@@ -77,12 +78,14 @@ void SetSpills(const Properties& properties, Kernel& kernel) {
 }
 
 // A copy spills into its kernel's stack, or else into a frame that the kernel's total covers. Only
-// recursion leaves a frame out of the total, and only timings tell that from a function apart.
+// recursion leaves a frame out of the total. A warning or the timings tell that from a function
+// apart.
 bool CouldBeCopy(const LoggedFunction& function, const Module& compiled) {
   if (function.follows == nullptr) return false;
   const Properties& properties = function.properties;
   const int64_t stack_bytes = function.follows->stack_bytes.value_or(0);
-  if (properties.frame_bytes > stack_bytes) return compiled.has_timings;
+  if (properties.frame_bytes > stack_bytes)
+    return compiled.has_timings || function.follows->dynamic_stack == true;
   return properties.store_bytes.value_or(0) == 0 || stack_bytes > 0;
 }
 
@@ -138,8 +141,13 @@ void PlaceFunctions(const Module& compiled, const ReadOptions& options) {
       compiled.functions,
       [](const LoggedFunction& function) { return function.properties.frame_bytes > 0; });
   for (Kernel* kernel : compiled.kernels) {
-    if (has_frames && !compiled.with_total_stack.contains(kernel))
-      ForgetIfZero({&kernel->stack_bytes, &kernel->scratch_bytes});
+    // Only a compile that needs no linking states a total, and its registers are final too.
+    if (compiled.with_total_stack.contains(kernel) || compiled.functions.empty()) continue;
+    if (has_frames) ForgetIfZero({&kernel->stack_bytes, &kernel->scratch_bytes});
+    kernel->unfollowed_calls = std::ssize(compiled.functions);
+    kernel->notes.emplace_back(
+        "It may call functions that were compiled apart. Linking then adds their registers and "
+        "stack, and may lower its occupancy.");
   }
 }
 
@@ -181,6 +189,8 @@ class LogReader {
       BeginKernel(Before(heading, "'"), Before(After(heading, "for '"), "'"));
     } else if (const std::string_view warning = After(line, kSpillWarning); !warning.empty()) {
       warnings_.push_back(Properties::Parse(Before(warning, "'"), warning));
+    } else if (const std::string_view name = After(line, kStackWarning); !name.empty()) {
+      recursive_.insert(Before(name, "'"));
     } else if (Contains(line, "Function properties for ")) {
       described_ = Trim(After(line, "Function properties for "));
     } else if (Contains(line, ": Used ")) {
@@ -202,6 +212,7 @@ class LogReader {
   void BeginKernel(std::string_view name, std::string_view architecture) {
     Kernel& kernel = AddKernel(name, architecture);
     begun_.push_back({&kernel, line_number_});
+    if (recursive_.contains(name)) kernel.dynamic_stack = true;
     module_.kernels.push_back(&kernel);
     names_.insert(name);
     latest_kernel_ = nullptr;
@@ -288,6 +299,7 @@ class LogReader {
   std::vector<LoggedFunction> strays_;  // Functions that a kernel of any module may call.
   std::vector<Properties> warnings_;
   std::set<std::string_view> names_;
+  std::set<std::string_view> recursive_;
 };
 
 bool Probe(const Input& input) {

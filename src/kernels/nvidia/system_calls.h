@@ -9,7 +9,8 @@ namespace kw {
 // The driver supplies these functions. They are no part of the user's code, and are the same in
 // every build.
 inline bool IsSystemCall(std::string_view name) {
-  return IsOneOf(name, {"vprintf", "malloc", "free", "__assertfail", "__profile"}) ||
+  return IsOneOf(name, {"vprintf", "malloc", "free", "__assertfail", "__profile",
+                        "cudaGraphSetConditional"}) ||
          StartsWithAny(name, {"__cuda_syscall", "__cudaCDP", "cnp"});
 }
 
