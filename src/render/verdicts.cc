@@ -45,9 +45,11 @@ std::vector<std::string> EntryLines(const Gate& gate) {
       std::vector<std::string> values;
       for (const auto& [name, value] : entry.values.object())
         values.push_back(Format("{} = {}", name, value.is_null() ? "unknown" : Shown(value)));
-      lines.push_back(Format("{}: {} ({}, {}): {}", entries == &gate.failed ? "true" : "unknown",
-                             ShortName(entry.kernel_name), Printable(entry.architecture),
-                             Printable(entry.file_path), Join(values, ", ")));
+      lines.push_back(
+          Format("{}: {} ({}, {}): {}", entries == &gate.failed ? "true" : "unknown",
+                 ShortName(entry.kernel_name),
+                 entry.architecture.empty() ? "unknown target" : Printable(entry.architecture),
+                 Printable(entry.file_path), Join(values, ", ")));
     }
     if (entries->size() > kMaxNamedKernels)
       lines.push_back(Format("and {} more; --json lists them all",

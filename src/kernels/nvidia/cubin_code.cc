@@ -114,17 +114,23 @@ std::vector<Frame> FramesOfCopies(const CubinFile& file, const CubinFunction& en
     parts.push_back(copy.code);
   }
   std::vector<Frame> frames;
+  std::set<size_t> called_by_name;
   for (const SassRange& part : parts) {
     Frame& frame = frames.emplace_back();
     frame.bytes = OwnFrameBytes(part);
     for (const int64_t target : RelativeCallTargets(part, file.sm())) {
       if (positions.contains(target)) frame.callees.push_back(positions[target]);
     }
+    called_by_name.insert(frame.callees.begin(), frame.callees.end());
+  }
+  // The others are here because a pointer may lead to them.
+  for (size_t id = 1; id < frames.size(); ++id) {
+    if (!called_by_name.contains(id)) frames.front().callees.push_back(id);
   }
   return frames;
 }
 
-// The stated size is missing before linking, and is 0 for a recursive whole-program kernel.
+// The stated size is missing before linking, and may leave out recursive and virtual functions.
 void SetStack(const CubinFile& file, const Reach& reach, Kernel& kernel) {
   const CubinFunction& entry = *reach.functions.front();
   const Count stated = file.Figure(entry, CubinTag::kStackSize);
@@ -132,7 +138,7 @@ void SetStack(const CubinFile& file, const Reach& reach, Kernel& kernel) {
   StackDepth depth = DeepestStack(FramesOfSections(file, reach));
   if (!entry.copies.empty() && file.sm() >= kFirstDecodedSm) {
     const StackDepth of_copies = DeepestStack(FramesOfCopies(file, entry));
-    if (of_copies.is_recursive) depth = {std::max(depth.bytes, of_copies.bytes), true};
+    depth = {std::max(depth.bytes, of_copies.bytes), depth.is_recursive || of_copies.is_recursive};
   }
   kernel.dynamic_stack = stated == kUnboundedStack || depth.is_recursive;
   kernel.stack_bytes = std::max(depth.bytes, stated == kUnboundedStack ? 0 : stated.value_or(0));

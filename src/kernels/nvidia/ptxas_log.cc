@@ -77,15 +77,16 @@ void SetSpills(const Properties& properties, Kernel& kernel) {
   if (properties.store_bytes) kernel.spills_complete = true;
 }
 
-// A copy spills into its kernel's stack, or else into a frame that the kernel's total covers. Only
-// recursion leaves a frame out of the total. A warning or the timings tell that from a function
-// apart.
+// A copy spills into its kernel's stack, or else into a frame of its own. Recursion and virtual
+// calls leave that frame out of the kernel's total. A relocatable kernel has no total at all.
 bool CouldBeCopy(const LoggedFunction& function, const Module& compiled) {
   if (function.follows == nullptr) return false;
   const Properties& properties = function.properties;
   const int64_t stack_bytes = function.follows->stack_bytes.value_or(0);
-  if (properties.frame_bytes > stack_bytes)
-    return compiled.has_timings || function.follows->dynamic_stack == true;
+  if (properties.frame_bytes > stack_bytes) {
+    return compiled.has_timings || function.follows->dynamic_stack == true ||
+           compiled.with_total_stack.contains(function.follows);
+  }
   return properties.store_bytes.value_or(0) == 0 || stack_bytes > 0;
 }
 
@@ -102,7 +103,8 @@ void AddCopy(const Properties& copy, const ReadOptions& options, Kernel& kernel)
   kernel.spill_store_bytes = *kernel.spill_store_bytes + copy.store_bytes.value_or(0);
   kernel.spill_load_bytes = kernel.spill_load_bytes.value_or(0) + copy.load_bytes.value_or(0);
   if (copy.frame_bytes > kernel.stack_bytes) {
-    kernel.scratch_bytes = kernel.stack_bytes = copy.frame_bytes;
+    kernel.stack_bytes = kernel.stack_bytes.value_or(0) + copy.frame_bytes.value_or(0);
+    kernel.scratch_bytes = kernel.stack_bytes;
     kernel.dynamic_stack = true;
   }
 }
