@@ -107,7 +107,7 @@ Value RelateTwins(const Node& comparison, const Scope& scope) {
   std::map<std::string_view, double> trial_values;
   for (const std::string_view field : unknown) trial_values[field] = 0;
   const Scope trial{.lookup = scope.lookup, .trial_values = &trial_values};
-  const Value at_zero = ValueOf(comparison, trial);
+  Value at_zero = ValueOf(comparison, trial);
   for (const std::string_view field : unknown) {
     for (const double value : {1.0, 1e12, 0.0}) {
       trial_values[field] = value;

@@ -127,7 +127,7 @@ Callees CallGraph::CalleesOf(CodePlace start, const Code& code, CodeRole role) c
 }
 
 CallGraph::Target CallGraph::Resolve(CodePlace start, const CodeAddress& address) const {
-  const Target unknown{.name = std::string(kPointer)};
+  Target unknown{.name = std::string(kPointer)};
   const uint64_t computed = start.address + address.offset;
   if (elf_.header().e_type != ET_REL) {
     if (address.is_loaded) return ResolveThroughLoader(computed);
