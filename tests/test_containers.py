@@ -1,3 +1,4 @@
+import contextlib
 import gzip
 import hashlib
 import os
@@ -138,23 +139,41 @@ def test_a_compressed_bundle_is_held_to_its_hash(bundle, version, method):
     assert f"at offset {len(first):#x} does not match its hash" in fault["message"]
 
 
+def figures(records):
+    """Every field but those that say where a record is."""
+    return [record | {"file_path": None, "index": None} for record in records]
+
+
 @pytest.mark.parametrize("version", ["2", "3"])
 def test_no_flipped_bit_in_clangs_compressed_bundle_changes_a_figure(version, monkeypatch):
     monkeypatch.setenv("COMPRESSED_BUNDLE_FORMAT_VERSION", version)
     original = clang_hip("k.co", ["gfx942"], "--cuda-device-only", "--offload-compress")
     packed = original.read_bytes()
     assert packed[4] == int(version)
-    hashes = {kernel["code_hash"] for kernel in kernels(original)}
-    for offset in range(40, len(packed), 7):
+    header_size = {"2": 24, "3": 32}[version]
+    plain = zstandard.decompress(packed[header_size:])
+    expected = figures(kernels(original))
+
+    # Every byte is tried. Clang hashes the source's path into the bundle, so a sample would test
+    # different damage in each checkout.
+    damaged = [
         write(f"damaged/{offset}.co", flipped(packed, offset))
+        for offset in range(header_size, len(packed))
+    ]
     found = report("damaged", status=3)
     assert any("does not match its hash" in fault["message"] for fault in found["problems"])
-    # A few bits of a zstd stream have no effect on what it unpacks to.
-    header_size = {"2": 24, "3": 32}[version]
-    for kernel in found["kernels"]:
-        stream = Path(kernel["file_path"]).read_bytes()[header_size:]
-        assert zstandard.decompress(stream) == zstandard.decompress(packed[header_size:])
-        assert kernel["code_hash"] in hashes
+    refused = {fault["file_path"] for fault in found["problems"]}
+
+    for path in damaged:
+        read = [kernel for kernel in found["kernels"] if kernel["file_path"] == str(path)]
+        if str(path) in refused:
+            assert read == []
+            continue
+        # A few bits of a zstd stream have no effect on what it unpacks to. Python's zstd is
+        # stricter about those than the version that the program may be linked with.
+        assert figures(read) == expected
+        with contextlib.suppress(zstandard.ZstdError):
+            assert zstandard.decompress(path.read_bytes()[header_size:]) == plain
 
 
 @pytest.mark.parametrize("scheme", ["none", "zstd-per-kernel"])
