@@ -1,1 +1,1 @@
-kernwright_library(analysis PUBLIC kw_profile kw_timeline kw_roofline)
+kernwright_library(analysis PUBLIC kw_kernels kw_profile kw_timeline kw_roofline)

@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "kernels/common_figures.h"
 #include "kernels/findings.h"
 
 namespace kw {

@@ -88,7 +88,7 @@ void CompareKernels(KernelPair& pair) {
   }
   const Kernel& old = *pair.old;
   const Kernel& current = *pair.current;
-  pair.fields = ChangedFields(KernelFields(), old, current);
+  pair.fields = ChangedFields(Kernel::Fields().fields, old, current);
   NoteUnequalKnowledge(pair);
   if (!old.is_nvidia() && old.unfollowed_calls > 0 && !old.called_functions)
     pair.note =

@@ -15,7 +15,7 @@ std::vector<FieldChange> ChangedFields(std::span<const Field<Record>> fields, co
   std::vector<FieldChange> changes;
   for (const Field<Record>& field : fields) {
     if (field.trend == Trend::kIgnored) continue;
-    FieldChange change{&field, field.get(old), field.get(current)};
+    FieldChange change{&field, field.Get(old), field.Get(current)};
     // A value that one side does not hold has not been seen to change.
     if (change.old_value.is_null() || change.new_value.is_null() ||
         change.old_value == change.new_value)

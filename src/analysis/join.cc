@@ -10,10 +10,10 @@
 #include <unordered_map>
 
 #include "hardware/nvidia_occupancy.h"
+#include "input/assumed_gpu.h"
 #include "kernels/findings.h"
 #include "model/kernel_names.h"
 #include "model/kernel_occupancy.h"
-#include "profile/assumed_gpu.h"
 #include "roofline/kernels.h"
 #include "support/arithmetic.h"
 #include "support/text.h"
@@ -28,7 +28,7 @@ using Candidates = std::vector<Kernel*>;
 
 // What a profiler recorded of a launch.
 struct Recorded {
-  std::string_view vendor;
+  std::optional<Vendor> vendor;
   std::string_view architecture;
   Count block_size;
   Count registers;
@@ -55,7 +55,7 @@ Recorded RecordedBy(const TimedKernel& timed, const Timeline& timeline) {
           timed.block_size,
           timed.registers_per_thread,
           timed.shared_bytes,
-          timeline.source_type == "kineto" && timeline.vendor == "amd" &&
+          timeline.source_type == "kineto" && timeline.vendor == Vendor::kAmd &&
               IsOneOf(timed.match, {"", "none"})};
 }
 
@@ -73,8 +73,7 @@ int ArchitectureFit(const Kernel& kernel, std::string_view ran_on) {
 }
 
 bool Contradicts(const Kernel& kernel, const Recorded& launch) {
-  if (!launch.vendor.empty() && !kernel.vendor.empty() && launch.vendor != kernel.vendor)
-    return true;
+  if (launch.vendor && kernel.vendor && launch.vendor != kernel.vendor) return true;
   if (launch.block_size) {
     if (IsOneOf(kernel.workgroup_size_source, {"required", "launch"}) &&
         kernel.workgroup_size != launch.block_size)
@@ -223,7 +222,7 @@ void SetBottlenecks(Report& report) {
   };
   // Many reports of one kernel say only a few different things.
   struct Verdict {
-    std::string_view vendor;
+    std::optional<Vendor> vendor;
     std::string_view architecture;
     std::string_view bottleneck;
     auto operator<=>(const Verdict&) const = default;
@@ -238,7 +237,7 @@ void SetBottlenecks(Report& report) {
     for (const auto& timed : timeline->kernels) {
       std::set<std::string_view> bottlenecks;
       for (const Verdict& verdict : profiled[key_of(*timed)]) {
-        if ((verdict.vendor == timeline->vendor || timeline->vendor.empty()) &&
+        if ((verdict.vendor == timeline->vendor || !timeline->vendor) &&
             MayBeOneArchitecture(timed->architecture, verdict.architecture))
           bottlenecks.insert(verdict.bottleneck);
       }

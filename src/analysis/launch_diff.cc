@@ -25,8 +25,8 @@ std::vector<LaunchGroup> InReportOrder(const LaunchList& launches) {
 
 // As it would be diagnosed if its report held only the figures that the other's holds too.
 Launch OnSharedFigures(Launch launch, const Launch& other) {
-  for (const Field<Launch>& field : LaunchFields()) {
-    if (field.set != nullptr && field.get(other).is_null()) field.set(launch, Value());
+  for (const Field<Launch>& field : Launch::Fields().fields) {
+    if (field.Get(other).is_null()) field.Set(launch, Value());
   }
   Diagnose(launch);
   return launch;
@@ -59,7 +59,7 @@ LaunchPair Compared(const LaunchGroup* old, const LaunchGroup* current, std::str
   if (current != nullptr)
     std::tie(pair.current, pair.new_count) = std::pair(current->typical, current->count);
   if (old == nullptr || current == nullptr) return pair;
-  pair.fields = ChangedFields(LaunchFields(), *pair.old, *pair.current);
+  pair.fields = ChangedFields(Launch::Fields().fields, *pair.old, *pair.current);
   for (FieldChange& change : pair.fields) {
     if (IsNoise(change)) change.is_better.reset();
   }

@@ -3,29 +3,39 @@
 #include <array>
 
 #include "analysis/saved_report.h"
-#include "isa/assembler.h"
-#include "isa/source_lines.h"
+#include "isa/amd/assembler.h"
+#include "isa/amd/source_lines.h"
 #include "kernels/amd/assembly.h"
 #include "kernels/amd/code_object.h"
 #include "kernels/amd/remarks.h"
-#include "kernels/containers/archive.h"
-#include "kernels/containers/host_binary.h"
-#include "kernels/containers/kpack.h"
-#include "kernels/containers/offload_bundle.h"
 #include "kernels/ir/llvm_ir.h"
 #include "kernels/ir/mlir.h"
 #include "kernels/ir/spirv.h"
 #include "kernels/nvidia/cubin.h"
-#include "kernels/nvidia/fatbin.h"
 #include "kernels/nvidia/ptx.h"
 #include "kernels/nvidia/ptxas_log.h"
+#include "object/archive.h"
+#include "object/fatbin.h"
+#include "object/host_binary.h"
+#include "object/kpack.h"
+#include "object/offload_bundle.h"
 #include "profile/amd/counters.h"
 #include "profile/nvidia/ncu.h"
+#include "support/database.h"
 #include "support/encoding.h"
 #include "support/text.h"
 #include "timeline/readers.h"
 
 namespace kw {
+
+constexpr Reader kTraceDatabaseReader{
+    .reads_text = false,
+    .probe = [](const Input& input) { return Database::Recognizes(input.bytes()); },
+    .read =
+        [](const Input& input, const ReadOptions& options, Contents& contents) {
+          return ReadTraceDatabase(input, options, ReadRocpdCounters, contents);
+        }};
+
 namespace {
 
 // The first whose probe accepts the input reads it, so the more particular come first.

@@ -2,10 +2,13 @@
 
 #include <span>
 
-#include "kernels/reader.h"
+#include "input/reader.h"
 #include "support/isolation.h"
 
 namespace kw {
+
+// A database may hold both a trace and counters, so its reader is put together here.
+extern const Reader kTraceDatabaseReader;
 
 // The reader for `input`'s content, or null. For a reader of text, `input` is converted to UTF-8.
 Result<const Reader*> Recognize(Input& input);

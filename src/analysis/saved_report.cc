@@ -28,11 +28,11 @@ Status Restore(const Value& saved, std::span<const Field<Record>> fields, std::s
   auto record = std::make_unique<Record>();
   for (const auto& [name, value] : saved.object()) {
     const auto found = kFieldsByName.find(name);
-    if (found == kFieldsByName.end() || found->second->set == nullptr) continue;
+    if (found == kFieldsByName.end() || found->second->from_value == nullptr) continue;
     // Sums of amounts in this range cannot overflow.
     const bool in_range =
         value.integer().value_or(0) >= 0 && value.integer().value_or(0) <= int64_t{1} << 53;
-    if (!in_range || !found->second->set(*record, value))
+    if (!in_range || !found->second->Set(*record, value))
       return Fail("{}[{}].{} is not a valid {}", list, position, name, NameOf(found->second->type));
   }
   records.push_back(std::move(record));
@@ -41,12 +41,13 @@ Status Restore(const Value& saved, std::span<const Field<Record>> fields, std::s
 
 Status RestoreMeasurements(const Value& document, Contents& contents) {
   for (const Value& launch : document["launches"].list())
-    KW_CHECK(Restore(launch, LaunchFields(), "launches", contents.launches));
+    KW_CHECK(Restore(launch, Launch::Fields().fields, "launches", contents.launches));
   for (const Value& timeline : document["timelines"].list()) {
-    KW_CHECK(Restore(timeline, TimelineFields(), "timelines", contents.timelines));
+    KW_CHECK(Restore(timeline, Timeline::Fields().fields, "timelines", contents.timelines));
     const std::string list = Format("timelines[{}].kernels", contents.timelines.size() - 1);
     for (const Value& kernel : timeline["kernels"].list())
-      KW_CHECK(Restore(kernel, TimedKernelFields(), list, contents.timelines.back()->kernels));
+      KW_CHECK(
+          Restore(kernel, TimedKernel::Fields().fields, list, contents.timelines.back()->kernels));
   }
   return {};
 }
@@ -70,7 +71,7 @@ Status ReadWatchLog(std::string_view text, Contents& contents) {
     const Result<Value> record = ParseJson(line);
     if (!record) return Fail("line {}: cut or damaged: it is not one JSON object", number);
     KW_CHECK(CheckVersion(*record));
-    KW_CHECK(Restore(*record, KernelFields(), "kernels", contents.kernels));
+    KW_CHECK(Restore(*record, Kernel::Fields().fields, "kernels", contents.kernels));
   }
   return {};
 }
@@ -83,7 +84,7 @@ bool Probe(const Input& input) {
 Status Read(const Input& input, const ReadOptions& /*options*/, Contents& contents) {
   if (IsWatchLog(input.bytes())) return ReadWatchLog(input.bytes(), contents);
   const auto add_kernel = [&](const Value& record) {
-    return Restore(record, KernelFields(), "kernels", contents.kernels);
+    return Restore(record, Kernel::Fields().fields, "kernels", contents.kernels);
   };
   KW_TRY(const Value document, ParseJson(input.bytes(), {"kernels", add_kernel}));
   if (Status version = CheckVersion(document); !version) {

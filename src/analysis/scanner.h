@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "input/reader.h"
 #include "kernels/completion.h"
-#include "kernels/reader.h"
 #include "model/report.h"
 
 namespace kw {

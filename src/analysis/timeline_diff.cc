@@ -133,8 +133,9 @@ void CompareKernels(TimelinePair& pair) {
 }
 
 TimelinePair Compared(const Timeline& old, const Timeline& current) {
-  TimelinePair pair{
-      .old = &old, .current = &current, .fields = ChangedFields(TimelineFields(), old, current)};
+  TimelinePair pair{.old = &old,
+                    .current = &current,
+                    .fields = ChangedFields(Timeline::Fields().fields, old, current)};
   for (const auto& [category, sides] : PairBy("category", old.categories, current.categories))
     pair.categories.push_back(TimeChange({{"category", category}}, sides[0], sides[1]));
   LargestFirst(pair.categories);

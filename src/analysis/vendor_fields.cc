@@ -59,9 +59,9 @@ std::string Advice(const Counterparts& group, bool is_nvidia) {
 
 Status CheckVendorFields(const Condition& gate, const KernelList& kernels) {
   if (kernels.empty()) return {};
-  const std::string& vendor = kernels.front()->vendor;
+  const std::optional<Vendor> vendor = kernels.front()->vendor;
   const auto is_same_vendor = [&](const auto& kernel) { return kernel->vendor == vendor; };
-  if (vendor.empty() || !std::ranges::all_of(kernels, is_same_vendor)) return {};
+  if (!vendor || !std::ranges::all_of(kernels, is_same_vendor)) return {};
   const bool is_nvidia = kernels.front()->is_nvidia();
 
   const std::vector<const AnyField*> fields = gate.Fields();

@@ -164,12 +164,13 @@ Result<Outcome> Print(std::vector<Section> sections, const CatalogueArguments& a
 }  // namespace
 
 Result<Outcome> RunMetrics(const CatalogueArguments& arguments) {
-  return Print({{"fields", "Compiled kernels", FieldsTable(KernelFields())},
-                {"launch_fields", "Profiled launches", FieldsTable(LaunchFields())},
-                {"timeline_fields", "Traces", FieldsTable(TimelineFields())},
-                {"traced_kernel_fields", "Traced kernels", FieldsTable(TimedKernelFields())},
-                {"findings", "Findings", FindingsTable()}},
-               arguments);
+  return Print(
+      {{"fields", "Compiled kernels", FieldsTable(Kernel::Fields().fields)},
+       {"launch_fields", "Profiled launches", FieldsTable(Launch::Fields().fields)},
+       {"timeline_fields", "Traces", FieldsTable(Timeline::Fields().fields)},
+       {"traced_kernel_fields", "Traced kernels", FieldsTable(TimedKernel::Fields().fields)},
+       {"findings", "Findings", FindingsTable()}},
+      arguments);
 }
 
 Result<Outcome> RunGpus(const CatalogueArguments& arguments) {

@@ -126,6 +126,19 @@ std::string Reworded(const CLI::ParseError& error, const CLI::App& command, bool
                 Contains(message, "At Most") ? "is given more than once" : "needs a value");
 }
 
+// A mistyped field should not cost the user a long run. Which kind of result the command will
+// print is not known yet, so a selection that suits any of them passes.
+Status CheckSelection(const Command::Parse::Results& results) {
+  if (results.selection->empty()) return {};
+  std::optional<Error> first_error;
+  for (const RecordGetter record : results.records) {
+    const Result<TableQuery> query = TableQuery::Compile(record(), *results.selection);
+    if (query) return {};
+    if (!first_error) first_error = query.error();
+  }
+  return tl::unexpected(*first_error);
+}
+
 Result<Outcome> PrintHelp(const std::string& text) {
   KW_CHECK(WriteFile("-", text));
   return Outcome::kDone;
@@ -309,6 +322,24 @@ void Command::Output(OutputArguments& output, bool has_html) {
   for (CLI::Option* option : {format, json, csv, path}) option->group("Output");
 }
 
+void Command::DeclareResults(std::vector<RecordGetter> records, Selection& selection) {
+  parse_->results[app_] = {.records = std::move(records), .selection = &selection};
+  const auto lacks = [&](const char* name) { return app_->get_option_no_throw(name) == nullptr; };
+  if (lacks("--table")) {
+    Add("--table", selection.table, "The table to print, filter and sort (default: the main one)")
+        .Type("NAME")
+        .Group("Output");
+  }
+  if (lacks("--filter"))
+    Text("--filter", selection.filter, "EXPR", "Keep the rows for which this is true")
+        .Group("Output");
+  if (lacks("--sort"))
+    Text("--sort", selection.sort, "FIELD[:asc],...", "Order the rows").Group("Output");
+  if (lacks("--fields"))
+    List("--fields", selection.fields, "FIELD,...", "Print only these; `metrics` lists them")
+        .Group("Output");
+}
+
 void Complain(std::string_view message) {
   std::fputs(Format("kernwright: {}\n", message).c_str(), stderr);
 }
@@ -361,6 +392,7 @@ Examples:
                      Printable(Reworded(error, *named, parse.trailing.contains(named))), path);
   }
   if (!parse.chosen) return FailUsage("a command is needed\n\n{}", Trim(app.help()));
+  if (parse.results.contains(named)) KW_CHECK(CheckSelection(parse.results.at(named)));
   return parse.chosen();
 }
 

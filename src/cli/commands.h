@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/kernel.h"
+#include "model/table_query.h"
 #include "render/table.h"
 #include "support/result.h"
 
@@ -29,6 +30,7 @@ inline Outcome PassOn(int status) { return static_cast<Outcome>(kFirstPassedOn +
 struct OutputArguments {
   OutputFormat format = OutputFormat::kText;
   std::string path;
+  Selection selection;
 };
 
 struct QueryArguments {

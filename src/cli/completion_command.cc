@@ -49,7 +49,7 @@ std::vector<std::string> ValuesOf(const Continuations& next, bool is_of_targets)
     for (const Target& target : ListTargets().value_or(TargetList()).targets)
       values.push_back(target.name);
   } else if (IsOneOf(next.awaited, {"sort", "fields"})) {
-    for (const auto& field : KernelFields()) values.emplace_back(field.name);
+    for (const auto& field : Kernel::Fields().fields) values.emplace_back(field.name);
   }
   return values;
 }

@@ -96,7 +96,7 @@ Result<std::vector<EvalJob>> JobsOf(const Batch& batch, const EvalArguments& arg
   for (const Pairing& pairing : batch.pairings) {
     Result<EvalJob> job =
         EvalJob::Make({pairing.impl, pairing.reference, constants}, settings, cache);
-    if (!job && (batch.is_single || job.error().is_usage)) return tl::unexpected(job.error());
+    if (!job && (batch.is_single || job.error().is_usage())) return tl::unexpected(job.error());
     if (job)
       jobs.push_back(std::move(*job));
     else

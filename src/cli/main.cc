@@ -35,7 +35,7 @@ int Run(const std::vector<std::string>& words) {
     const auto code = static_cast<int>(*outcome);
     return code >= kw::kFirstPassedOn ? code - kw::kFirstPassedOn : kExitStatuses[code];
   }
-  return outcome.error().is_usage ? kWrongUsage : kInputFailed;
+  return outcome.error().is_usage() ? kWrongUsage : kInputFailed;
 }
 
 }  // namespace

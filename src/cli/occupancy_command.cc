@@ -33,7 +33,7 @@ Status DescribeAmd(const OccupancyArguments& arguments, const AmdTarget& target,
   if (arguments.cu_mode && !target.limits->has_cu_mode)
     return FailUsage("{} has no choice between CU and WGP mode", target.name);
   if (target.limits->has_cu_mode) kernel.cu_mode = arguments.cu_mode;
-  kernel.vendor = "amd";
+  kernel.vendor = Vendor::kAmd;
   kernel.vgpr_count =
       CombinedVgprs(family, arguments.vgprs.value_or(0), arguments.agprs.value_or(0));
   kernel.vgprs_allocated = AllocatedVgprs(*target.limits, kernel.wave_size == 32 ? 32 : 64,
@@ -53,7 +53,7 @@ Status DescribeNvidia(const OccupancyArguments& arguments, Kernel& kernel) {
         "--registers and --shared",
         kernel.architecture);
   }
-  kernel.vendor = "nvidia";
+  kernel.vendor = Vendor::kNvidia;
   kernel.wave_size = kWarpSize;
   kernel.registers_per_thread = arguments.registers.value_or(0);
   kernel.shared_bytes = arguments.shared_bytes.value_or(0);
@@ -102,7 +102,7 @@ Value::Object RecordOf(const Kernel& kernel) {
   Value::Object record;
   for (const std::string_view name : names) {
     const KernelField* const field = (*FindField(name))->In<Kernel>();
-    record.push_back({std::string(name), field->get(kernel)});
+    record.push_back({std::string(name), field->Get(kernel)});
   }
   return record;
 }

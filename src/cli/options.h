@@ -53,6 +53,12 @@ class Command {
       std::string_view usage;
     };
     std::map<const CLI::App*, Trailing> trailing;
+
+    struct Results {
+      std::vector<RecordGetter> records;
+      const Selection* selection;
+    };
+    std::map<const CLI::App*, Results> results;
   };
 
   Command(CLI::App* app, Parse* parse) : app_(app), parse_(parse) {}
@@ -107,6 +113,15 @@ class Command {
   // Takes the words after "--" as they are. `usage` shows them in the help.
   void Trailing(std::vector<std::string>& target, std::string_view usage = "-- COMMAND...");
   void Output(OutputArguments& output, bool has_html = false);
+
+  // Declares the kinds of result that the command can print, the usual one first. That lists their
+  // fields in `metrics` and in the MCP schema. It adds --table, --filter, --sort and --fields,
+  // except those that the command already has, and they are checked before the command runs.
+  template <HasFields... Results>
+  void Prints(OutputArguments& output) {
+    DeclareResults({InfoOf<Results>...}, output.selection);
+  }
+
   void Footer(const std::string& text);
 
   // Another command of the program, with its options.
@@ -121,6 +136,7 @@ class Command {
  private:
   Option Call(const std::string& names, const std::function<Status(const std::string&)>& store,
               const std::string& help);
+  void DeclareResults(std::vector<RecordGetter> records, Selection& selection);
   Command AddRunnable(const std::string& name, const std::string& summary, const Runner& run);
 
   CLI::App* app_;

@@ -102,9 +102,9 @@ Result<Outcome> Run(const RooflineArguments& arguments, const Compute& compute,
   }
   for (const std::string& line : messages.failures) Complain(Printable("strict: " + line));
   if (!result)
-    return tl::unexpected(
-        Error{result.error().is_usage ? result.error().message : Printable(result.error().message),
-              result.error().is_usage});
+    return tl::unexpected(Error{
+        result.error().is_usage() ? result.error().message : Printable(result.error().message),
+        result.error().kind});
   if (!messages.failures.empty()) return Outcome::kCheckFailed;
   if (arguments.is_strict && !messages.problems.empty()) return Outcome::kInputFailed;
   write(*result, arguments.output.format, output);

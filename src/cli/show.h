@@ -4,8 +4,17 @@
 
 #include "cli/commands.h"
 #include "render/page.h"
+#include "render/result.h"
 
 namespace kw {
+
+// Opens the output, prints `result` and commits it.
+template <HasFields Record>
+Status Show(const OutputArguments& arguments, const Record& result, const ResultViews& views) {
+  KW_TRY(Output output, Output::Open(arguments.path));
+  KW_CHECK(WriteResult(result, views, arguments.format, arguments.selection, output));
+  return output.Commit();
+}
 
 // Writes `document` as JSON, `rows` as CSV, or for people whatever `draw` puts on the page.
 Status Show(const OutputArguments& arguments, const Value& document, const Value::List& rows,

@@ -127,7 +127,9 @@ Result<Outcome> RunTargetAdd(const TargetArguments& arguments) {
   });
   if (!target)
     return tl::unexpected(Error{Printable(Format("{}: {}", arguments.name, target.error().message)),
-                                !is_file && !target.error().message.starts_with("cannot ")});
+                                !is_file && !target.error().message.starts_with("cannot ")
+                                    ? ErrorKind::kUsage
+                                    : ErrorKind::kBadInput});
   TellWarnings(*target);
   KW_CHECK(
       WriteFile("-", Format("Added {0}. `kernwright target probe {0}` tries it.\n", target->name)));

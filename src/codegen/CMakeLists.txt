@@ -1,1 +1,1 @@
-kernwright_library(codegen PUBLIC kw_isa kw_kernels PRIVATE dep::llvm)
+kernwright_library(codegen PUBLIC kw_isa_amd PRIVATE dep::llvm)

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "codegen/program.h"
-#include "isa/encoder.h"
+#include "isa/amd/encoder.h"
 #include "support/value.h"
 
 namespace kw::codegen {

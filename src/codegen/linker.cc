@@ -6,7 +6,7 @@
 
 #include <cstring>
 
-#include "kernels/elf_file.h"
+#include "object/elf_file.h"
 #include "support/arithmetic.h"
 #include "support/compression.h"
 #include "support/hash.h"

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "codegen/program.h"
-#include "isa/encoder.h"
+#include "isa/amd/encoder.h"
 
 namespace kw::codegen {
 

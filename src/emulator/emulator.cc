@@ -7,7 +7,7 @@
 #include <deque>
 
 #include "emulator/wave.h"
-#include "kernels/amd/descriptor.h"
+#include "object/descriptor.h"
 #include "support/arithmetic.h"
 #include "support/bytes.h"
 #include "support/text.h"

@@ -11,7 +11,7 @@
 #include "emulator/memory.h"
 #include "emulator/operation.h"
 #include "emulator/program.h"
-#include "isa/disassembler.h"
+#include "isa/amd/disassembler.h"
 
 namespace kw::emulator {
 

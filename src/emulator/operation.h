@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string>
 
-#include "isa/instruction.h"
+#include "isa/amd/instruction.h"
 #include "support/result.h"
 
 namespace kw::emulator {

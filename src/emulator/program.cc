@@ -1,7 +1,7 @@
 #include "emulator/program.h"
 
-#include "kernels/containers/offload_bundle.h"
-#include "kernels/elf_file.h"
+#include "object/elf_file.h"
+#include "object/offload_bundle.h"
 #include "support/bytes.h"
 #include "support/files.h"
 #include "support/msgpack.h"

@@ -271,7 +271,7 @@ template <typename Record>
 Object KnownFields(const Record& record, std::span<const Field<Record>> fields) {
   Object object;
   for (const Field<Record>& field : fields) {
-    if (Value value = field.get(record); field.depth <= Depth::kFlow && !value.is_null())
+    if (Value value = field.Get(record); field.depth <= Depth::kFlow && !value.is_null())
       object.push_back({std::string(field.name), std::move(value)});
   }
   return object;
@@ -291,14 +291,14 @@ Object AnalyzeArtifacts(const std::string& folder) {
   const Result<Report> report = IsFolder(folder) ? Analyze(request) : Report();
   if (report) {
     for (const auto& kernel : report->kernels)
-      kernels.emplace_back(Merged(KnownFields(*kernel, KernelFields()),
+      kernels.emplace_back(Merged(KnownFields(*kernel, Kernel::Fields().fields),
                                   {{"findings", StoreFindings(kernel->findings)}}));
     for (const auto& timeline : report->timelines) {
       Value::List timed;
       for (const auto& kernel : timeline->kernels)
-        timed.emplace_back(KnownFields(*kernel, TimedKernelFields()));
-      timelines.emplace_back(
-          Merged(KnownFields(*timeline, TimelineFields()), {{"kernels", std::move(timed)}}));
+        timed.emplace_back(KnownFields(*kernel, TimedKernel::Fields().fields));
+      timelines.emplace_back(Merged(KnownFields(*timeline, Timeline::Fields().fields),
+                                    {{"kernels", std::move(timed)}}));
     }
   }
   return {{"kernels", std::move(kernels)}, {"timelines", std::move(timelines)}};

@@ -80,7 +80,7 @@ Status AddTritonMetadata(std::string_view text, bool must_be_triton, std::vector
   kernel.wave_size = target["warp_size"].integer() ? target["warp_size"].integer()
                                                    : metadata["warp_size"].integer();
   if (target["backend"].is_text())
-    kernel.vendor = target["backend"].text() == "cuda" ? "nvidia" : "amd";
+    kernel.vendor = target["backend"].text() == "cuda" ? Vendor::kNvidia : Vendor::kAmd;
   kernel.architecture =
       Format("{}{}", target["arch"].integer() ? "sm_" : "", PlainText(target["arch"]));
   return {};

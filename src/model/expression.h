@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/field.h"
+#include "model/field_info.h"
 #include "support/result.h"
 
 namespace kw {

@@ -317,7 +317,7 @@ class Parser {
                 .member = std::string(member),
                 .spelling = std::string(name),
                 .absent_is_zero = variable.absent_is_zero};
-      if (member.empty())
+      if (member.empty() && variable.type != FieldType::kAny)
         node.type = variable.type == FieldType::kInteger ? FieldType::kNumber : variable.type;
       return node;
     }

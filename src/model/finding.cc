@@ -4,6 +4,31 @@
 
 namespace kw {
 
+RecordFields<Finding> Finding::Fields() {
+  using enum Origin;
+  static constexpr auto kFields = std::to_array<Field<Finding>>({
+      Bind<&Finding::id>({.name = "id",
+                          .origin = kDerived,
+                          .description = "The kind of finding. It is the same in every release.",
+                          .may_be_empty = true}),
+      Bind<&Finding::severity>(
+          {.name = "severity", .origin = kDerived, .description = "How much it matters."}),
+      Bind<&Finding::message>({.name = "message",
+                               .origin = kDerived,
+                               .description = "What was found, for people.",
+                               .may_be_empty = true}),
+      Bind<&Finding::evidence>(
+          {.name = "evidence",
+           .origin = kDerived,
+           .description = "The figures behind the message. Each kind of finding has its own."}),
+      Bind<&Finding::suggestion>({.name = "suggestion",
+                                  .origin = kDerived,
+                                  .description = "What to try next.",
+                                  .may_be_empty = true}),
+  });
+  return {.name = "Finding", .fields = kFields};
+}
+
 void AddFinding(std::vector<Finding>& findings, Finding finding) {
   const auto place = std::ranges::upper_bound(findings, finding.severity, {}, &Finding::severity);
   findings.insert(place, std::move(finding));

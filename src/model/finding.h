@@ -5,16 +5,13 @@
 #include <string_view>
 #include <vector>
 
-#include "support/value.h"
+#include "model/field.h"
 
 namespace kw {
 
 enum class Severity : uint8_t { kError, kWarning, kNote };
-
-constexpr std::string_view NameOf(Severity severity) {
-  if (severity == Severity::kError) return "error";
-  return severity == Severity::kWarning ? "warning" : "note";
-}
+template <>
+inline constexpr auto kEnumNames<Severity> = Names("error", "warning", "note");
 
 struct Finding {
   std::string id;
@@ -22,6 +19,8 @@ struct Finding {
   std::string message;
   Value evidence;  // An object with the numbers behind the message.
   std::string suggestion;
+
+  static RecordFields<Finding> Fields();
 };
 
 // Keeps `findings` with the most severe first.

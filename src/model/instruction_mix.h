@@ -5,7 +5,7 @@
 #include <numeric>
 #include <string_view>
 
-#include "support/value.h"
+#include "model/field.h"
 
 namespace kw {
 
@@ -43,6 +43,23 @@ class InstructionMix {
 
  private:
   std::array<uint32_t, kInstructionClassNames.size()> counts_{};
+};
+
+// The mix is stored as plain counters, because an object for each of 88,000 kernels is large.
+template <>
+struct FieldCodec<InstructionMix> {
+  static constexpr void Describe(FieldInfo& field) {
+    field.type = FieldType::kObject;
+    field.shape.has_free_keys = true;
+    field.shape.item_type = FieldType::kInteger;
+  }
+  static Value Write(const InstructionMix& mix, const FieldInfo& /*field*/) {
+    return mix.ToValue();
+  }
+  static bool Read(const Value& value, InstructionMix& mix) {
+    mix = InstructionMix::FromValue(value);
+    return value.is_object();
+  }
 };
 
 // Accesses counted by the bytes that one lane moves.

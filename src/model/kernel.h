@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "hardware/vendor.h"
 #include "model/field.h"
 #include "model/finding.h"
 #include "model/instruction_mix.h"
@@ -15,8 +16,6 @@
 #include "support/value.h"
 
 namespace kw {
-
-using Count = std::optional<int64_t>;
 
 // Unknown unless it could be a number of registers or bytes, so that sums of these cannot overflow.
 inline Count AsAmount(Count number) {
@@ -45,7 +44,7 @@ struct Kernel {
   std::string architecture;
   std::string runs_on;
   std::string target_features;
-  std::string vendor;
+  std::optional<Vendor> vendor;
   std::string source_type;
   std::string code_hash;
   Count code_object_version;
@@ -140,7 +139,10 @@ struct Kernel {
   std::vector<std::string> notes;
   std::vector<Finding> findings;
 
-  bool is_nvidia() const { return vendor == "nvidia"; }
+  // In the order of CSV columns.
+  static RecordFields<Kernel> Fields();
+
+  bool is_nvidia() const { return vendor == Vendor::kNvidia; }
   Count lds_bytes() const;
   Count total_shared_bytes() const;
   Count spills() const;
@@ -172,9 +174,6 @@ struct Kernel {
 // Records are large, so lists hold pointers.
 using KernelList = std::vector<std::unique_ptr<Kernel>>;
 using KernelField = Field<Kernel>;
-
-// In the order of CSV columns.
-std::span<const KernelField> KernelFields();
 
 // Other names that filters accept.
 struct FieldAlias {

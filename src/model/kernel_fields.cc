@@ -14,14 +14,13 @@ using enum Depth;
 using enum FieldType;
 using enum Origin;
 using enum Trend;
-using K = Kernel;
 
-Value MatrixDensity(const K& kernel) {
+Value MatrixDensity(const Kernel& kernel) {
   if (!kernel.mfma_count || !kernel.instruction_count) return {};
   return Percent(*kernel.mfma_count, *kernel.instruction_count);
 }
 
-Value CalledFunctionsValue(const K& kernel) {
+Value CalledFunctionsValue(const Kernel& kernel) {
   if (!kernel.called_functions) return {};
   Value::List list;
   for (const CalledFunction& function : *kernel.called_functions) {
@@ -36,8 +35,9 @@ Value CalledFunctionsValue(const K& kernel) {
 }
 
 constexpr KernelField CalledFunctionsField(FieldInfo info) {
-  KernelField field = Computed<K>(info, kList, CalledFunctionsValue);
-  field.set = [](K& kernel, const Value& value) {
+  info.type = kList;
+  KernelField field = Computed<CalledFunctionsValue>(info);
+  field.from_value = [](Kernel& kernel, const Value& value) {
     if (!value.is_list()) return value.is_null();
     std::vector<CalledFunction>& functions = kernel.called_functions.emplace();
     for (const Value& entry : value.list()) {
@@ -50,293 +50,598 @@ constexpr KernelField CalledFunctionsField(FieldInfo info) {
   return field;
 }
 
-// The mix is stored as plain counters, because an object for each of 88,000 kernels is large.
-constexpr KernelField MixField(FieldInfo info) {
-  KernelField field = Computed<K>(info, kObject, [](const K& kernel) {
-    return kernel.instruction_mix ? kernel.instruction_mix->ToValue() : Value();
-  });
-  field.set = [](K& kernel, const Value& value) {
-    if (value.is_object()) kernel.instruction_mix = InstructionMix::FromValue(value);
-    return value.is_object() || value.is_null();
-  };
-  return field;
+Value DemangledNameOf(const Kernel& kernel) { return Value(Demangle(kernel.kernel_name)); }
+
+Value LoopCountOf(const Kernel& kernel) {
+  return kernel.loops.is_null() ? Value() : Value(kernel.loops.list().size());
 }
+
+Value MainLoopInstructionsOf(const Kernel& kernel) { return kernel.main_loop()["instructions"]; }
+
+Value MainLoopFullStallsOf(const Kernel& kernel) { return kernel.main_loop()["full_stalls"]; }
+
+Value MainLoopCyclesOf(const Kernel& kernel) { return kernel.main_loop()["min_cycles"]; }
+
+Value MainLoopBoundOf(const Kernel& kernel) { return kernel.main_loop()["binding_unit"]; }
+
+Value FindingIdsOf(const Kernel& kernel) { return FindingIds(kernel.findings); }
 
 constexpr auto kFields = std::to_array<KernelField>({
     // These twelve are the columns of `wafer amd isa analyze --csv`, in its order.
-    Bind<&K::file_path>({"file_path", "", kRead, kIgnored, "The file that holds the kernel."}),
-    Bind<&K::kernel_name>({"kernel_name", "", kRead, kIgnored, "The symbol as stored."}),
-    Bind<&K::architecture>(
-        {"architecture", "", kRead, kNeutral, "The target, such as gfx942 or sm_90a."}),
-    Bind<&K::source_type>(
-        {"source_type", "", kRead, kIgnored,
-         "code_object, isa_assembly, llvm_ir, triton_ir, spirv, clang_remarks, cubin, ptx or "
-         "ptxas_log."}),
-    Bind<&K::vgpr_count>(
-        {"vgpr_count", "registers", kRead, kLowerIsBetter,
-         "VGPRs as the metadata states them. On CDNA this normally includes AGPRs."}),
-    Bind<&K::sgpr_count>(
-        {"sgpr_count", "registers", kRead, kLowerIsBetter, "SGPRs as the metadata states them."}),
-    Bind<&K::vgpr_spills>(
-        {"vgpr_spills", "registers", kRead, kLowerIsBetter,
-         "VGPRs that the compiler spilled, to AGPRs or scratch, with those of called functions."}),
-    Bind<&K::sgpr_spills>({"sgpr_spills", "registers", kRead, kLowerIsBetter,
-                           "SGPRs that the compiler spilled, to VGPR lanes or scratch, with those "
-                           "of called functions."}),
-    Bind<&K::mfma_count>(
-        {"mfma_count", "instructions", kDerived, kNeutral,
-         "Matrix instructions of every kind. In LLVM IR, calls to matrix intrinsics."}),
-    Computed<K>({"lds_bytes", "bytes", kDerived, kLowerIsBetter,
-                 "LDS for one workgroup: static plus known dynamic."},
-                kInteger, [](const K& k) { return Value(k.lds_bytes()); }),
-    Bind<&K::global_loads>(
-        {"global_loads", "instructions", kDerived, kNeutral,
-         "Global, buffer, flat and image loads, including loads straight to LDS."}),
-    Bind<&K::global_stores>({"global_stores", "instructions", kDerived, kNeutral,
-                             "Global, buffer, flat and image stores."}),
+    Bind<&Kernel::file_path>(
+        {.name = "file_path", .origin = kRead, .description = "The file that holds the kernel."}),
+    Bind<&Kernel::kernel_name>(
+        {.name = "kernel_name", .origin = kRead, .description = "The symbol as stored."}),
+    Bind<&Kernel::architecture>({.name = "architecture",
+                                 .origin = kRead,
+                                 .trend = kNeutral,
+                                 .description = "The target, such as gfx942 or sm_90a."}),
+    Bind<&Kernel::source_type>({.name = "source_type",
+                                .origin = kRead,
+                                .description = "code_object, isa_assembly, llvm_ir, triton_ir, "
+                                               "spirv, clang_remarks, cubin, ptx or ptxas_log."}),
+    Bind<&Kernel::vgpr_count>(
+        {.name = "vgpr_count",
+         .unit = "registers",
+         .origin = kRead,
+         .trend = kLowerIsBetter,
+         .description =
+             "VGPRs as the metadata states them. On CDNA this normally includes AGPRs."}),
+    Bind<&Kernel::sgpr_count>({.name = "sgpr_count",
+                               .unit = "registers",
+                               .origin = kRead,
+                               .trend = kLowerIsBetter,
+                               .description = "SGPRs as the metadata states them."}),
+    Bind<&Kernel::vgpr_spills>({.name = "vgpr_spills",
+                                .unit = "registers",
+                                .origin = kRead,
+                                .trend = kLowerIsBetter,
+                                .description = "VGPRs that the compiler spilled, to AGPRs or "
+                                               "scratch, with those of called functions."}),
+    Bind<&Kernel::sgpr_spills>({.name = "sgpr_spills",
+                                .unit = "registers",
+                                .origin = kRead,
+                                .trend = kLowerIsBetter,
+                                .description = "SGPRs that the compiler spilled, to VGPR lanes or "
+                                               "scratch, with those of called functions."}),
+    Bind<&Kernel::mfma_count>(
+        {.name = "mfma_count",
+         .unit = "instructions",
+         .origin = kDerived,
+         .trend = kNeutral,
+         .description =
+             "Matrix instructions of every kind. In LLVM IR, calls to matrix intrinsics."}),
+    Computed<&Kernel::lds_bytes>(
+        {.name = "lds_bytes",
+         .unit = "bytes",
+         .origin = kDerived,
+         .trend = kLowerIsBetter,
+         .description = "LDS for one workgroup: static plus known dynamic."}),
+    Bind<&Kernel::global_loads>(
+        {.name = "global_loads",
+         .unit = "instructions",
+         .origin = kDerived,
+         .trend = kNeutral,
+         .description = "Global, buffer, flat and image loads, including loads straight to LDS."}),
+    Bind<&Kernel::global_stores>({.name = "global_stores",
+                                  .unit = "instructions",
+                                  .origin = kDerived,
+                                  .trend = kNeutral,
+                                  .description = "Global, buffer, flat and image stores."}),
 
-    Bind<&K::index>({"index", "", kDerived, kIgnored,
-                     "Position among all kernels read, from 0. --kernel takes it."}),
-    Computed<K>({"demangled_name", "", kDerived, kIgnored, "The name as written in source."}, kText,
-                [](const K& k) { return Value(Demangle(k.kernel_name)); }),
-    Bind<&K::vendor>({"vendor", "", kRead, kIgnored, "amd or nvidia."}),
-    Bind<&K::target_features>(
-        {"target_features", "", kRead, kNeutral,
-         "The XNACK and SRAM ECC settings that the code needs, as in xnack-."}),
-    Bind<&K::member>({"member", "", kRead, kIgnored,
-                      "Where the code lies inside a library, bundle or archive."}),
-    Bind<&K::code_object_version>(
-        {"code_object_version", "", kRead, kIgnored, "AMD code object version."}),
-    Bind<&K::code_hash>({"code_hash", "", kDerived, kIgnored,
-                         "A hash of the code of the kernel and of what it calls."}),
+    Bind<&Kernel::index>(
+        {.name = "index",
+         .origin = kDerived,
+         .description = "Position among all kernels read, from 0. --kernel takes it."}),
+    Computed<DemangledNameOf>({.name = "demangled_name",
+                               .origin = kDerived,
+                               .description = "The name as written in source.",
+                               .type = kText}),
+    Bind<&Kernel::vendor>({.name = "vendor", .origin = kRead, .description = "amd or nvidia."}),
+    Bind<&Kernel::target_features>(
+        {.name = "target_features",
+         .origin = kRead,
+         .trend = kNeutral,
+         .description = "The XNACK and SRAM ECC settings that the code needs, as in xnack-."}),
+    Bind<&Kernel::member>(
+        {.name = "member",
+         .origin = kRead,
+         .description = "Where the code lies inside a library, bundle or archive."}),
+    Bind<&Kernel::code_object_version>({.name = "code_object_version",
+                                        .origin = kRead,
+                                        .description = "AMD code object version."}),
+    Bind<&Kernel::code_hash>(
+        {.name = "code_hash",
+         .origin = kDerived,
+         .description = "A hash of the code of the kernel and of what it calls."}),
 
-    Bind<&K::wave_size>({"wave_size", "threads", kRead, kNeutral, "Lanes in a wave or warp."}),
-    Bind<&K::workgroup_size>({"workgroup_size", "threads", kRead, kNeutral,
-                              "The workgroup or block size that occupancy is worked out for."}),
-    Bind<&K::workgroup_size_source>({"workgroup_size_source", "", kDerived, kIgnored,
-                                     "required (by the kernel), launch (by Triton or FlyDSL), "
-                                     "maximum (a launch bound) or option (--workgroup-size)."}),
-    Bind<&K::max_workgroup_size>(
-        {"max_workgroup_size", "threads", kRead, kNeutral, "The launch bound."}),
-    Bind<&K::cu_mode>({"cu_mode", "", kRead, kNeutral,
-                       "Whether an RDNA workgroup stays on one CU instead of a whole WGP."}),
+    Bind<&Kernel::wave_size>({.name = "wave_size",
+                              .unit = "threads",
+                              .origin = kRead,
+                              .trend = kNeutral,
+                              .description = "Lanes in a wave or warp."}),
+    Bind<&Kernel::workgroup_size>(
+        {.name = "workgroup_size",
+         .unit = "threads",
+         .origin = kRead,
+         .trend = kNeutral,
+         .description = "The workgroup or block size that occupancy is worked out for."}),
+    Bind<&Kernel::workgroup_size_source>(
+        {.name = "workgroup_size_source",
+         .origin = kDerived,
+         .description = "required (by the kernel), launch (by Triton or FlyDSL), maximum (a launch "
+                        "bound) or option (--workgroup-size)."}),
+    Bind<&Kernel::max_workgroup_size>({.name = "max_workgroup_size",
+                                       .unit = "threads",
+                                       .origin = kRead,
+                                       .trend = kNeutral,
+                                       .description = "The launch bound."}),
+    Bind<&Kernel::cu_mode>(
+        {.name = "cu_mode",
+         .origin = kRead,
+         .trend = kNeutral,
+         .description = "Whether an RDNA workgroup stays on one CU instead of a whole WGP."}),
 
-    Bind<&K::agpr_count>(
-        {"agpr_count", "registers", kRead, kLowerIsBetter,
-         "AGPRs as the metadata states them, or else as the descriptor allocates them."}),
-    Bind<&K::vgprs_allocated>(
-        {"vgprs_allocated", "registers", kRead, kLowerIsBetter,
-         "VGPRs and AGPRs that the descriptor asks for. This decides occupancy."}),
-    Bind<&K::sgprs_allocated>(
-        {"sgprs_allocated", "registers", kRead, kIgnored,
-         "SGPRs that the descriptor asks for. From gfx10 every wave gets a full set."}),
-    Computed<K>({"spills", "registers", kDerived, kIgnored,
-                 "Spilled registers, with those of called functions. AMD: VGPR plus SGPR spills. "
-                 "NVIDIA: one for each 4 bytes of spill stores."},
-                kInteger, [](const K& k) { return Value(k.spills()); }),
-    Bind<&K::static_lds_bytes>(
-        {"static_lds_bytes", "bytes", kRead, kIgnored, "LDS fixed at compile time."}),
-    Bind<&K::dynamic_lds_bytes>({"dynamic_lds_bytes", "bytes", kRead, kIgnored,
-                                 "LDS added at launch, from Triton, FlyDSL or --dynamic-lds."}),
-    Bind<&K::needs_dynamic_lds>({"needs_dynamic_lds", "", kDerived, kIgnored,
-                                 "Whether it uses LDS or shared memory that the launch must add. "
-                                 "Machine code shows this only if it declares none."}),
-    Bind<&K::scratch_bytes>({"scratch_bytes", "bytes", kRead, kLowerIsBetter,
-                             "Private memory for each thread: spills and stack arrays, with those "
-                             "of called functions."}),
-    Bind<&K::dynamic_stack>({"dynamic_stack", "", kRead, kNeutral,
-                             "Whether recursion or alloca may take more than scratch_bytes."}),
+    Bind<&Kernel::agpr_count>(
+        {.name = "agpr_count",
+         .unit = "registers",
+         .origin = kRead,
+         .trend = kLowerIsBetter,
+         .description =
+             "AGPRs as the metadata states them, or else as the descriptor allocates them."}),
+    Bind<&Kernel::vgprs_allocated>(
+        {.name = "vgprs_allocated",
+         .unit = "registers",
+         .origin = kRead,
+         .trend = kLowerIsBetter,
+         .description = "VGPRs and AGPRs that the descriptor asks for. This decides occupancy."}),
+    Bind<&Kernel::sgprs_allocated>(
+        {.name = "sgprs_allocated",
+         .unit = "registers",
+         .origin = kRead,
+         .description =
+             "SGPRs that the descriptor asks for. From gfx10 every wave gets a full set."}),
+    Computed<&Kernel::spills>(
+        {.name = "spills",
+         .unit = "registers",
+         .origin = kDerived,
+         .description = "Spilled registers, with those of called functions. AMD: VGPR plus SGPR "
+                        "spills. NVIDIA: one for each 4 bytes of spill stores."}),
+    Bind<&Kernel::static_lds_bytes>({.name = "static_lds_bytes",
+                                     .unit = "bytes",
+                                     .origin = kRead,
+                                     .description = "LDS fixed at compile time."}),
+    Bind<&Kernel::dynamic_lds_bytes>(
+        {.name = "dynamic_lds_bytes",
+         .unit = "bytes",
+         .origin = kRead,
+         .description = "LDS added at launch, from Triton, FlyDSL or --dynamic-lds."}),
+    Bind<&Kernel::needs_dynamic_lds>(
+        {.name = "needs_dynamic_lds",
+         .origin = kDerived,
+         .description = "Whether it uses LDS or shared memory that the launch must add. Machine "
+                        "code shows this only if it declares none."}),
+    Bind<&Kernel::scratch_bytes>({.name = "scratch_bytes",
+                                  .unit = "bytes",
+                                  .origin = kRead,
+                                  .trend = kLowerIsBetter,
+                                  .description = "Private memory for each thread: spills and stack "
+                                                 "arrays, with those of called functions."}),
+    Bind<&Kernel::dynamic_stack>(
+        {.name = "dynamic_stack",
+         .origin = kRead,
+         .trend = kNeutral,
+         .description = "Whether recursion or alloca may take more than scratch_bytes."}),
 
-    Bind<&K::registers_per_thread>({"registers_per_thread", "registers", kRead, kLowerIsBetter,
-                                    "NVIDIA registers for each thread."}),
-    Bind<&K::max_registers>({"max_registers", "registers", kRead, kNeutral,
-                             "The register cap that an NVIDIA kernel was compiled under."}),
-    Bind<&K::shared_bytes>({"shared_bytes", "bytes", kRead, kLowerIsBetter,
-                            "Static shared memory as ptxas -v states it, without the reserve."}),
-    Bind<&K::dynamic_shared_bytes>(
-        {"dynamic_shared_bytes", "bytes", kRead, kLowerIsBetter,
-         "Shared memory added at launch, from Triton or --dynamic-shared."}),
-    Bind<&K::stack_bytes>({"stack_bytes", "bytes", kRead, kLowerIsBetter,
-                           "The stack for each thread, with the frames of called functions. A "
-                           "stack does not imply spills."}),
-    Bind<&K::spill_store_bytes>(
-        {"spill_store_bytes", "bytes", kRead, kLowerIsBetter,
-         "Spill stores to local memory, as ptxas -v counts them, with those of called functions."}),
-    Bind<&K::spill_load_bytes>(
-        {"spill_load_bytes", "bytes", kRead, kLowerIsBetter, "Spill loads, likewise."}),
-    Bind<&K::named_barriers>(
-        {"named_barriers", "", kRead, kNeutral, "Hardware barriers that an NVIDIA block takes."}),
-    Bind<&K::min_blocks_per_sm>({"min_blocks_per_sm", "blocks", kRead, kNeutral,
-                                 "The second launch bound. Only PTX and IR hold this."}),
+    Bind<&Kernel::registers_per_thread>({.name = "registers_per_thread",
+                                         .unit = "registers",
+                                         .origin = kRead,
+                                         .trend = kLowerIsBetter,
+                                         .description = "NVIDIA registers for each thread."}),
+    Bind<&Kernel::max_registers>(
+        {.name = "max_registers",
+         .unit = "registers",
+         .origin = kRead,
+         .trend = kNeutral,
+         .description = "The register cap that an NVIDIA kernel was compiled under."}),
+    Bind<&Kernel::shared_bytes>(
+        {.name = "shared_bytes",
+         .unit = "bytes",
+         .origin = kRead,
+         .trend = kLowerIsBetter,
+         .description = "Static shared memory as ptxas -v states it, without the reserve."}),
+    Bind<&Kernel::dynamic_shared_bytes>(
+        {.name = "dynamic_shared_bytes",
+         .unit = "bytes",
+         .origin = kRead,
+         .trend = kLowerIsBetter,
+         .description = "Shared memory added at launch, from Triton or --dynamic-shared."}),
+    Bind<&Kernel::stack_bytes>({.name = "stack_bytes",
+                                .unit = "bytes",
+                                .origin = kRead,
+                                .trend = kLowerIsBetter,
+                                .description = "The stack for each thread, with the frames of "
+                                               "called functions. A stack does not imply spills."}),
+    Bind<&Kernel::spill_store_bytes>(
+        {.name = "spill_store_bytes",
+         .unit = "bytes",
+         .origin = kRead,
+         .trend = kLowerIsBetter,
+         .description = "Spill stores to local memory, as ptxas -v counts them, with those of "
+                        "called functions."}),
+    Bind<&Kernel::spill_load_bytes>({.name = "spill_load_bytes",
+                                     .unit = "bytes",
+                                     .origin = kRead,
+                                     .trend = kLowerIsBetter,
+                                     .description = "Spill loads, likewise."}),
+    Bind<&Kernel::named_barriers>({.name = "named_barriers",
+                                   .origin = kRead,
+                                   .trend = kNeutral,
+                                   .description = "Hardware barriers that an NVIDIA block takes."}),
+    Bind<&Kernel::min_blocks_per_sm>(
+        {.name = "min_blocks_per_sm",
+         .unit = "blocks",
+         .origin = kRead,
+         .trend = kNeutral,
+         .description = "The second launch bound. Only PTX and IR hold this."}),
 
-    Bind<&K::occupancy>({"occupancy", "waves", kDerived, kHigherIsBetter,
-                         "Waves that the fullest SIMD can hold, or on NVIDIA warps for the fullest "
-                         "scheduler; 0 if the kernel cannot launch."}),
-    Bind<&K::max_occupancy>({"max_occupancy", "waves", kDerived, kIgnored,
-                             "Wave slots in one SIMD, or warp slots in one scheduler."}),
-    Bind<&K::compiler_occupancy>(
-        {"compiler_occupancy", "waves", kDerived, kIgnored,
-         "LLVM's figure: the one that the assembly states, or else LLVM 22's formula."}),
-    Bind<&K::workgroups_per_cu>(
-        {"workgroups_per_cu", "workgroups", kDerived, kIgnored,
-         "Resident workgroups in a CU, or in a WGP where the kernel runs in WGP mode."}),
-    Bind<&K::blocks_per_sm>({"blocks_per_sm", "blocks", kDerived, kHigherIsBetter,
-                             "Resident blocks in an SM; 0 if the kernel cannot launch."}),
-    Bind<&K::occupancy_pct>({"occupancy_pct", "%", kDerived, kHigherIsBetter,
-                             "The share of wave or warp slots that can be filled."}),
-    Bind<&K::occupancy_limiter>(
-        {"occupancy_limiter", "", kDerived, kNeutral,
-         "AMD: vgprs, sgprs, lds, barriers, workgroup_size or wave_slots. NVIDIA: registers, "
-         "shared_memory, tensor_memory, barriers, blocks, warps or workgroup_size."}),
-    Bind<&K::occupancy_next_step>(
-        {"occupancy_next_step", "", kDerived, kIgnored, "The least saving that raises occupancy."}),
-    Computed<K>({"occupancy_by_block_size", "%", kDerived, kIgnored,
-                 "occupancy_pct for each workgroup or block size, where the size is not fixed."},
-                kObject, OccupancyByBlockSize),
+    Bind<&Kernel::occupancy>(
+        {.name = "occupancy",
+         .unit = "waves",
+         .origin = kDerived,
+         .trend = kHigherIsBetter,
+         .description = "Waves that the fullest SIMD can hold, or on NVIDIA warps for the fullest "
+                        "scheduler; 0 if the kernel cannot launch."}),
+    Bind<&Kernel::max_occupancy>(
+        {.name = "max_occupancy",
+         .unit = "waves",
+         .origin = kDerived,
+         .description = "Wave slots in one SIMD, or warp slots in one scheduler."}),
+    Bind<&Kernel::compiler_occupancy>(
+        {.name = "compiler_occupancy",
+         .unit = "waves",
+         .origin = kDerived,
+         .description =
+             "LLVM's figure: the one that the assembly states, or else LLVM 22's formula."}),
+    Bind<&Kernel::workgroups_per_cu>(
+        {.name = "workgroups_per_cu",
+         .unit = "workgroups",
+         .origin = kDerived,
+         .description =
+             "Resident workgroups in a CU, or in a WGP where the kernel runs in WGP mode."}),
+    Bind<&Kernel::blocks_per_sm>(
+        {.name = "blocks_per_sm",
+         .unit = "blocks",
+         .origin = kDerived,
+         .trend = kHigherIsBetter,
+         .description = "Resident blocks in an SM; 0 if the kernel cannot launch."}),
+    Bind<&Kernel::occupancy_pct>(
+        {.name = "occupancy_pct",
+         .unit = "%",
+         .origin = kDerived,
+         .trend = kHigherIsBetter,
+         .description = "The share of wave or warp slots that can be filled."}),
+    Bind<&Kernel::occupancy_limiter>(
+        {.name = "occupancy_limiter",
+         .origin = kDerived,
+         .trend = kNeutral,
+         .description =
+             "AMD: vgprs, sgprs, lds, barriers, workgroup_size or wave_slots. NVIDIA: registers, "
+             "shared_memory, tensor_memory, barriers, blocks, warps or workgroup_size."}),
+    Bind<&Kernel::occupancy_next_step>({.name = "occupancy_next_step",
+                                        .origin = kDerived,
+                                        .description = "The least saving that raises occupancy."}),
+    Computed<OccupancyByBlockSize>(
+        {.name = "occupancy_by_block_size",
+         .unit = "%",
+         .origin = kDerived,
+         .description =
+             "occupancy_pct for each workgroup or block size, where the size is not fixed.",
+         .type = kObject}),
 
-    Bind<&K::instruction_count>({"instruction_count", "instructions", kDerived, kLowerIsBetter,
-                                 "Machine instructions, with those of called functions and without "
-                                 "trailing padding. In PTX, PTX instructions."}),
-    Bind<&K::code_bytes>({"code_bytes", "bytes", kRead, kIgnored,
-                          "Size of the machine code, with that of called functions."}),
-    Bind<&K::undecoded_words>({"undecoded_words", "words", kDerived, kLowerIsBetter,
-                               "32-bit words of instructions that LLVM 22 does not know."}),
-    Computed<K>({"counts_complete", "", kDerived, kIgnored,
-                 "False where a call cannot be followed, so that the counts miss instructions, or "
-                 "after an undecoded word, when they may also hold false ones."},
-                kFlag, [](const K& k) { return Value(k.counts_complete()); }),
-    MixField({"instruction_mix", "instructions", kDerived, kIgnored,
-              "Instructions by class. The classes add up to instruction_count."}),
-    Computed<K>(
-        {"mfma_density_pct", "%", kDerived, kIgnored, "Matrix instructions as a share of all."},
-        kNumber, MatrixDensity),
-    Bind<&K::matrix_ops>({"matrix_ops", "instructions", kDerived, kNeutral,
-                          "Matrix instructions, intrinsics or IR operations by name."}),
-    Bind<&K::fma_count>(
-        {"fma_count", "instructions", kDerived, kNeutral, "Vector floating-point multiply-adds."}),
-    Bind<&K::packed_count>(
-        {"packed_count", "instructions", kDerived, kNeutral, "Packed arithmetic (v_pk_*)."}),
-    Bind<&K::accumulator_moves>({"accumulator_moves", "instructions", kDerived, kLowerIsBetter,
-                                 "Moves to, from and between AGPRs."}),
-    Bind<&K::global_loads_by_width>({"global_loads_by_width", "instructions", kDerived, kNeutral,
-                                     "Global loads by bytes for each lane."}),
-    Bind<&K::global_stores_by_width>({"global_stores_by_width", "instructions", kDerived, kNeutral,
-                                      "Global stores by bytes for each lane."}),
-    Bind<&K::lds_ops>(
-        {"lds_ops", "instructions", kDerived, kNeutral, "LDS or shared-memory instructions."}),
-    Bind<&K::scratch_accesses>({"scratch_accesses", "instructions", kDerived, kLowerIsBetter,
-                                "Loads and stores of private memory."}),
-    Bind<&K::barriers>({"barriers", "instructions", kDerived, kNeutral,
-                        "Workgroup barriers. A gfx12 signal and wait count as one."}),
-    Bind<&K::waits>({"waits", "instructions", kDerived, kNeutral, "Waits for memory operations."}),
-    Bind<&K::full_stalls>({"full_stalls", "instructions", kDerived, kLowerIsBetter,
-                           "Waits until some counter is zero."}),
+    Bind<&Kernel::instruction_count>(
+        {.name = "instruction_count",
+         .unit = "instructions",
+         .origin = kDerived,
+         .trend = kLowerIsBetter,
+         .description = "Machine instructions, with those of called functions and without trailing "
+                        "padding. In PTX, PTX instructions."}),
+    Bind<&Kernel::code_bytes>(
+        {.name = "code_bytes",
+         .unit = "bytes",
+         .origin = kRead,
+         .description = "Size of the machine code, with that of called functions."}),
+    Bind<&Kernel::undecoded_words>(
+        {.name = "undecoded_words",
+         .unit = "words",
+         .origin = kDerived,
+         .trend = kLowerIsBetter,
+         .description = "32-bit words of instructions that LLVM 22 does not know."}),
+    Computed<&Kernel::counts_complete>(
+        {.name = "counts_complete",
+         .origin = kDerived,
+         .description =
+             "False where a call cannot be followed, so that the counts miss instructions, or "
+             "after an undecoded word, when they may also hold false ones."}),
+    Bind<&Kernel::instruction_mix>(
+        {.name = "instruction_mix",
+         .unit = "instructions",
+         .origin = kDerived,
+         .description = "Instructions by class. The classes add up to instruction_count."}),
+    Computed<MatrixDensity>({.name = "mfma_density_pct",
+                             .unit = "%",
+                             .origin = kDerived,
+                             .description = "Matrix instructions as a share of all.",
+                             .type = kNumber}),
+    Bind<&Kernel::matrix_ops>(
+        {.name = "matrix_ops",
+         .unit = "instructions",
+         .origin = kDerived,
+         .trend = kNeutral,
+         .description = "Matrix instructions, intrinsics or IR operations by name."}),
+    Bind<&Kernel::fma_count>({.name = "fma_count",
+                              .unit = "instructions",
+                              .origin = kDerived,
+                              .trend = kNeutral,
+                              .description = "Vector floating-point multiply-adds."}),
+    Bind<&Kernel::packed_count>({.name = "packed_count",
+                                 .unit = "instructions",
+                                 .origin = kDerived,
+                                 .trend = kNeutral,
+                                 .description = "Packed arithmetic (v_pk_*)."}),
+    Bind<&Kernel::accumulator_moves>({.name = "accumulator_moves",
+                                      .unit = "instructions",
+                                      .origin = kDerived,
+                                      .trend = kLowerIsBetter,
+                                      .description = "Moves to, from and between AGPRs."}),
+    Bind<&Kernel::global_loads_by_width>({.name = "global_loads_by_width",
+                                          .unit = "instructions",
+                                          .origin = kDerived,
+                                          .trend = kNeutral,
+                                          .description = "Global loads by bytes for each lane."}),
+    Bind<&Kernel::global_stores_by_width>({.name = "global_stores_by_width",
+                                           .unit = "instructions",
+                                           .origin = kDerived,
+                                           .trend = kNeutral,
+                                           .description = "Global stores by bytes for each lane."}),
+    Bind<&Kernel::lds_ops>({.name = "lds_ops",
+                            .unit = "instructions",
+                            .origin = kDerived,
+                            .trend = kNeutral,
+                            .description = "LDS or shared-memory instructions."}),
+    Bind<&Kernel::scratch_accesses>({.name = "scratch_accesses",
+                                     .unit = "instructions",
+                                     .origin = kDerived,
+                                     .trend = kLowerIsBetter,
+                                     .description = "Loads and stores of private memory."}),
+    Bind<&Kernel::barriers>(
+        {.name = "barriers",
+         .unit = "instructions",
+         .origin = kDerived,
+         .trend = kNeutral,
+         .description = "Workgroup barriers. A gfx12 signal and wait count as one."}),
+    Bind<&Kernel::waits>({.name = "waits",
+                          .unit = "instructions",
+                          .origin = kDerived,
+                          .trend = kNeutral,
+                          .description = "Waits for memory operations."}),
+    Bind<&Kernel::full_stalls>({.name = "full_stalls",
+                                .unit = "instructions",
+                                .origin = kDerived,
+                                .trend = kLowerIsBetter,
+                                .description = "Waits until some counter is zero."}),
 
-    Bind<&K::num_warps>({"num_warps", "waves", kRead, kNeutral, "Triton's num_warps."}),
-    Bind<&K::num_stages>({"num_stages", "", kRead, kNeutral, "Triton's num_stages."}),
-    Bind<&K::compile_options>({"compile_options", "", kRead, kNeutral,
-                               "Triton's other tuning options, such as waves_per_eu."}),
-    Bind<&K::tile_shapes>({"tile_shapes", "", kRead, kNeutral,
-                           "MxNxK and input type of each distinct dot in Triton IR.", kCounts,
-                           kList}),
-    Bind<&K::layouts>({"layouts", "", kRead, kIgnored, "Triton's layouts by name."}),
-    Bind<&K::lds_buffer_bytes>({"lds_buffer_bytes", "bytes", kDerived, kIgnored,
-                                "The sum of the LDS buffers in Triton IR. The total may differ: "
-                                "buffers share space, and layout changes add some."}),
-    Bind<&K::kernel_info>(
-        {"kernel_info", "", kRead, kIgnored,
-         "Every key of LLVM's '; Kernel info:' block, as in kernel_info.NumVgprs."}),
-    Bind<&K::notes>(
-        {"notes", "", kDerived, kIgnored, "What is missing or was assumed for this kernel."}),
+    Bind<&Kernel::num_warps>({.name = "num_warps",
+                              .unit = "waves",
+                              .origin = kRead,
+                              .trend = kNeutral,
+                              .description = "Triton's num_warps."}),
+    Bind<&Kernel::num_stages>({.name = "num_stages",
+                               .origin = kRead,
+                               .trend = kNeutral,
+                               .description = "Triton's num_stages."}),
+    Bind<&Kernel::compile_options>(
+        {.name = "compile_options",
+         .origin = kRead,
+         .trend = kNeutral,
+         .description = "Triton's other tuning options, such as waves_per_eu."}),
+    Bind<&Kernel::tile_shapes>(
+        {.name = "tile_shapes",
+         .origin = kRead,
+         .trend = kNeutral,
+         .description = "MxNxK and input type of each distinct dot in Triton IR.",
+         .type = kList}),
+    Bind<&Kernel::layouts>(
+        {.name = "layouts", .origin = kRead, .description = "Triton's layouts by name."}),
+    Bind<&Kernel::lds_buffer_bytes>(
+        {.name = "lds_buffer_bytes",
+         .unit = "bytes",
+         .origin = kDerived,
+         .description = "The sum of the LDS buffers in Triton IR. The total may differ: buffers "
+                        "share space, and layout changes add some."}),
+    Bind<&Kernel::kernel_info>(
+        {.name = "kernel_info",
+         .origin = kRead,
+         .description = "Every key of LLVM's '; Kernel info:' block, as in kernel_info.NumVgprs."}),
+    Bind<&Kernel::notes>({.name = "notes",
+                          .origin = kDerived,
+                          .description = "What is missing or was assumed for this kernel."}),
 
-    Bind<&K::flow_complete>({"flow_complete", "", kDerived, kNeutral,
-                             "False where an indirect jump, a call, indexed registers or an "
-                             "undecoded word hides part of the flow.",
-                             kFlow}),
-    Bind<&K::basic_blocks>({"basic_blocks", "", kDerived, kIgnored, "Basic blocks.", kFlow}),
-    Bind<&K::vgprs_referenced>({"vgprs_referenced", "registers", kDerived, kIgnored,
-                                "Distinct VGPRs that instructions name, without AGPRs.", kFlow}),
-    Bind<&K::agprs_referenced>({"agprs_referenced", "registers", kDerived, kIgnored,
-                                "Distinct AGPRs that instructions name.", kFlow}),
-    Bind<&K::sgprs_referenced>({"sgprs_referenced", "registers", kDerived, kIgnored,
-                                "Distinct numbered SGPRs that instructions name.", kFlow}),
-    Bind<&K::vgprs_live>({"vgprs_live", "registers", kDerived, kLowerIsBetter,
-                          "The most VGPRs that hold a value at once.", kFlow}),
-    Bind<&K::agprs_live>({"agprs_live", "registers", kDerived, kLowerIsBetter,
-                          "The most AGPRs that hold a value at once.", kFlow}),
-    Bind<&K::sgprs_live>({"sgprs_live", "registers", kDerived, kIgnored,
-                          "The most numbered SGPRs that hold a value at once.", kFlow}),
-    Bind<&K::mergeable_loads>({"mergeable_loads", "instructions", kDerived, kLowerIsBetter,
-                               "Global loads of at most 8 bytes that lie next to another from the "
-                               "same address registers.",
-                               kFlow}),
-    Bind<&K::live_peaks>({"live_peaks", "", kDerived, kIgnored,
-                          "The offset and source line where each kind of register first peaks.",
-                          kFlow}),
-    Computed<K>(
-        {"loop_count", "", kDerived, kNeutral, "Loops, nested ones included.", kFlow}, kInteger,
-        [](const K& k) { return k.loops.is_null() ? Value() : Value(k.loops.list().size()); }),
-    Computed<K>({"loop_scratch_accesses", "instructions", kDerived, kLowerIsBetter,
-                 "Scratch accesses inside any loop.", kFlow},
-                kInteger, [](const K& k) { return Value(k.loop_scratch_accesses()); }),
-    Computed<K>({"main_loop_instructions", "instructions", kDerived, kLowerIsBetter,
-                 "Instructions in the main loop.", kFlow},
-                kInteger, [](const K& k) { return k.main_loop()["instructions"]; }),
-    Computed<K>({"main_loop_full_stalls", "instructions", kDerived, kLowerIsBetter,
-                 "Waits for zero in the main loop.", kFlow},
-                kInteger, [](const K& k) { return k.main_loop()["full_stalls"]; }),
-    Computed<K>({"main_loop_cycles", "cycles", kEstimated, kLowerIsBetter,
-                 "A lower bound for one wave's pass through the main loop.", kFlow},
-                kInteger, [](const K& k) { return k.main_loop()["min_cycles"]; }),
-    Computed<K>({"main_loop_bound", "", kEstimated, kNeutral,
-                 "The unit that sets that bound: matrix, valu, salu, lds or vector_memory.", kFlow},
-                kText, [](const K& k) { return k.main_loop()["binding_unit"]; }),
-    Computed<K>({"finding_ids", "", kDerived, kIgnored,
-                 "The ids of this kernel's findings. Naming it runs the flow analyses, so that "
-                 "every rule is tried.",
-                 kFlow},
-                kList, [](const K& k) { return FindingIds(k.findings); }),
-    Bind<&K::loops>({"loops", "", kEstimated, kIgnored,
-                     "Each loop's place, mix, bytes, FLOPs and cycles for each unit.", kFlow,
-                     kList}),
-    Bind<&K::wait_sites>({"wait_sites", "", kDerived, kIgnored,
-                          "Each wait, with the operations that it waits for. Present for a single "
-                          "kernel or with --listing.",
-                          kDetail, kList}),
-    Bind<&K::listing>(
-        {"listing", "", kDerived, kIgnored,
-         "Each instruction, with its loop, source line and live registers. Present with --listing.",
-         kListing, kList}),
+    Bind<&Kernel::flow_complete>(
+        {.name = "flow_complete",
+         .origin = kDerived,
+         .trend = kNeutral,
+         .description = "False where an indirect jump, a call, indexed registers or an undecoded "
+                        "word hides part of the flow.",
+         .depth = kFlow}),
+    Bind<&Kernel::basic_blocks>({.name = "basic_blocks",
+                                 .origin = kDerived,
+                                 .description = "Basic blocks.",
+                                 .depth = kFlow}),
+    Bind<&Kernel::vgprs_referenced>(
+        {.name = "vgprs_referenced",
+         .unit = "registers",
+         .origin = kDerived,
+         .description = "Distinct VGPRs that instructions name, without AGPRs.",
+         .depth = kFlow}),
+    Bind<&Kernel::agprs_referenced>({.name = "agprs_referenced",
+                                     .unit = "registers",
+                                     .origin = kDerived,
+                                     .description = "Distinct AGPRs that instructions name.",
+                                     .depth = kFlow}),
+    Bind<&Kernel::sgprs_referenced>(
+        {.name = "sgprs_referenced",
+         .unit = "registers",
+         .origin = kDerived,
+         .description = "Distinct numbered SGPRs that instructions name.",
+         .depth = kFlow}),
+    Bind<&Kernel::vgprs_live>({.name = "vgprs_live",
+                               .unit = "registers",
+                               .origin = kDerived,
+                               .trend = kLowerIsBetter,
+                               .description = "The most VGPRs that hold a value at once.",
+                               .depth = kFlow}),
+    Bind<&Kernel::agprs_live>({.name = "agprs_live",
+                               .unit = "registers",
+                               .origin = kDerived,
+                               .trend = kLowerIsBetter,
+                               .description = "The most AGPRs that hold a value at once.",
+                               .depth = kFlow}),
+    Bind<&Kernel::sgprs_live>({.name = "sgprs_live",
+                               .unit = "registers",
+                               .origin = kDerived,
+                               .description = "The most numbered SGPRs that hold a value at once.",
+                               .depth = kFlow}),
+    Bind<&Kernel::mergeable_loads>({.name = "mergeable_loads",
+                                    .unit = "instructions",
+                                    .origin = kDerived,
+                                    .trend = kLowerIsBetter,
+                                    .description = "Global loads of at most 8 bytes that lie next "
+                                                   "to another from the same address registers.",
+                                    .depth = kFlow}),
+    Bind<&Kernel::live_peaks>(
+        {.name = "live_peaks",
+         .origin = kDerived,
+         .description = "The offset and source line where each kind of register first peaks.",
+         .depth = kFlow}),
+    Computed<LoopCountOf>({.name = "loop_count",
+                           .origin = kDerived,
+                           .trend = kNeutral,
+                           .description = "Loops, nested ones included.",
+                           .depth = kFlow,
+                           .type = kInteger}),
+    Computed<&Kernel::loop_scratch_accesses>({.name = "loop_scratch_accesses",
+                                              .unit = "instructions",
+                                              .origin = kDerived,
+                                              .trend = kLowerIsBetter,
+                                              .description = "Scratch accesses inside any loop.",
+                                              .depth = kFlow}),
+    Computed<MainLoopInstructionsOf>({.name = "main_loop_instructions",
+                                      .unit = "instructions",
+                                      .origin = kDerived,
+                                      .trend = kLowerIsBetter,
+                                      .description = "Instructions in the main loop.",
+                                      .depth = kFlow,
+                                      .type = kInteger}),
+    Computed<MainLoopFullStallsOf>({.name = "main_loop_full_stalls",
+                                    .unit = "instructions",
+                                    .origin = kDerived,
+                                    .trend = kLowerIsBetter,
+                                    .description = "Waits for zero in the main loop.",
+                                    .depth = kFlow,
+                                    .type = kInteger}),
+    Computed<MainLoopCyclesOf>(
+        {.name = "main_loop_cycles",
+         .unit = "cycles",
+         .origin = kEstimated,
+         .trend = kLowerIsBetter,
+         .description = "A lower bound for one wave's pass through the main loop.",
+         .depth = kFlow,
+         .type = kInteger}),
+    Computed<MainLoopBoundOf>(
+        {.name = "main_loop_bound",
+         .origin = kEstimated,
+         .trend = kNeutral,
+         .description = "The unit that sets that bound: matrix, valu, salu, lds or vector_memory.",
+         .depth = kFlow,
+         .type = kText}),
+    Computed<FindingIdsOf>({.name = "finding_ids",
+                            .origin = kDerived,
+                            .description = "The ids of this kernel's findings. Naming it runs the "
+                                           "flow analyses, so that every rule is tried.",
+                            .depth = kFlow,
+                            .type = kList}),
+    Bind<&Kernel::loops>(
+        {.name = "loops",
+         .origin = kEstimated,
+         .description = "Each loop's place, mix, bytes, FLOPs and cycles for each unit.",
+         .depth = kFlow,
+         .type = kList}),
+    Bind<&Kernel::wait_sites>({.name = "wait_sites",
+                               .origin = kDerived,
+                               .description = "Each wait, with the operations that it waits for. "
+                                              "Present for a single kernel or with --listing.",
+                               .depth = kDetail,
+                               .type = kList}),
+    Bind<&Kernel::listing>({.name = "listing",
+                            .origin = kDerived,
+                            .description = "Each instruction, with its loop, source line and live "
+                                           "registers. Present with --listing.",
+                            .depth = kListing,
+                            .type = kList}),
 
-    Computed<K>({"total_shared_bytes", "bytes", kDerived, kIgnored,
-                 "LDS or shared memory for one workgroup or block: static plus known dynamic."},
-                kInteger, [](const K& k) { return Value(k.total_shared_bytes()); }),
-    Bind<&K::tensor_memory_columns>(
-        {"tensor_memory_columns", "columns", kRead, kLowerIsBetter,
-         "Tensor memory that a Blackwell block allocates. An SM has 512 columns."}),
-    Bind<&K::shared_spill_bytes>(
-        {"shared_spill_bytes", "bytes", kRead, kLowerIsBetter,
-         "Spill stores to shared memory. A cubin marks these, and a log leaves them out."}),
-    Bind<&K::spill_instructions>({"spill_instructions", "instructions", kRead, kIgnored,
-                                  "The stores and loads of spills in a cubin."}),
-    Bind<&K::spills_complete>(
-        {"spills_complete", "", kDerived, kIgnored,
-         "False where called code may hold more spills than were counted. A figure for spills is "
-         "then a lower bound, or unknown in place of 0."}),
-    Bind<&K::unfollowed_calls>(
-        {"unfollowed_calls", "calls", kDerived, kLowerIsBetter,
-         "Calls through a pointer, or to a function that the file lacks; in a log, functions that "
-         "it may call. With any, the figures for "
-         "spills, scratch, stack and instructions are lower bounds, or unknown in place of 0."}),
-    CalledFunctionsField({"called_functions", "", kDerived, kIgnored,
-                          "Each function that the kernel can reach, with its own instruction_count "
-                          "and spills, and with --listing its listing."}),
-    Bind<&K::called_by>(
-        {"called_by", "", kDerived, kIgnored,
-         "Where --kernel chose a called function, the first kernel that reaches it."}),
-    Bind<&K::runs_on>({"runs_on", "", kDerived, kIgnored,
-                       "The architecture that --arch named, where this code was built for another "
-                       "and runs there. Occupancy is then worked out for it."}),
+    Computed<&Kernel::total_shared_bytes>(
+        {.name = "total_shared_bytes",
+         .unit = "bytes",
+         .origin = kDerived,
+         .description =
+             "LDS or shared memory for one workgroup or block: static plus known dynamic."}),
+    Bind<&Kernel::tensor_memory_columns>(
+        {.name = "tensor_memory_columns",
+         .unit = "columns",
+         .origin = kRead,
+         .trend = kLowerIsBetter,
+         .description = "Tensor memory that a Blackwell block allocates. An SM has 512 columns."}),
+    Bind<&Kernel::shared_spill_bytes>(
+        {.name = "shared_spill_bytes",
+         .unit = "bytes",
+         .origin = kRead,
+         .trend = kLowerIsBetter,
+         .description =
+             "Spill stores to shared memory. A cubin marks these, and a log leaves them out."}),
+    Bind<&Kernel::spill_instructions>(
+        {.name = "spill_instructions",
+         .unit = "instructions",
+         .origin = kRead,
+         .description = "The stores and loads of spills in a cubin."}),
+    Bind<&Kernel::spills_complete>(
+        {.name = "spills_complete",
+         .origin = kDerived,
+         .description = "False where called code may hold more spills than were counted. A figure "
+                        "for spills is then a lower bound, or unknown in place of 0."}),
+    Bind<&Kernel::unfollowed_calls>(
+        {.name = "unfollowed_calls",
+         .unit = "calls",
+         .origin = kDerived,
+         .trend = kLowerIsBetter,
+         .description = "Calls through a pointer, or to a function that the file lacks; in a log, "
+                        "functions that it may call. With any, the figures for spills, scratch, "
+                        "stack and instructions are lower bounds, or unknown in place of 0."}),
+    CalledFunctionsField(
+        {.name = "called_functions",
+         .origin = kDerived,
+         .description = "Each function that the kernel can reach, with its own instruction_count "
+                        "and spills, and with --listing its listing."}),
+    Bind<&Kernel::called_by>(
+        {.name = "called_by",
+         .origin = kDerived,
+         .description =
+             "Where --kernel chose a called function, the first kernel that reaches it."}),
+    Bind<&Kernel::runs_on>(
+        {.name = "runs_on",
+         .origin = kDerived,
+         .description = "The architecture that --arch named, where this code was built for another "
+                        "and runs there. Occupancy is then worked out for it."}),
 });
 
 constexpr auto kAliases =
@@ -344,7 +649,10 @@ constexpr auto kAliases =
 
 }  // namespace
 
-std::span<const KernelField> KernelFields() { return kFields; }
+RecordFields<Kernel> Kernel::Fields() {
+  return {.name = "Kernel", .fields = kFields, .key = "kernel_name"};
+}
+
 std::span<const FieldAlias> KernelFieldAliases() { return kAliases; }
 
 }  // namespace kw

@@ -13,8 +13,6 @@
 
 namespace kw {
 
-using Figure = std::optional<double>;
-
 // How near measured work came to its roofline. Launches and traced kernels both have these fields.
 struct Attainment {
   Figure flops;
@@ -34,7 +32,7 @@ struct Launch : Attainment {
   std::string kernel_name;
   std::string function_name;
   std::string mangled_name;
-  std::string vendor;
+  std::optional<Vendor> vendor;
   std::string source_type;
   std::string gpu;
   std::string architecture;
@@ -95,12 +93,12 @@ struct Launch : Attainment {
   // Adds source lines and instruction texts to the hot spots, which is slow. May be empty.
   std::function<void(Launch&)> locate_hot_spots;
 
-  bool is_nvidia() const { return vendor == "nvidia"; }
+  static RecordFields<Launch> Fields();
+
+  bool is_nvidia() const { return vendor == Vendor::kNvidia; }
 };
 
 using LaunchList = std::vector<std::unique_ptr<Launch>>;
-
-std::span<const Field<Launch>> LaunchFields();
 
 // Whether no arithmetic unit can be busier than the figures show. AMD counts its matrix unit apart.
 bool KnowsCompute(const Launch& launch);

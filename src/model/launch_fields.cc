@@ -10,144 +10,311 @@ using enum Depth;
 using enum FieldType;
 using enum Origin;
 using enum Trend;
-using L = Launch;
+
+Value FindingIdsOf(const Launch& launch) {
+  return FindingIds(launch.findings, launch.code_findings);
+}
 
 constexpr auto kFields = std::to_array<Field<Launch>>({
-    Bind<&L::file_path>({"file_path", "", kRead, kIgnored, "The report."}),
-    Bind<&L::index>({"index", "", kDerived, kIgnored,
-                     "Position among all launches read, from 0. --kernel takes it."}),
-    Bind<&L::kernel_name>(
-        {"kernel_name", "", kRead, kIgnored, "The kernel's full name, as the report spells it."}),
-    Bind<&L::function_name>({"function_name", "", kRead, kIgnored,
-                             "Without namespaces, template arguments and parameters."}),
-    Bind<&L::mangled_name>({"mangled_name", "", kRead, kIgnored, "The symbol."}),
-    Bind<&L::vendor>({"vendor", "", kRead, kIgnored, "amd or nvidia."}),
-    Bind<&L::source_type>(
-        {"source_type", "", kRead, kIgnored, "ncu_report, ncu_text, ncu_csv or rocprof_counters."}),
-    Bind<&L::gpu>({"gpu", "", kRead, kNeutral, "The GPU's name."}),
-    Bind<&L::architecture>({"architecture", "", kRead, kNeutral, "Such as sm_90 or gfx942."}),
-    Bind<&L::sm_count>(
-        {"sm_count", "", kRead, kNeutral, "SMs or CUs. Never guessed from the name."}),
-    Bind<&L::launch_id>(
-        {"launch_id", "", kRead, kIgnored, "The report's own number for the launch."}),
-    Bind<&L::invocations>({"invocations", "launches", kRead, kIgnored,
-                           "In a summary, the launches that this record is the average of."}),
-    Bind<&L::duration_us>(
-        {"duration_us", "µs", kRead, kLowerIsBetter, "Time on the GPU, under the profiler."}),
-    Bind<&L::grid_size>(
-        {"grid_size", "blocks", kRead, kNeutral, "Blocks or workgroups, not threads."}),
-    Bind<&L::block_size>({"block_size", "threads", kRead, kNeutral, "Threads in each."}),
-    Bind<&L::wave_size>({"wave_size", "threads", kRead, kIgnored, "Lanes in a wave or warp."}),
-    Bind<&L::registers_per_thread>(
-        {"registers_per_thread", "registers", kRead, kLowerIsBetter, "On AMD, VGPRs plus AGPRs."}),
-    Bind<&L::shared_bytes>({"shared_bytes", "bytes", kRead, kLowerIsBetter,
-                            "Shared memory or LDS for each block, static plus dynamic."}),
-    Bind<&L::scratch_bytes>(
-        {"scratch_bytes", "bytes", kRead, kLowerIsBetter, "AMD scratch for each thread."}),
-    Bind<&L::waves_per_sm>({"waves_per_sm", "waves", kRead, kNeutral,
-                            "The grid over the blocks that the whole GPU holds at once."}),
-    Bind<&L::achieved_occupancy_pct>({"achieved_occupancy_pct", "%", kRead, kHigherIsBetter,
-                                      "Warp slots in use while an SM was active. May pass 100."}),
-    Bind<&L::theoretical_occupancy_pct>({"theoretical_occupancy_pct", "%", kRead, kHigherIsBetter,
-                                         "Warp slots that the kernel's resources allow."}),
-    Bind<&L::occupancy_limiter>({"occupancy_limiter", "", kDerived, kNeutral,
-                                 "The resource that allows the fewest blocks."}),
-    Bind<&L::occupancy_limits>({"occupancy_limits", "blocks", kRead, kIgnored,
-                                "Blocks for each SM that each resource allows."}),
-    Bind<&L::compute_throughput_pct>(
-        {"compute_throughput_pct", "%", kRead, kNeutral,
-         "The busiest part of the SMs, against its peak. On AMD, the VALU or the matrix unit."}),
-    Bind<&L::memory_throughput_pct>({"memory_throughput_pct", "%", kRead, kNeutral,
-                                     "The busiest part of the memory system, against its peak. On "
-                                     "AMD, DRAM or the address unit."}),
-    Bind<&L::dram_throughput_pct>(
-        {"dram_throughput_pct", "%", kRead, kNeutral, "DRAM against its peak."}),
-    Bind<&L::l1_throughput_pct>(
-        {"l1_throughput_pct", "%", kRead, kNeutral,
-         "L1 and shared memory against their peak. On AMD, the address unit's busy time."}),
-    Bind<&L::l2_throughput_pct>(
-        {"l2_throughput_pct", "%", kRead, kNeutral, "L2 against its peak."}),
-    Bind<&L::matrix_throughput_pct>({"matrix_throughput_pct", "%", kRead, kHigherIsBetter,
-                                     "Time that the tensor or matrix cores were busy."}),
-    Bind<&L::busiest_pipe>({"busiest_pipe", "", kDerived, kNeutral,
-                            "What sets compute_throughput_pct, such as tensor, fma, lsu or valu."}),
-    Bind<&L::l1_hit_rate_pct>({"l1_hit_rate_pct", "%", kRead, kHigherIsBetter, "Hits in L1."}),
-    Bind<&L::l2_hit_rate_pct>({"l2_hit_rate_pct", "%", kRead, kHigherIsBetter, "Hits in L2."}),
-    Bind<&L::dram_read_bytes>(
-        {"dram_read_bytes", "bytes", kRead, kLowerIsBetter,
-         "Read from DRAM. On AMD, all that L2 reads, which a last-level cache may serve."}),
-    Bind<&L::dram_write_bytes>(
-        {"dram_write_bytes", "bytes", kRead, kLowerIsBetter, "Written likewise."}),
-    Bind<&L::stall_reasons>(
-        {"stall_reasons", "%", kDerived, kIgnored,
-         "The leading reasons for warps not to issue, as shares of all warp time, largest first."}),
-    Bind<&L::excess_global_access_pct>(
-        {"excess_global_access_pct", "%", kDerived, kLowerIsBetter,
-         "The share of global sectors, or on AMD of cache lookups, that coalescing would save."}),
-    Bind<&L::bank_conflict_pct>(
-        {"bank_conflict_pct", "%", kDerived, kLowerIsBetter,
-         "The share of shared-memory or LDS work that bank conflicts cause."}),
-    Bind<&L::active_threads_pct>({"active_threads_pct", "%", kDerived, kHigherIsBetter,
-                                  "Lanes that are active in the average instruction."}),
-    Bind<&L::local_traffic_pct>({"local_traffic_pct", "%", kDerived, kLowerIsBetter,
-                                 "Local memory's share of L1's global and local sectors."}),
-    Bind<&L::estimated_speedup_pct>(
-        {"estimated_speedup_pct", "%", kEstimated, kIgnored,
-         "The largest saving of the whole launch's time that the report's own rules estimate."}),
-    Bind<&L::bottleneck>(
-        {"bottleneck", "", kDerived, kNeutral,
-         "underfill, occupancy, memory, compute, latency or none. Unknown without the metrics."}),
-    Bind<&L::diagnosis>(
-        {"diagnosis", "", kDerived, kIgnored, "The bottleneck's evidence, in words."}),
-    Bind<&L::may_help>({"may_help", "", kDerived, kIgnored, "What to try for it."}),
-    Bind<&L::will_not_help>({"will_not_help", "", kDerived, kIgnored, "What not to try."}),
-    Computed<L>({"finding_ids", "", kDerived, kIgnored, "The ids of its findings."}, kList,
-                [](const L& launch) { return FindingIds(launch.findings, launch.code_findings); }),
-    Bind<&L::missing_sections>(
-        {"missing_sections", "", kDerived, kIgnored,
-         "Sections or counters to collect for the rules that stayed silent."}),
-    Bind<&L::notes>({"notes", "", kDerived, kIgnored, "What is missing or was assumed."}),
-    Bind<&L::match>({"match", "", kDerived, kIgnored,
-                     "With compiled kernels among the inputs: unique, ambiguous or none."}),
-    Bind<&L::kernel_indexes>({"kernel_indexes", "", kDerived, kIgnored,
-                              "The compiled kernels that it may be.", kCounts, kList}),
-    Bind<&L::metrics>({"metrics", "", kRead, kIgnored,
-                       "The raw metrics that --metric chose, in base units: ns, bytes, Hz."}),
-    Bind<&L::code_findings>({"code_findings", "", kDerived, kIgnored,
-                             "The findings of its compiled kernel, at this launch size.", kCounts,
-                             kList}),
-    Bind<&L::recommendations>({"recommendations", "", kRead, kIgnored,
-                               "The report's own rules: rule, section, kind, message, speedup_pct "
-                               "and speedup_scope (global or local).",
-                               kCounts, kList}),
-    Bind<&L::hot_instructions>({"hot_instructions", "", kDerived, kIgnored,
-                                "The most sampled instructions: offset, text, source, samples, "
-                                "share_pct and stall_reasons.",
-                                kCounts, kList}),
-    Bind<&L::hot_lines>(
-        {"hot_lines", "", kDerived, kIgnored, "Likewise for source lines.", kCounts, kList}),
-    Bind<&L::flops_by_type>({"flops_by_type", "", kRead, kIgnored,
-                             "Floating-point operations that the counters record, by type."}),
-    Bind<&L::flops, L>({"flops", "", kEstimated, kIgnored,
-                        "Of one launch, from its operator's shapes or its counters."}),
-    Bind<&L::bytes_moved, L>(
-        {"bytes_moved", "bytes", kEstimated, kIgnored, "To and from DRAM, likewise."}),
-    Bind<&L::compute_dtype, L>(
-        {"compute_dtype", "", kEstimated, kIgnored, "The type that its operator computes in."}),
-    Bind<&L::modelled_us, L>(
-        {"modelled_us", "µs", kEstimated, kIgnored, "The part of its time that has a roofline."}),
-    Bind<&L::ideal_us, L>({"ideal_us", "µs", kEstimated, kIgnored,
-                           "The least time for that part, on the GPU's achievable peaks."}),
-    Bind<&L::attainment_pct, L>({"attainment_pct", "%", kEstimated, kHigherIsBetter,
-                                 "ideal_us over modelled_us, and at most 100."}),
-    Bind<&L::roofline_bound, L>({"roofline_bound", "", kEstimated, kIgnored, "compute or memory."}),
-    Bind<&L::roofline_estimate_capped, L>(
-        {"roofline_estimate_capped", "", kEstimated, kIgnored,
-         "Whether some launch beat its roofline, as when its data stayed in cache."}),
+    Bind<&Launch::file_path>({.name = "file_path", .origin = kRead, .description = "The report."}),
+    Bind<&Launch::index>(
+        {.name = "index",
+         .origin = kDerived,
+         .description = "Position among all launches read, from 0. --kernel takes it."}),
+    Bind<&Launch::kernel_name>({.name = "kernel_name",
+                                .origin = kRead,
+                                .description = "The kernel's full name, as the report spells it."}),
+    Bind<&Launch::function_name>(
+        {.name = "function_name",
+         .origin = kRead,
+         .description = "Without namespaces, template arguments and parameters."}),
+    Bind<&Launch::mangled_name>(
+        {.name = "mangled_name", .origin = kRead, .description = "The symbol."}),
+    Bind<&Launch::vendor>({.name = "vendor", .origin = kRead, .description = "amd or nvidia."}),
+    Bind<&Launch::source_type>(
+        {.name = "source_type",
+         .origin = kRead,
+         .description = "ncu_report, ncu_text, ncu_csv or rocprof_counters."}),
+    Bind<&Launch::gpu>(
+        {.name = "gpu", .origin = kRead, .trend = kNeutral, .description = "The GPU's name."}),
+    Bind<&Launch::architecture>({.name = "architecture",
+                                 .origin = kRead,
+                                 .trend = kNeutral,
+                                 .description = "Such as sm_90 or gfx942."}),
+    Bind<&Launch::sm_count>({.name = "sm_count",
+                             .origin = kRead,
+                             .trend = kNeutral,
+                             .description = "SMs or CUs. Never guessed from the name."}),
+    Bind<&Launch::launch_id>({.name = "launch_id",
+                              .origin = kRead,
+                              .description = "The report's own number for the launch."}),
+    Bind<&Launch::invocations>(
+        {.name = "invocations",
+         .unit = "launches",
+         .origin = kRead,
+         .description = "In a summary, the launches that this record is the average of."}),
+    Bind<&Launch::duration_us>({.name = "duration_us",
+                                .unit = "µs",
+                                .origin = kRead,
+                                .trend = kLowerIsBetter,
+                                .description = "Time on the GPU, under the profiler."}),
+    Bind<&Launch::grid_size>({.name = "grid_size",
+                              .unit = "blocks",
+                              .origin = kRead,
+                              .trend = kNeutral,
+                              .description = "Blocks or workgroups, not threads."}),
+    Bind<&Launch::block_size>({.name = "block_size",
+                               .unit = "threads",
+                               .origin = kRead,
+                               .trend = kNeutral,
+                               .description = "Threads in each."}),
+    Bind<&Launch::wave_size>({.name = "wave_size",
+                              .unit = "threads",
+                              .origin = kRead,
+                              .description = "Lanes in a wave or warp."}),
+    Bind<&Launch::registers_per_thread>({.name = "registers_per_thread",
+                                         .unit = "registers",
+                                         .origin = kRead,
+                                         .trend = kLowerIsBetter,
+                                         .description = "On AMD, VGPRs plus AGPRs."}),
+    Bind<&Launch::shared_bytes>(
+        {.name = "shared_bytes",
+         .unit = "bytes",
+         .origin = kRead,
+         .trend = kLowerIsBetter,
+         .description = "Shared memory or LDS for each block, static plus dynamic."}),
+    Bind<&Launch::scratch_bytes>({.name = "scratch_bytes",
+                                  .unit = "bytes",
+                                  .origin = kRead,
+                                  .trend = kLowerIsBetter,
+                                  .description = "AMD scratch for each thread."}),
+    Bind<&Launch::waves_per_sm>(
+        {.name = "waves_per_sm",
+         .unit = "waves",
+         .origin = kRead,
+         .trend = kNeutral,
+         .description = "The grid over the blocks that the whole GPU holds at once."}),
+    Bind<&Launch::achieved_occupancy_pct>(
+        {.name = "achieved_occupancy_pct",
+         .unit = "%",
+         .origin = kRead,
+         .trend = kHigherIsBetter,
+         .description = "Warp slots in use while an SM was active. May pass 100."}),
+    Bind<&Launch::theoretical_occupancy_pct>(
+        {.name = "theoretical_occupancy_pct",
+         .unit = "%",
+         .origin = kRead,
+         .trend = kHigherIsBetter,
+         .description = "Warp slots that the kernel's resources allow."}),
+    Bind<&Launch::occupancy_limiter>(
+        {.name = "occupancy_limiter",
+         .origin = kDerived,
+         .trend = kNeutral,
+         .description = "The resource that allows the fewest blocks."}),
+    Bind<&Launch::occupancy_limits>(
+        {.name = "occupancy_limits",
+         .unit = "blocks",
+         .origin = kRead,
+         .description = "Blocks for each SM that each resource allows."}),
+    Bind<&Launch::compute_throughput_pct>(
+        {.name = "compute_throughput_pct",
+         .unit = "%",
+         .origin = kRead,
+         .trend = kNeutral,
+         .description = "The busiest part of the SMs, against its peak. On AMD, the VALU or the "
+                        "matrix unit."}),
+    Bind<&Launch::memory_throughput_pct>(
+        {.name = "memory_throughput_pct",
+         .unit = "%",
+         .origin = kRead,
+         .trend = kNeutral,
+         .description = "The busiest part of the memory system, against its peak. On AMD, DRAM or "
+                        "the address unit."}),
+    Bind<&Launch::dram_throughput_pct>({.name = "dram_throughput_pct",
+                                        .unit = "%",
+                                        .origin = kRead,
+                                        .trend = kNeutral,
+                                        .description = "DRAM against its peak."}),
+    Bind<&Launch::l1_throughput_pct>(
+        {.name = "l1_throughput_pct",
+         .unit = "%",
+         .origin = kRead,
+         .trend = kNeutral,
+         .description =
+             "L1 and shared memory against their peak. On AMD, the address unit's busy time."}),
+    Bind<&Launch::l2_throughput_pct>({.name = "l2_throughput_pct",
+                                      .unit = "%",
+                                      .origin = kRead,
+                                      .trend = kNeutral,
+                                      .description = "L2 against its peak."}),
+    Bind<&Launch::matrix_throughput_pct>(
+        {.name = "matrix_throughput_pct",
+         .unit = "%",
+         .origin = kRead,
+         .trend = kHigherIsBetter,
+         .description = "Time that the tensor or matrix cores were busy."}),
+    Bind<&Launch::busiest_pipe>(
+        {.name = "busiest_pipe",
+         .origin = kDerived,
+         .trend = kNeutral,
+         .description = "What sets compute_throughput_pct, such as tensor, fma, lsu or valu."}),
+    Bind<&Launch::l1_hit_rate_pct>({.name = "l1_hit_rate_pct",
+                                    .unit = "%",
+                                    .origin = kRead,
+                                    .trend = kHigherIsBetter,
+                                    .description = "Hits in L1."}),
+    Bind<&Launch::l2_hit_rate_pct>({.name = "l2_hit_rate_pct",
+                                    .unit = "%",
+                                    .origin = kRead,
+                                    .trend = kHigherIsBetter,
+                                    .description = "Hits in L2."}),
+    Bind<&Launch::dram_read_bytes>(
+        {.name = "dram_read_bytes",
+         .unit = "bytes",
+         .origin = kRead,
+         .trend = kLowerIsBetter,
+         .description =
+             "Read from DRAM. On AMD, all that L2 reads, which a last-level cache may serve."}),
+    Bind<&Launch::dram_write_bytes>({.name = "dram_write_bytes",
+                                     .unit = "bytes",
+                                     .origin = kRead,
+                                     .trend = kLowerIsBetter,
+                                     .description = "Written likewise."}),
+    Bind<&Launch::stall_reasons>({.name = "stall_reasons",
+                                  .unit = "%",
+                                  .origin = kDerived,
+                                  .description = "The leading reasons for warps not to issue, as "
+                                                 "shares of all warp time, largest first."}),
+    Bind<&Launch::excess_global_access_pct>(
+        {.name = "excess_global_access_pct",
+         .unit = "%",
+         .origin = kDerived,
+         .trend = kLowerIsBetter,
+         .description = "The share of global sectors, or on AMD of cache lookups, that coalescing "
+                        "would save."}),
+    Bind<&Launch::bank_conflict_pct>(
+        {.name = "bank_conflict_pct",
+         .unit = "%",
+         .origin = kDerived,
+         .trend = kLowerIsBetter,
+         .description = "The share of shared-memory or LDS work that bank conflicts cause."}),
+    Bind<&Launch::active_threads_pct>(
+        {.name = "active_threads_pct",
+         .unit = "%",
+         .origin = kDerived,
+         .trend = kHigherIsBetter,
+         .description = "Lanes that are active in the average instruction."}),
+    Bind<&Launch::local_traffic_pct>(
+        {.name = "local_traffic_pct",
+         .unit = "%",
+         .origin = kDerived,
+         .trend = kLowerIsBetter,
+         .description = "Local memory's share of L1's global and local sectors."}),
+    Bind<&Launch::estimated_speedup_pct>(
+        {.name = "estimated_speedup_pct",
+         .unit = "%",
+         .origin = kEstimated,
+         .description = "The largest saving of the whole launch's time that the report's own rules "
+                        "estimate."}),
+    Bind<&Launch::bottleneck>({.name = "bottleneck",
+                               .origin = kDerived,
+                               .trend = kNeutral,
+                               .description = "underfill, occupancy, memory, compute, latency or "
+                                              "none. Unknown without the metrics."}),
+    Bind<&Launch::diagnosis>({.name = "diagnosis",
+                              .origin = kDerived,
+                              .description = "The bottleneck's evidence, in words."}),
+    Bind<&Launch::may_help>(
+        {.name = "may_help", .origin = kDerived, .description = "What to try for it."}),
+    Bind<&Launch::will_not_help>(
+        {.name = "will_not_help", .origin = kDerived, .description = "What not to try."}),
+    Computed<FindingIdsOf>({.name = "finding_ids",
+                            .origin = kDerived,
+                            .description = "The ids of its findings.",
+                            .type = kList}),
+    Bind<&Launch::missing_sections>(
+        {.name = "missing_sections",
+         .origin = kDerived,
+         .description = "Sections or counters to collect for the rules that stayed silent."}),
+    Bind<&Launch::notes>(
+        {.name = "notes", .origin = kDerived, .description = "What is missing or was assumed."}),
+    Bind<&Launch::match>(
+        {.name = "match",
+         .origin = kDerived,
+         .description = "With compiled kernels among the inputs: unique, ambiguous or none."}),
+    Bind<&Launch::kernel_indexes>({.name = "kernel_indexes",
+                                   .origin = kDerived,
+                                   .description = "The compiled kernels that it may be.",
+                                   .type = kList}),
+    Bind<&Launch::metrics>(
+        {.name = "metrics",
+         .origin = kRead,
+         .description = "The raw metrics that --metric chose, in base units: ns, bytes, Hz."}),
+    Bind<&Launch::code_findings>(
+        {.name = "code_findings",
+         .origin = kDerived,
+         .description = "The findings of its compiled kernel, at this launch size.",
+         .type = kList}),
+    Bind<&Launch::recommendations>(
+        {.name = "recommendations",
+         .origin = kRead,
+         .description = "The report's own rules: rule, section, kind, message, speedup_pct and "
+                        "speedup_scope (global or local).",
+         .type = kList}),
+    Bind<&Launch::hot_instructions>({.name = "hot_instructions",
+                                     .origin = kDerived,
+                                     .description = "The most sampled instructions: offset, text, "
+                                                    "source, samples, share_pct and stall_reasons.",
+                                     .type = kList}),
+    Bind<&Launch::hot_lines>({.name = "hot_lines",
+                              .origin = kDerived,
+                              .description = "Likewise for source lines.",
+                              .type = kList}),
+    Bind<&Launch::flops_by_type>(
+        {.name = "flops_by_type",
+         .origin = kRead,
+         .description = "Floating-point operations that the counters record, by type."}),
+    Bind<&Launch::flops, Launch>(
+        {.name = "flops",
+         .origin = kEstimated,
+         .description = "Of one launch, from its operator's shapes or its counters."}),
+    Bind<&Launch::bytes_moved, Launch>({.name = "bytes_moved",
+                                        .unit = "bytes",
+                                        .origin = kEstimated,
+                                        .description = "To and from DRAM, likewise."}),
+    Bind<&Launch::compute_dtype, Launch>(
+        {.name = "compute_dtype",
+         .origin = kEstimated,
+         .description = "The type that its operator computes in."}),
+    Bind<&Launch::modelled_us, Launch>(
+        {.name = "modelled_us",
+         .unit = "µs",
+         .origin = kEstimated,
+         .description = "The part of its time that has a roofline."}),
+    Bind<&Launch::ideal_us, Launch>(
+        {.name = "ideal_us",
+         .unit = "µs",
+         .origin = kEstimated,
+         .description = "The least time for that part, on the GPU's achievable peaks."}),
+    Bind<&Launch::attainment_pct, Launch>(
+        {.name = "attainment_pct",
+         .unit = "%",
+         .origin = kEstimated,
+         .trend = kHigherIsBetter,
+         .description = "ideal_us over modelled_us, and at most 100."}),
+    Bind<&Launch::roofline_bound, Launch>(
+        {.name = "roofline_bound", .origin = kEstimated, .description = "compute or memory."}),
+    Bind<&Launch::roofline_estimate_capped, Launch>(
+        {.name = "roofline_estimate_capped",
+         .origin = kEstimated,
+         .description =
+             "Whether some launch beat its roofline, as when its data stayed in cache."}),
 });
 
 }  // namespace
 
-std::span<const Field<Launch>> LaunchFields() { return kFields; }
+RecordFields<Launch> Launch::Fields() {
+  return {.name = "Launch", .fields = kFields, .key = "kernel_name"};
+}
 
 }  // namespace kw

@@ -25,13 +25,13 @@ std::span<const std::string_view> MembersOf(const FieldInfo& field) {
 // Of the text fields that have a fixed vocabulary, over every kind of record.
 std::span<const std::string_view> ValuesOf(const FieldInfo& field) {
   static const std::map<std::string_view, std::vector<std::string_view>> kValues{
-      {"vendor", {"amd", "nvidia"}},
       {"workgroup_size_source", {"required", "launch", "maximum", "option"}},
       {"occupancy_limiter",
        {"vgprs", "sgprs", "lds", "wave_slots", "registers", "shared_memory", "tensor_memory",
         "warps", "blocks", "barriers", "workgroup_size"}},
       {"main_loop_bound", {"matrix", "valu", "salu", "lds", "vector_memory"}},
       {"bottleneck", {"underfill", "occupancy", "memory", "compute", "latency", "none"}}};
+  if (!field.values.empty()) return field.values;
   const auto found = kValues.find(field.name);
   if (found == kValues.end()) return {};
   return found->second;
@@ -124,9 +124,9 @@ Expression::Lookup Condition::LookupIn(const Subject<Record>& subject, bool hide
     if (record == nullptr || (hide_partial && IsPartial(field, *record))) return {};
     if constexpr (std::is_same_v<Record, Kernel>) {
       if (hide_partial && field.name == "finding_ids")
-        return WithPossibleFindings(*record, field.get(*record));
+        return WithPossibleFindings(*record, field.Get(*record));
     }
-    return field.get(*record);
+    return field.Get(*record);
   };
 }
 
@@ -246,34 +246,13 @@ bool KernelSelector::IsExact(std::string_view kernel_name) const {
 
 Result<std::vector<SortKey>> ParseSortKeys(std::string_view text) {
   std::vector<SortKey> keys;
-  for (const std::string_view part : Split(text, ',')) {
-    std::string_view name = Trim(Before(part, ":"));
-    std::string_view direction = Trim(After(part, ":"));
-    if (Consume(name, "-")) direction = "desc";
-    if (Consume(name, "+")) direction = "asc";
-    KW_TRY(const AnyField* field, FindField(name));
-    const FieldType type = field->info->type;
-    if (!IsOneOf(direction, {"", "asc", "desc"})) {
-      return FailUsage("--sort: expected 'asc' or 'desc' after the colon in '{}'", part);
-    }
-    if (type == FieldType::kList || type == FieldType::kObject) {
-      return FailUsage("--sort: '{}' holds several values, so it has no order", name);
-    }
-    keys.push_back({field, direction.empty() ? type != FieldType::kText : direction == "desc"});
+  KW_TRY(const std::vector<SortTerm> terms, ParseSortTerms(text));
+  for (const SortTerm& term : terms) {
+    KW_TRY(const AnyField* field, FindField(term.name));
+    KW_TRY(const bool descending, term.IsDescending(field->info->type));
+    keys.push_back({field, descending});
   }
   return keys;
-}
-
-std::vector<size_t> SortOrder(const std::vector<Value>& values, bool descending) {
-  std::vector<size_t> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, [&](size_t left, size_t right) {
-    if (values[left].is_null() != values[right].is_null()) return values[right].is_null();
-    const std::partial_ordering relation = Compare(values[left], values[right]);
-    if (relation < 0 || relation > 0) return (relation > 0) == descending;
-    return left < right;
-  });
-  return order;
 }
 
 }  // namespace kw

@@ -11,6 +11,7 @@
 #include "model/expression.h"
 #include "model/records.h"
 #include "model/report.h"
+#include "model/sort_order.h"
 #include "support/pattern.h"
 
 namespace kw {
@@ -126,9 +127,6 @@ struct SortKey {
 // "a,b:asc": numbers go largest first and text from A, unless :asc, :desc, + or - says otherwise.
 Result<std::vector<SortKey>> ParseSortKeys(std::string_view text);
 
-// The positions of `values` in order: stable, with unknown values last.
-std::vector<size_t> SortOrder(const std::vector<Value>& values, bool descending);
-
 // By the keys that this kind of record has.
 template <typename Record>
 void Sort(RecordList<Record>& records, const std::vector<SortKey>& keys) {
@@ -137,7 +135,7 @@ void Sort(RecordList<Record>& records, const std::vector<SortKey>& keys) {
     if (field == nullptr) continue;
     std::vector<Value> values;
     values.reserve(records.size());
-    for (const auto& record : records) values.push_back(field->get(*record));
+    for (const auto& record : records) values.push_back(field->Get(*record));
     RecordList<Record> sorted;
     sorted.reserve(records.size());
     for (const size_t position : SortOrder(values, key->descending))

@@ -23,9 +23,9 @@ void Merge(std::span<const Field<Record>> fields, std::vector<AnyField>& all) {
 std::span<const AnyField> AllFields() {
   static const std::vector<AnyField> kAll = [] {
     std::vector<AnyField> all;
-    Merge(KernelFields(), all);
-    Merge(LaunchFields(), all);
-    Merge(TimedKernelFields(), all);
+    Merge(Kernel::Fields().fields, all);
+    Merge(Launch::Fields().fields, all);
+    Merge(TimedKernel::Fields().fields, all);
     return all;
   }();
   return kAll;

@@ -47,6 +47,8 @@ struct TimedKernel : Attainment {
   std::string occupancy_next_step;
   std::string bottleneck;
   Value code_findings;
+
+  static RecordFields<TimedKernel> Fields();
 };
 
 using TimedKernelList = std::vector<std::unique_ptr<TimedKernel>>;
@@ -74,7 +76,7 @@ struct Timeline {
   std::string file_path;
   std::string source_type;
   std::vector<std::string> companion_files;
-  std::string vendor;
+  std::optional<Vendor> vendor;
   std::string gpu;
   Count rank;
   Count world_size;
@@ -99,12 +101,11 @@ struct Timeline {
   Value activity;  // For pictures: each device's busy share and leading category, in equal slices.
                    // Not saved.
   std::vector<OperatorCalls> operator_calls;  // For rooflines. Not saved.
+
+  static RecordFields<Timeline> Fields();
 };
 
 using TimelineList = std::vector<std::unique_ptr<Timeline>>;
-
-std::span<const Field<TimedKernel>> TimedKernelFields();
-std::span<const Field<Timeline>> TimelineFields();
 
 // The traces of one distributed job.
 struct RankTable {

@@ -11,154 +11,312 @@ using enum Depth;
 using enum FieldType;
 using enum Origin;
 using enum Trend;
-using K = TimedKernel;
-using T = Timeline;
+
+Value FunctionNameOf(const TimedKernel& kernel) { return Value(FunctionName(kernel.kernel_name)); }
+
+Value FindingIdsOf(const TimedKernel& kernel) { return FindingIds({}, kernel.code_findings); }
 
 constexpr auto kKernelFields = std::to_array<Field<TimedKernel>>({
-    Bind<&K::file_path>({"file_path", "", kRead, kIgnored, "The trace."}),
-    Bind<&K::index>({"index", "", kDerived, kIgnored,
-                     "Position in its trace by total time, from 0. --kernel takes it."}),
-    Bind<&K::kernel_name>(
-        {"kernel_name", "", kRead, kIgnored, "As the trace spells it, without ROCm's .kd."}),
-    Computed<K>({"function_name", "", kDerived, kIgnored,
-                 "Without namespaces, template arguments and parameters."},
-                kText, [](const K& k) { return Value(FunctionName(k.kernel_name)); }),
-    Bind<&K::mangled_name>(
-        {"mangled_name", "", kRead, kIgnored, "The symbol, where the trace has it."}),
-    Bind<&K::architecture>(
-        {"architecture", "", kRead, kIgnored,
-         "Of the GPU that ran it. A PyTorch trace gives only gfx94x or the like for AMD."}),
-    Bind<&K::category>({"category", "", kEstimated, kIgnored,
-                        "From its name and operator: gemm, attention, convolution, normalisation, "
+    Bind<&TimedKernel::file_path>(
+        {.name = "file_path", .origin = kRead, .description = "The trace."}),
+    Bind<&TimedKernel::index>(
+        {.name = "index",
+         .origin = kDerived,
+         .description = "Position in its trace by total time, from 0. --kernel takes it."}),
+    Bind<&TimedKernel::kernel_name>({.name = "kernel_name",
+                                     .origin = kRead,
+                                     .description = "As the trace spells it, without ROCm's .kd."}),
+    Computed<FunctionNameOf>(
+        {.name = "function_name",
+         .origin = kDerived,
+         .description = "Without namespaces, template arguments and parameters.",
+         .type = kText}),
+    Bind<&TimedKernel::mangled_name>({.name = "mangled_name",
+                                      .origin = kRead,
+                                      .description = "The symbol, where the trace has it."}),
+    Bind<&TimedKernel::architecture>(
+        {.name = "architecture",
+         .origin = kRead,
+         .description =
+             "Of the GPU that ran it. A PyTorch trace gives only gfx94x or the like for AMD."}),
+    Bind<&TimedKernel::category>(
+        {.name = "category",
+         .origin = kEstimated,
+         .description = "From its name and operator: gemm, attention, convolution, normalisation, "
                         "reduction, elementwise, communication, copies or other."}),
-    Bind<&K::count>({"count", "launches", kDerived, kNeutral, "Launches, on all devices."}),
-    Bind<&K::total_us>({"total_us", "µs", kDerived, kLowerIsBetter, "The sum of their durations."}),
-    Bind<&K::share_pct>({"share_pct", "%", kDerived, kIgnored, "Of the trace's kernel time."}),
-    Bind<&K::mean_us>({"mean_us", "µs", kDerived, kLowerIsBetter, "The mean duration."}),
-    Bind<&K::min_us>({"min_us", "µs", kDerived, kIgnored, "The shortest."}),
-    Bind<&K::p50_us>({"p50_us", "µs", kDerived, kIgnored,
-                      "The median. Percentiles are by nearest rank, so each is a real duration."}),
-    Bind<&K::p90_us>({"p90_us", "µs", kDerived, kIgnored, "The 90th percentile."}),
-    Bind<&K::p99_us>({"p99_us", "µs", kDerived, kIgnored, "The 99th percentile."}),
-    Bind<&K::max_us>({"max_us", "µs", kDerived, kIgnored, "The longest."}),
-    Bind<&K::suspect_launches>({"suspect_launches", "launches", kDerived, kIgnored,
-                                "Those that far outlast the next kernel on their stream."}),
-    Bind<&K::operator_name>({"operator", "", kDerived, kIgnored,
-                             "The operator or NVTX range that launched most of its time."}),
-    Bind<&K::shapes>({"shapes", "", kRead, kIgnored, "That operator's input shapes."}),
-    Bind<&K::launch_sizes>({"launch_sizes", "", kDerived, kIgnored,
-                            "Distinct grids, blocks and resources. The next four fields are for "
-                            "the one with most time."}),
-    Bind<&K::grid_size>(
-        {"grid_size", "blocks", kRead, kNeutral, "Blocks or workgroups, not threads."}),
-    Bind<&K::block_size>({"block_size", "threads", kRead, kNeutral, "Threads in each."}),
-    Bind<&K::registers_per_thread>(
-        {"registers_per_thread", "registers", kRead, kLowerIsBetter,
-         "From the trace or the compiled kernel. On AMD, VGPRs plus AGPRs as allocated."}),
-    Bind<&K::shared_bytes>(
-        {"shared_bytes", "bytes", kRead, kLowerIsBetter,
-         "Shared memory or LDS for each block. Until a join adds the rest, PyTorch on ROCm gives "
-         "only the dynamic part and rocprofv3's CSV only the static."}),
-    Bind<&K::match>({"match", "", kDerived, kIgnored,
-                     "With compiled kernels among the inputs: unique, ambiguous or none."}),
-    Bind<&K::kernel_indexes>({"kernel_indexes", "", kDerived, kIgnored,
-                              "The compiled kernels that it may be.", kCounts, kList}),
-    Bind<&K::spills>({"spills", "registers", kRead, kLowerIsBetter, "Of the compiled kernel."}),
-    Bind<&K::occupancy>({"occupancy", "waves", kDerived, kHigherIsBetter,
-                         "Waves for each SIMD or warps for each scheduler, at this launch size."}),
-    Bind<&K::occupancy_pct>(
-        {"occupancy_pct", "%", kDerived, kHigherIsBetter,
-         "The share of wave or warp slots that can be filled at this launch size."}),
-    Bind<&K::occupancy_limiter>({"occupancy_limiter", "", kDerived, kNeutral, "What limits it."}),
-    Bind<&K::occupancy_next_step>(
-        {"occupancy_next_step", "", kDerived, kIgnored, "The least saving that raises it."}),
-    Bind<&K::bottleneck>({"bottleneck", "", kDerived, kIgnored,
-                          "From a counter report among the inputs, of the same kernel and size."}),
-    Computed<K>({"finding_ids", "", kDerived, kIgnored, "The ids of code_findings."}, kList,
-                [](const K& k) { return FindingIds({}, k.code_findings); }),
-    Bind<&K::code_findings>({"code_findings", "", kDerived, kIgnored,
-                             "The findings of its compiled kernel, at this launch size.", kCounts,
-                             kList}),
-    Bind<&K::operators>({"operators", "", kDerived, kIgnored,
-                         "Up to 10 pairs of operator and shapes, with count and total_us.", kCounts,
-                         kList}),
-    Bind<&K::flops, K>({"flops", "", kEstimated, kIgnored,
-                        "Of one launch, from its operator's shapes or its counters."}),
-    Bind<&K::bytes_moved, K>(
-        {"bytes_moved", "bytes", kEstimated, kIgnored, "To and from DRAM, likewise."}),
-    Bind<&K::compute_dtype, K>(
-        {"compute_dtype", "", kEstimated, kIgnored, "The type that its operator computes in."}),
-    Bind<&K::modelled_us, K>(
-        {"modelled_us", "µs", kEstimated, kIgnored, "The part of its time that has a roofline."}),
-    Bind<&K::ideal_us, K>({"ideal_us", "µs", kEstimated, kIgnored,
-                           "The least time for that part, on the GPU's achievable peaks."}),
-    Bind<&K::attainment_pct, K>({"attainment_pct", "%", kEstimated, kHigherIsBetter,
-                                 "ideal_us over modelled_us, and at most 100."}),
-    Bind<&K::achieved_tflops>(
-        {"achieved_tflops", "TFLOPS", kEstimated, kIgnored, "Over the modelled part of its time."}),
-    Bind<&K::roofline_bound, K>({"roofline_bound", "", kEstimated, kIgnored, "compute or memory."}),
-    Bind<&K::roofline_estimate_capped, K>(
-        {"roofline_estimate_capped", "", kEstimated, kIgnored,
-         "Whether some launch beat its roofline, as when its data stayed in cache."}),
+    Bind<&TimedKernel::count>({.name = "count",
+                               .unit = "launches",
+                               .origin = kDerived,
+                               .trend = kNeutral,
+                               .description = "Launches, on all devices."}),
+    Bind<&TimedKernel::total_us>({.name = "total_us",
+                                  .unit = "µs",
+                                  .origin = kDerived,
+                                  .trend = kLowerIsBetter,
+                                  .description = "The sum of their durations."}),
+    Bind<&TimedKernel::share_pct>({.name = "share_pct",
+                                   .unit = "%",
+                                   .origin = kDerived,
+                                   .description = "Of the trace's kernel time."}),
+    Bind<&TimedKernel::mean_us>({.name = "mean_us",
+                                 .unit = "µs",
+                                 .origin = kDerived,
+                                 .trend = kLowerIsBetter,
+                                 .description = "The mean duration."}),
+    Bind<&TimedKernel::min_us>(
+        {.name = "min_us", .unit = "µs", .origin = kDerived, .description = "The shortest."}),
+    Bind<&TimedKernel::p50_us>(
+        {.name = "p50_us",
+         .unit = "µs",
+         .origin = kDerived,
+         .description =
+             "The median. Percentiles are by nearest rank, so each is a real duration."}),
+    Bind<&TimedKernel::p90_us>({.name = "p90_us",
+                                .unit = "µs",
+                                .origin = kDerived,
+                                .description = "The 90th percentile."}),
+    Bind<&TimedKernel::p99_us>({.name = "p99_us",
+                                .unit = "µs",
+                                .origin = kDerived,
+                                .description = "The 99th percentile."}),
+    Bind<&TimedKernel::max_us>(
+        {.name = "max_us", .unit = "µs", .origin = kDerived, .description = "The longest."}),
+    Bind<&TimedKernel::suspect_launches>(
+        {.name = "suspect_launches",
+         .unit = "launches",
+         .origin = kDerived,
+         .description = "Those that far outlast the next kernel on their stream."}),
+    Bind<&TimedKernel::operator_name>(
+        {.name = "operator",
+         .origin = kDerived,
+         .description = "The operator or NVTX range that launched most of its time."}),
+    Bind<&TimedKernel::shapes>(
+        {.name = "shapes", .origin = kRead, .description = "That operator's input shapes."}),
+    Bind<&TimedKernel::launch_sizes>(
+        {.name = "launch_sizes",
+         .origin = kDerived,
+         .description = "Distinct grids, blocks and resources. The next four fields are for the "
+                        "one with most time."}),
+    Bind<&TimedKernel::grid_size>({.name = "grid_size",
+                                   .unit = "blocks",
+                                   .origin = kRead,
+                                   .trend = kNeutral,
+                                   .description = "Blocks or workgroups, not threads."}),
+    Bind<&TimedKernel::block_size>({.name = "block_size",
+                                    .unit = "threads",
+                                    .origin = kRead,
+                                    .trend = kNeutral,
+                                    .description = "Threads in each."}),
+    Bind<&TimedKernel::registers_per_thread>(
+        {.name = "registers_per_thread",
+         .unit = "registers",
+         .origin = kRead,
+         .trend = kLowerIsBetter,
+         .description =
+             "From the trace or the compiled kernel. On AMD, VGPRs plus AGPRs as allocated."}),
+    Bind<&TimedKernel::shared_bytes>(
+        {.name = "shared_bytes",
+         .unit = "bytes",
+         .origin = kRead,
+         .trend = kLowerIsBetter,
+         .description =
+             "Shared memory or LDS for each block. Until a join adds the rest, PyTorch on ROCm "
+             "gives only the dynamic part and rocprofv3's CSV only the static."}),
+    Bind<&TimedKernel::match>(
+        {.name = "match",
+         .origin = kDerived,
+         .description = "With compiled kernels among the inputs: unique, ambiguous or none."}),
+    Bind<&TimedKernel::kernel_indexes>({.name = "kernel_indexes",
+                                        .origin = kDerived,
+                                        .description = "The compiled kernels that it may be.",
+                                        .type = kList}),
+    Bind<&TimedKernel::spills>({.name = "spills",
+                                .unit = "registers",
+                                .origin = kRead,
+                                .trend = kLowerIsBetter,
+                                .description = "Of the compiled kernel."}),
+    Bind<&TimedKernel::occupancy>(
+        {.name = "occupancy",
+         .unit = "waves",
+         .origin = kDerived,
+         .trend = kHigherIsBetter,
+         .description = "Waves for each SIMD or warps for each scheduler, at this launch size."}),
+    Bind<&TimedKernel::occupancy_pct>(
+        {.name = "occupancy_pct",
+         .unit = "%",
+         .origin = kDerived,
+         .trend = kHigherIsBetter,
+         .description = "The share of wave or warp slots that can be filled at this launch size."}),
+    Bind<&TimedKernel::occupancy_limiter>({.name = "occupancy_limiter",
+                                           .origin = kDerived,
+                                           .trend = kNeutral,
+                                           .description = "What limits it."}),
+    Bind<&TimedKernel::occupancy_next_step>({.name = "occupancy_next_step",
+                                             .origin = kDerived,
+                                             .description = "The least saving that raises it."}),
+    Bind<&TimedKernel::bottleneck>(
+        {.name = "bottleneck",
+         .origin = kDerived,
+         .description = "From a counter report among the inputs, of the same kernel and size."}),
+    Computed<FindingIdsOf>({.name = "finding_ids",
+                            .origin = kDerived,
+                            .description = "The ids of code_findings.",
+                            .type = kList}),
+    Bind<&TimedKernel::code_findings>(
+        {.name = "code_findings",
+         .origin = kDerived,
+         .description = "The findings of its compiled kernel, at this launch size.",
+         .type = kList}),
+    Bind<&TimedKernel::operators>(
+        {.name = "operators",
+         .origin = kDerived,
+         .description = "Up to 10 pairs of operator and shapes, with count and total_us.",
+         .type = kList}),
+    Bind<&TimedKernel::flops, TimedKernel>(
+        {.name = "flops",
+         .origin = kEstimated,
+         .description = "Of one launch, from its operator's shapes or its counters."}),
+    Bind<&TimedKernel::bytes_moved, TimedKernel>({.name = "bytes_moved",
+                                                  .unit = "bytes",
+                                                  .origin = kEstimated,
+                                                  .description = "To and from DRAM, likewise."}),
+    Bind<&TimedKernel::compute_dtype, TimedKernel>(
+        {.name = "compute_dtype",
+         .origin = kEstimated,
+         .description = "The type that its operator computes in."}),
+    Bind<&TimedKernel::modelled_us, TimedKernel>(
+        {.name = "modelled_us",
+         .unit = "µs",
+         .origin = kEstimated,
+         .description = "The part of its time that has a roofline."}),
+    Bind<&TimedKernel::ideal_us, TimedKernel>(
+        {.name = "ideal_us",
+         .unit = "µs",
+         .origin = kEstimated,
+         .description = "The least time for that part, on the GPU's achievable peaks."}),
+    Bind<&TimedKernel::attainment_pct, TimedKernel>(
+        {.name = "attainment_pct",
+         .unit = "%",
+         .origin = kEstimated,
+         .trend = kHigherIsBetter,
+         .description = "ideal_us over modelled_us, and at most 100."}),
+    Bind<&TimedKernel::achieved_tflops>({.name = "achieved_tflops",
+                                         .unit = "TFLOPS",
+                                         .origin = kEstimated,
+                                         .description = "Over the modelled part of its time."}),
+    Bind<&TimedKernel::roofline_bound, TimedKernel>(
+        {.name = "roofline_bound", .origin = kEstimated, .description = "compute or memory."}),
+    Bind<&TimedKernel::roofline_estimate_capped, TimedKernel>(
+        {.name = "roofline_estimate_capped",
+         .origin = kEstimated,
+         .description =
+             "Whether some launch beat its roofline, as when its data stayed in cache."}),
 });
 
 constexpr auto kTimelineFields = std::to_array<Field<Timeline>>({
-    Bind<&T::file_path>({"file_path", "", kRead, kIgnored, "The trace."}),
-    Bind<&T::source_type>({"source_type", "", kRead, kIgnored,
-                           "kineto, nsys, rocprof_csv, rocprof_json, rocpd or rocprof_db."}),
-    Bind<&T::companion_files>(
-        {"companion_files", "", kRead, kIgnored, "Files of the same run that were read with it."}),
-    Bind<&T::vendor>({"vendor", "", kRead, kIgnored, "amd or nvidia."}),
-    Bind<&T::gpu>({"gpu", "", kRead, kIgnored, "The name of the first GPU that did work."}),
-    Bind<&T::rank>({"rank", "", kRead, kIgnored,
-                    "In a distributed job: from the trace, or else from 'rank3' in its name."}),
-    Bind<&T::world_size>({"world_size", "", kRead, kIgnored, "Ranks in that job."}),
-    Bind<&T::kernel_launches>(
-        {"kernel_launches", "launches", kDerived, kNeutral,
-         "Kernels that ran. Copies, annotations and synchronisation are not kernels."}),
-    Bind<&T::kernel_names>(
-        {"kernel_names", "", kDerived, kIgnored, "Distinct kernels, before any selection."}),
-    Bind<&T::kernel_time_us>({"kernel_time_us", "µs", kDerived, kLowerIsBetter,
-                              "The sum of their durations, over all devices."}),
-    Bind<&T::busy_us>({"busy_us", "µs", kDerived, kLowerIsBetter,
-                       "Their union: the time in which some device ran a kernel."}),
-    Bind<&T::span_us>(
-        {"span_us", "µs", kDerived, kLowerIsBetter, "From the first GPU work to the last."}),
-    Bind<&T::copies>(
-        {"copies", "", kDerived, kNeutral, "Memory copies and fills that are no kernels."}),
-    Bind<&T::copy_time_us>(
-        {"copy_time_us", "µs", kDerived, kLowerIsBetter, "The sum of their durations."}),
-    Bind<&T::uncorrelated_launches>(
-        {"uncorrelated_launches", "launches", kDerived, kIgnored,
-         "Kernels with no launch call in the trace. They still count."}),
-    Bind<&T::lost_events>(
-        {"lost_events", "", kDerived, kIgnored, "Damaged records that were left out."}),
-    Bind<&T::complete>(
-        {"complete", "", kDerived, kIgnored, "False if the trace is cut or records were lost."}),
-    Bind<&T::categories>(
-        {"categories", "", kEstimated, kIgnored,
-         "category, count, total_us and share_pct, over kernels, copies and whole graphs.", kCounts,
-         kList}),
-    Bind<&T::devices>(
-        {"devices", "", kDerived, kIgnored,
-         "For each: device, gpu, kernel_launches, span_us, busy_us, compute_us, communication_us, "
-         "exposed_communication_us, exposed_copy_us, idle_us and host_late_us.",
-         kCounts, kList}),
-    Bind<&T::gaps>({"gaps", "", kDerived, kIgnored,
-                    "The 10 longest idle times: device, start_us, duration_us, after, before, "
-                    "operator and host_late.",
-                    kCounts, kList}),
-    Bind<&T::operators>(
-        {"operators", "", kDerived, kIgnored,
-         "For each outermost operator: operator, calls, count, total_us, kernels (the count "
-         "without the runtime's copies and fills), and parts by category.",
-         kCounts, kList}),
-    Bind<&T::notes>({"notes", "", kDerived, kIgnored, "What is missing or was assumed."}),
+    Bind<&Timeline::file_path>({.name = "file_path", .origin = kRead, .description = "The trace."}),
+    Bind<&Timeline::source_type>(
+        {.name = "source_type",
+         .origin = kRead,
+         .description = "kineto, nsys, rocprof_csv, rocprof_json, rocpd or rocprof_db."}),
+    Bind<&Timeline::companion_files>(
+        {.name = "companion_files",
+         .origin = kRead,
+         .description = "Files of the same run that were read with it."}),
+    Bind<&Timeline::vendor>({.name = "vendor", .origin = kRead, .description = "amd or nvidia."}),
+    Bind<&Timeline::gpu>({.name = "gpu",
+                          .origin = kRead,
+                          .description = "The name of the first GPU that did work."}),
+    Bind<&Timeline::rank>(
+        {.name = "rank",
+         .origin = kRead,
+         .description = "In a distributed job: from the trace, or else from 'rank3' in its name."}),
+    Bind<&Timeline::world_size>(
+        {.name = "world_size", .origin = kRead, .description = "Ranks in that job."}),
+    Bind<&Timeline::kernel_launches>(
+        {.name = "kernel_launches",
+         .unit = "launches",
+         .origin = kDerived,
+         .trend = kNeutral,
+         .description =
+             "Kernels that ran. Copies, annotations and synchronisation are not kernels."}),
+    Bind<&Timeline::kernel_names>({.name = "kernel_names",
+                                   .origin = kDerived,
+                                   .description = "Distinct kernels, before any selection."}),
+    Bind<&Timeline::kernel_time_us>(
+        {.name = "kernel_time_us",
+         .unit = "µs",
+         .origin = kDerived,
+         .trend = kLowerIsBetter,
+         .description = "The sum of their durations, over all devices."}),
+    Bind<&Timeline::busy_us>(
+        {.name = "busy_us",
+         .unit = "µs",
+         .origin = kDerived,
+         .trend = kLowerIsBetter,
+         .description = "Their union: the time in which some device ran a kernel."}),
+    Bind<&Timeline::span_us>({.name = "span_us",
+                              .unit = "µs",
+                              .origin = kDerived,
+                              .trend = kLowerIsBetter,
+                              .description = "From the first GPU work to the last."}),
+    Bind<&Timeline::copies>({.name = "copies",
+                             .origin = kDerived,
+                             .trend = kNeutral,
+                             .description = "Memory copies and fills that are no kernels."}),
+    Bind<&Timeline::copy_time_us>({.name = "copy_time_us",
+                                   .unit = "µs",
+                                   .origin = kDerived,
+                                   .trend = kLowerIsBetter,
+                                   .description = "The sum of their durations."}),
+    Bind<&Timeline::uncorrelated_launches>(
+        {.name = "uncorrelated_launches",
+         .unit = "launches",
+         .origin = kDerived,
+         .description = "Kernels with no launch call in the trace. They still count."}),
+    Bind<&Timeline::lost_events>({.name = "lost_events",
+                                  .origin = kDerived,
+                                  .description = "Damaged records that were left out."}),
+    Bind<&Timeline::complete>({.name = "complete",
+                               .origin = kDerived,
+                               .description = "False if the trace is cut or records were lost."}),
+    Bind<&Timeline::categories>(
+        {.name = "categories",
+         .origin = kEstimated,
+         .description =
+             "category, count, total_us and share_pct, over kernels, copies and whole graphs.",
+         .type = kList}),
+    Bind<&Timeline::devices>(
+        {.name = "devices",
+         .origin = kDerived,
+         .description = "For each: device, gpu, kernel_launches, span_us, busy_us, compute_us, "
+                        "communication_us, exposed_communication_us, exposed_copy_us, idle_us and "
+                        "host_late_us.",
+         .type = kList}),
+    Bind<&Timeline::gaps>({.name = "gaps",
+                           .origin = kDerived,
+                           .description = "The 10 longest idle times: device, start_us, "
+                                          "duration_us, after, before, operator and host_late.",
+                           .type = kList}),
+    Bind<&Timeline::operators>(
+        {.name = "operators",
+         .origin = kDerived,
+         .description =
+             "For each outermost operator: operator, calls, count, total_us, kernels (the count "
+             "without the runtime's copies and fills), and parts by category.",
+         .type = kList}),
+    Bind<&Timeline::notes>(
+        {.name = "notes", .origin = kDerived, .description = "What is missing or was assumed."}),
 });
 
 }  // namespace
 
-std::span<const Field<TimedKernel>> TimedKernelFields() { return kKernelFields; }
-std::span<const Field<Timeline>> TimelineFields() { return kTimelineFields; }
+RecordFields<TimedKernel> TimedKernel::Fields() {
+  return {.name = "TracedKernel", .fields = kKernelFields, .key = "kernel_name"};
+}
+
+RecordFields<Timeline> Timeline::Fields() {
+  return {.name = "Timeline", .fields = kTimelineFields, .key = "file_path"};
+}
 
 }  // namespace kw

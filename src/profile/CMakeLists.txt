@@ -1,1 +1,1 @@
-kernwright_library(profile PUBLIC kw_kernels)
+kernwright_library(profile PUBLIC kw_isa_sass kw_object)

@@ -61,8 +61,8 @@ Value OverviewCell(const KernelField& field, const Kernel& kernel) {
     return "≤" + Shown(kernel.workgroup_size);
   if (field.name == "instruction_count" && kernel.undecoded_words > 0)
     return "~" + Shown(kernel.instruction_count);
-  if (field.name != "mfma_count" && IsLowerBound(field, kernel) && field.get(kernel).integer())
-    return "≥" + Shown(field.get(kernel));
+  if (field.name != "mfma_count" && IsLowerBound(field, kernel) && field.Get(kernel).integer())
+    return "≥" + Shown(field.Get(kernel));
   if (field.name == "index") return PlainText(kernel.index);
   if (field.name == "kernel_name") return ShortName(kernel.kernel_name);
   if (field.name == "architecture" && Contains(kernel.target_features, "xnack")) {
@@ -70,14 +70,14 @@ Value OverviewCell(const KernelField& field, const Kernel& kernel) {
                   kernel.target_features.substr(kernel.target_features.find("xnack")));
   }
   if (field.name == "occupancy_pct" && kernel.is_nvidia() && !kernel.occupancy_pct) {
-    const Value by_size = FieldNamed("occupancy_by_block_size")->get(kernel);
+    const Value by_size = FieldNamed("occupancy_by_block_size")->Get(kernel);
     if (by_size.object().empty()) return {};
     const auto [least, most] = std::ranges::minmax(
         by_size.object(), {}, [](const Value::Member& size) { return size.value.number(); });
     return Format("{:.0f}–{:.0f}", least.value.number().value_or(0),
                   most.value.number().value_or(0));
   }
-  return field.get(kernel);
+  return field.Get(kernel);
 }
 
 Table Overview(std::vector<const Kernel*> kernels, std::span<const OverviewColumn> usual,
@@ -89,7 +89,7 @@ Table Overview(std::vector<const Kernel*> kernels, std::span<const OverviewColum
     if (std::ranges::find(fields, field) != fields.end()) return;
     // A column with nothing known in it only takes room.
     if (column.field != "occupancy_pct" && std::ranges::all_of(kernels, [&](const Kernel* kernel) {
-          const Value value = field->get(*kernel);
+          const Value value = field->Get(*kernel);
           return value.is_null() || (column.heading == "tmem" && value == 0);
         }))
       return;

@@ -38,7 +38,7 @@ Table FieldTable(std::vector<const Record*> records, const FieldList<Record>& fi
   for (const Field<Record>* field : fields)
     table.columns.push_back({std::string(field->name), "", KindOf(*field)});
   table.cell = [records = std::move(records), fields](size_t row, size_t column) {
-    return fields[column]->get(*records[row]);
+    return fields[column]->Get(*records[row]);
   };
   return table;
 }
@@ -47,7 +47,7 @@ template <typename Record>
 Value::Object RecordValue(const Record& record, const FieldList<Record>& fields) {
   Value::Object object;
   for (const Field<Record>* field : fields)
-    object.push_back({std::string(field->name), field->get(record)});
+    object.push_back({std::string(field->name), field->Get(record)});
   return object;
 }
 
@@ -66,7 +66,7 @@ void AddMentioned(const std::vector<const AnyField*>& fields,
     columns.insert(columns.end() - 1, {std::string(field->name), "", KindOf(*field)});
     for (size_t i = 0; i < rows.size(); ++i) {
       Value::Object row = rows[i].object();
-      row.push_back({std::string(field->name), field->get(*records[i])});
+      row.push_back({std::string(field->name), field->Get(*records[i])});
       rows[i] = std::move(row);
     }
   }

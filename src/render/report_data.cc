@@ -47,10 +47,10 @@ Table WithMetricColumns(Table table, const LaunchList& launches) {
 }
 
 void AddTimelines(const Report& report, const ReportView& view, JsonDocument& document) {
-  const FieldList<TimedKernel> fields = Chosen(view, TimedKernelFields());
+  const FieldList<TimedKernel> fields = Chosen(view, TimedKernel::Fields().fields);
   document.AddRecords("timelines", [&](const JsonDocument::Emit& emit) {
     for (const auto& timeline : report.timelines) {
-      Value::Object record = RecordValue(*timeline, FieldsUpTo(TimelineFields()));
+      Value::Object record = RecordValue(*timeline, FieldsUpTo(Timeline::Fields().fields));
       Value::List kernels;
       for (const auto& kernel : timeline->kernels)
         kernels.emplace_back(RecordValue(*kernel, fields));
@@ -91,10 +91,10 @@ void WriteReportJson(const Report& report, const ReportView& view, Output& outpu
       depth = std::max(depth, kernel->listing.is_null() ? Depth::kDetail : Depth::kListing);
   }
   JsonDocument document(output);
-  document.AddRecords("kernels",
-                      FieldTable(Pointers(report.kernels), Chosen(view, KernelFields(), depth)));
+  document.AddRecords("kernels", FieldTable(Pointers(report.kernels),
+                                            Chosen(view, Kernel::Fields().fields, depth)));
   document.AddRecords("launches",
-                      FieldTable(Pointers(report.launches), Chosen(view, LaunchFields())));
+                      FieldTable(Pointers(report.launches), Chosen(view, Launch::Fields().fields)));
   document.Add("launch_groups", LaunchGroupRecords(report.launches));
   AddTimelines(report, view, document);
   AddFindings(report, document);
@@ -120,12 +120,12 @@ Table LeadingTable(const Report& report, const ReportView& view) {
     std::vector<const TimedKernel*> kernels;
     for (const auto& timeline : report.timelines)
       std::ranges::copy(Pointers(timeline->kernels), std::back_inserter(kernels));
-    return CsvTable(std::move(kernels), TimedKernelFields(), view);
+    return CsvTable(std::move(kernels), TimedKernel::Fields().fields, view);
   }
   if (leads("launches", report.launches_read > 0, FieldsIn<Launch>(view.fields).size()))
-    return WithMetricColumns(CsvTable(Pointers(report.launches), LaunchFields(), view),
+    return WithMetricColumns(CsvTable(Pointers(report.launches), Launch::Fields().fields, view),
                              report.launches);
-  return CsvTable(Pointers(report.kernels), KernelFields(), view);
+  return CsvTable(Pointers(report.kernels), Kernel::Fields().fields, view);
 }
 
 }  // namespace kw

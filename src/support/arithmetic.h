@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <optional>
 
 namespace kw {
 
@@ -10,6 +11,17 @@ constexpr int64_t DivideCeil(int64_t value, int64_t divisor) {
 }
 constexpr int64_t AlignUp(int64_t value, int64_t unit) { return DivideCeil(value, unit) * unit; }
 constexpr int64_t AlignDown(int64_t value, int64_t unit) { return value / unit * unit; }
+
+// False where the figure is unknown. A plain `figure <= limit` would be true there, because an
+// empty optional is less than every number.
+template <typename Number, typename Limit>
+constexpr bool KnownAbove(const std::optional<Number>& figure, Limit limit) {
+  return figure.has_value() && *figure > limit;
+}
+template <typename Number, typename Limit>
+constexpr bool KnownBelow(const std::optional<Number>& figure, Limit limit) {
+  return figure.has_value() && *figure < limit;
+}
 
 inline double Rounded(double value, int decimals) {
   const double scale = std::pow(10, decimals);

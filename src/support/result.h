@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <tl/expected.hpp>
 #include <utility>
@@ -8,10 +9,20 @@
 
 namespace kw {
 
+// What a caller may act on. The message is for people alone, and no code looks into it.
+enum class ErrorKind : uint8_t {
+  kBadInput,   // A file or an answer is damaged, or is not what it should be.
+  kUsage,      // The command line was wrong.
+  kOverLimit,  // The input is larger than a limit that the user can raise.
+  kSystem,     // The system refused, as when a file cannot be opened or written.
+};
+
 // A message for the user. It names the place and the cause; the caller adds the file.
 struct Error {
   std::string message;
-  bool is_usage = false;  // The command line was wrong, not an input or the environment.
+  ErrorKind kind = ErrorKind::kBadInput;
+
+  bool is_usage() const { return kind == ErrorKind::kUsage; }
 };
 
 template <typename T>
@@ -27,7 +38,14 @@ template <typename... Args>
 template <typename... Args>
 [[nodiscard]] tl::unexpected<Error> FailUsage(fmt::format_string<const Args&...> format,
                                               const Args&... arguments) {
-  return tl::unexpected(Error{Format(format, arguments...), true});
+  return tl::unexpected(Error{Format(format, arguments...), ErrorKind::kUsage});
+}
+
+template <typename... Args>
+[[nodiscard]] tl::unexpected<Error> FailAs(ErrorKind kind,
+                                           fmt::format_string<const Args&...> format,
+                                           const Args&... arguments) {
+  return tl::unexpected(Error{Format(format, arguments...), kind});
 }
 
 }  // namespace kw

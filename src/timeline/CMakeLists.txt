@@ -1,1 +1,1 @@
-kernwright_library(timeline PUBLIC kw_profile)
+kernwright_library(timeline PUBLIC kw_input)

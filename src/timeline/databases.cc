@@ -1,7 +1,8 @@
 // Nsight Systems, rocprofv3 (rocpd) and legacy rocprof all write SQLite, and only the tables tell
 // them apart. Tables and columns come and go between versions, so most are optional.
+#include "input/rocprof/files.h"
+#include "input/rocprof/passes.h"
 #include "model/kernel_names.h"
-#include "profile/amd/counters.h"
 #include "support/database.h"
 #include "support/files.h"
 #include "support/json.h"
@@ -33,7 +34,7 @@ class TraceDatabase {
 
   void ReadNsightSystems() {
     trace.summary.source_type = "nsys";
-    trace.summary.vendor = "nvidia";
+    trace.summary.vendor = Vendor::kNvidia;
     Select("StringIds", {{"id"}, {"value"}},
            [&](const Row& row) { strings_[row.Integer(0).value_or(-1)] = row.Text(1); });
     ReadCudaDevices();
@@ -62,7 +63,7 @@ class TraceDatabase {
   // The views are rocpd's stable interface; the tables under them change with its schema.
   void ReadRocpd() {
     trace.summary.source_type = "rocpd";
-    trace.summary.vendor = "amd";
+    trace.summary.vendor = Vendor::kAmd;
     Select("rocpd_info_agent", {{"absolute_index"}, {"product_name"}, {"name"}},
            [&](const Row& row) {
              if (row.Text(2).starts_with("gfx"))
@@ -102,7 +103,7 @@ class TraceDatabase {
 
   void ReadLegacyRocprof() {
     trace.summary.source_type = "rocprof_db";
-    trace.summary.vendor = "amd";
+    trace.summary.vendor = Vendor::kAmd;
     ReadAmdKernels("KERN");
   }
 
@@ -259,9 +260,10 @@ class TraceDatabase {
   std::map<std::pair<int64_t, int64_t>, int64_t> gpu_ids_;  // By process and its own device number.
 };
 
-bool Probe(const Input& input) { return Database::Recognizes(input.bytes()); }
+}  // namespace
 
-Status Read(const Input& input, const ReadOptions& options, Contents& contents) {
+Status ReadTraceDatabase(const Input& input, const ReadOptions& options,
+                         RocpdCounterReader read_counters, Contents& contents) {
   KW_TRY(const Database database, Database::Open(input.data));
   TraceDatabase reader(database);
   if (database.IsCut())
@@ -274,11 +276,10 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
           "this rocpd database lacks its `kernels` view; run `rocpd convert -f csv -i FILE`, and "
           "analyze the CSV");
     reader.ReadRocpd();
-    if (const Status counted = HoldsCounters(database)
-                                   ? ReadRocpdCounters(database, input.file_path, options, contents)
-                                   : Status();
-        !counted)
-      contents.problems.push_back(counted.error().message);
+    if (HoldsCounters(database)) {
+      const Status counted = read_counters(database, input.file_path, options, contents);
+      if (!counted) contents.problems.push_back(counted.error().message);
+    }
   } else if (database.Has("KERN")) {
     reader.ReadLegacyRocprof();
   } else if (database.Has("compute_workload")) {
@@ -301,9 +302,5 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
         "files. Run `sqlite3 FILE 'PRAGMA wal_checkpoint'` first");
   return AddTimeline(reader.trace, reader.status, input, options, contents);
 }
-
-}  // namespace
-
-constexpr Reader kTraceDatabaseReader{false, Probe, Read};
 
 }  // namespace kw

@@ -1,8 +1,8 @@
 // PyTorch's profiler writes the Chrome trace format: a list of events with a category, a name, and
 // a start and duration in microseconds. Annotations and synchronisation also lie on GPU tracks, so
 // only the category says what is a kernel.
+#include "input/rocprof/files.h"
 #include "model/kernel_names.h"
-#include "profile/amd/rocprof_files.h"
 #include "support/number_format.h"
 #include "timeline/readers.h"
 
@@ -185,7 +185,7 @@ class KinetoParser {
       const Count minor =
           Amount(members.contains("minor") ? members["minor"] : members["computeMinor"]);
       // Other makers' devices, such as Intel's, have no compute capability.
-      if (is_amd || major) trace.summary.vendor = is_amd ? "amd" : "nvidia";
+      if (is_amd || major) trace.summary.vendor = is_amd ? Vendor::kAmd : Vendor::kNvidia;
       if (major && minor)
         device.architecture =
             is_amd ? Format("gfx{}{}x", *major, *minor) : Format("sm_{}{}", *major, *minor);
@@ -225,8 +225,8 @@ class KinetoParser {
       trace.AddGpuEvent(site, start, end, Volume(event.grid), Whole(event.correlation),
                         Whole(event.external_id));
     } else if (is_call) {
-      if (trace.summary.vendor.empty())
-        trace.summary.vendor = event.name.starts_with("hip") ? "amd" : "nvidia";
+      if (!trace.summary.vendor)
+        trace.summary.vendor = event.name.starts_with("hip") ? Vendor::kAmd : Vendor::kNvidia;
       if (IsOneOf(event.name, {"hipExtModuleLaunchKernel", "hipHccModuleLaunchKernel"}))
         launches_in_threads_.push_back(IdOf(Whole(event.correlation)));
       if (const Count lds = Amount(event.shared); lds > 0 && Whole(event.correlation) > 0)

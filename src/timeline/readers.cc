@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "profile/amd/passes.h"
-#include "profile/amd/rocprof_files.h"
+#include "input/rocprof/files.h"
+#include "input/rocprof/passes.h"
 #include "support/files.h"
 
 namespace kw {

@@ -4,11 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "kernels/reader.h"
+#include "input/reader.h"
 #include "support/json_stream.h"
 #include "timeline/trace.h"
 
 namespace kw {
+
+class Database;
 
 // Each JSON reader is listed twice: for plain UTF-8, which it streams, and for text that first had
 // to be converted.
@@ -17,7 +19,13 @@ extern const Reader kKinetoTextReader;
 extern const Reader kRocprofJsonReader;
 extern const Reader kRocprofJsonTextReader;
 extern const Reader kRocprofCsvReader;
-extern const Reader kTraceDatabaseReader;
+
+// Reads an SQLite database of Nsight Systems, rocpd or legacy rocprof. One of rocpd may hold
+// counters beside its trace, which are left to `read_counters`.
+using RocpdCounterReader = Status (*)(const Database& database, const std::string& path,
+                                      const ReadOptions& options, Contents& contents);
+Status ReadTraceDatabase(const Input& input, const ReadOptions& options,
+                         RocpdCounterReader read_counters, Contents& contents);
 
 // Recognises what we cannot read, in order to say what to do instead.
 extern const Reader kUnreadableProfileReader;

@@ -2,8 +2,8 @@
 // API calls, copies and markers beside it. Legacy rocprof's results.csv has the same shape.
 #include <algorithm>
 
+#include "input/rocprof/files.h"
 #include "model/kernel_names.h"
-#include "profile/amd/rocprof_files.h"
 #include "support/files.h"
 #include "support/number_format.h"
 #include "timeline/readers.h"
@@ -29,7 +29,7 @@ class TableReader {
         contents_(contents),
         agents_(input.file_path, contents.problems) {
     trace_.summary.source_type = "rocprof_csv";
-    trace_.summary.vendor = "amd";
+    trace_.summary.vendor = Vendor::kAmd;
   }
 
   Status Read() {

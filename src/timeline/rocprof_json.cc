@@ -1,7 +1,7 @@
 // rocprofv3's JSON has an entry for each process, with its agents and kernel symbols and then lists
 // of records that refer to those by number.
+#include "input/rocprof/files.h"
 #include "model/kernel_names.h"
-#include "profile/amd/rocprof_files.h"
 #include "support/number_format.h"
 #include "timeline/readers.h"
 
@@ -57,7 +57,7 @@ class RocprofParser {
  public:
   explicit RocprofParser(JsonStream& stream) : stream_(stream) {
     trace.summary.source_type = "rocprof_json";
-    trace.summary.vendor = "amd";
+    trace.summary.vendor = Vendor::kAmd;
   }
 
   Status Parse() {

@@ -5,9 +5,9 @@
 #include <set>
 #include <tuple>
 
+#include "input/assumed_gpu.h"
+#include "input/rocprof/files.h"
 #include "model/kernel_names.h"
-#include "profile/amd/rocprof_files.h"
-#include "profile/assumed_gpu.h"
 #include "support/arithmetic.h"
 #include "support/files.h"
 #include "support/text.h"

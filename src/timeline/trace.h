@@ -12,7 +12,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "kernels/reader.h"
+#include "input/reader.h"
 
 namespace kw {
 

@@ -39,7 +39,7 @@ Result<std::string> WhyDropped(const std::string& folder, const std::optional<Co
     if (!filter || filter->Test(Subject<Kernel>{kernel.get()}) != false) continue;
     Object values;
     for (const Field<Kernel>* field : FieldsIn<Kernel>(filter->Fields()))
-      values.push_back({std::string(field->name), field->get(*kernel)});
+      values.push_back({std::string(field->name), field->Get(*kernel)});
     return Format("{} has {}", kernel->kernel_name, PlainText(values));
   }
   return "";
@@ -134,7 +134,7 @@ class Sweeper {
   Result<Payload> CommandFiles(const Target& target) const {
     if (is_eval()) return Payload();
     Result<Payload> files = FilesOfCommand(plan_.command, plan_.folder, request_.sent);
-    return files || files.error().is_usage || !target.sees_our_files() ? files : Payload();
+    return files || files.error().is_usage() || !target.sees_our_files() ? files : Payload();
   }
 
   static Value::Member Variables(const Trial& trial) {

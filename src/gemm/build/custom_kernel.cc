@@ -2,7 +2,7 @@
 
 #include "gemm/generate/design.h"
 #include "gemm/logic/parameters.h"
-#include "isa/assembler.h"
+#include "isa/amd/assembler.h"
 #include "support/files.h"
 #include "support/hash.h"
 #include "support/objects.h"

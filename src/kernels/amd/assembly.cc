@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "isa/assembler.h"
+#include "isa/amd/assembler.h"
 #include "kernels/amd/code_object.h"
 #include "support/files.h"
 #include "support/text.h"

@@ -9,11 +9,11 @@
 #include <tuple>
 #include <vector>
 
-#include "isa/calls.h"
-#include "isa/code.h"
-#include "isa/frame_spills.h"
-#include "kernels/amd/descriptor.h"
-#include "kernels/elf_file.h"
+#include "isa/amd/calls.h"
+#include "isa/amd/code.h"
+#include "isa/amd/frame_spills.h"
+#include "object/descriptor.h"
+#include "object/elf_file.h"
 
 namespace kw {
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "kernels/reader.h"
+#include "input/reader.h"
+#include "kernels/common_figures.h"
 #include "model/kernel_names.h"
 #include "support/hash.h"
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "isa/counts.h"
+#include "isa/amd/counts.h"
 #include "kernels/amd/call_graph.h"
 #include "model/kernel.h"
 

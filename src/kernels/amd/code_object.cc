@@ -7,15 +7,16 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "isa/code.h"
-#include "isa/counts.h"
-#include "isa/source_lines.h"
+#include "isa/amd/code.h"
+#include "isa/amd/counts.h"
+#include "isa/amd/source_lines.h"
 #include "kernels/amd/call_graph.h"
 #include "kernels/amd/code_counts.h"
-#include "kernels/amd/descriptor.h"
 #include "kernels/amd/flow_report.h"
-#include "kernels/elf_file.h"
+#include "kernels/common_figures.h"
 #include "model/kernel_occupancy.h"
+#include "object/descriptor.h"
+#include "object/elf_file.h"
 #include "support/bytes.h"
 #include "support/files.h"
 #include "support/hash.h"
@@ -172,7 +173,7 @@ class ObjectReader {
 
   Kernel& AddKernel(std::string_view name) {
     Kernel& kernel =
-        contents_.AddKernel(name, "amd", origin_ != nullptr ? "isa_assembly" : "code_object",
+        contents_.AddKernel(name, Vendor::kAmd, origin_ != nullptr ? "isa_assembly" : "code_object",
                             target_ != nullptr ? target_->name : "");
     kernel.target_features = FeaturesOf(elf_.header().e_flags, version_);
     if (origin_ == nullptr) kernel.code_object_version = version_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "hardware/amd_targets.h"
-#include "kernels/reader.h"
+#include "input/reader.h"
 
 namespace kw {
 

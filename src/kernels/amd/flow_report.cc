@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "isa/adjacent_loads.h"
-#include "isa/liveness.h"
-#include "isa/loop_estimate.h"
-#include "isa/waits.h"
+#include "isa/amd/adjacent_loads.h"
+#include "isa/amd/liveness.h"
+#include "isa/amd/loop_estimate.h"
+#include "isa/amd/waits.h"
 #include "support/objects.h"
 
 namespace kw {

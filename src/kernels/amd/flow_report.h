@@ -4,9 +4,9 @@
 #include <functional>
 #include <string>
 
-#include "isa/code.h"
-#include "kernels/amd/descriptor.h"
+#include "isa/amd/code.h"
 #include "model/kernel.h"
+#include "object/descriptor.h"
 
 namespace kw {
 

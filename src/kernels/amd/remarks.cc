@@ -14,6 +14,7 @@
 #include <set>
 
 #include "hardware/amd_occupancy.h"
+#include "kernels/common_figures.h"
 #include "support/text.h"
 
 namespace kw {
@@ -158,7 +159,7 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
   for (const Function& function : functions) {
     // Older compilers describe called functions too, with no LDS and an occupancy of 0.
     if (!function.figures.contains(kLastKey) && function.Number(kOccupancyKey) == 0) continue;
-    Kernel& kernel = contents.AddKernel(function.name, "amd", "clang_remarks",
+    Kernel& kernel = contents.AddKernel(function.name, Vendor::kAmd, "clang_remarks",
                                         target != nullptr ? target->name : "");
     if (function.is_mixed_up || !function.figures.contains(kLastKey)) {
       contents.problems.push_back(

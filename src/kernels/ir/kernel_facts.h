@@ -6,12 +6,9 @@
 
 #include "kernels/ir/llvm_types.h"
 #include "model/kernel.h"
+#include "object/offload_bundle.h"
 
 namespace kw {
-
-// Clang's names for HIP code that the runtime compiles for whichever AMD GPU it finds.
-inline constexpr std::string_view kSpirvArchitecture = "amdgcnspirv";
-inline constexpr std::string_view kSpirvTriple = "spirv64-amd-";
 
 inline constexpr std::string_view kSpirvNote =
     "SPIR-V has no registers yet: it is optimized and compiled when it is loaded, so spills and "

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "hardware/amd_targets.h"
+#include "kernels/common_figures.h"
 #include "kernels/ir/kernel_facts.h"
 #include "kernels/ir/llvm_types.h"
 #include "kernels/text_hash.h"
@@ -218,7 +219,7 @@ Status Read(const Input& input, const ReadOptions& /*options*/, Contents& conten
       contents.problems.push_back(Format("line {}: cut: the attributes #{} of {} are missing",
                                          function.line, *group, name));
     }
-    Kernel& kernel = contents.AddKernel(name, is_nvidia ? "nvidia" : "amd", "llvm_ir",
+    Kernel& kernel = contents.AddKernel(name, is_nvidia ? Vendor::kNvidia : Vendor::kAmd, "llvm_ir",
                                         ArchitectureOf(parsed, function));
     if (status) ApplyBody(parsed, name, kernel);
     ApplyAttributes(parsed, function, kernel);

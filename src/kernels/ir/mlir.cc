@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "kernels/common_figures.h"
 #include "kernels/ir/llvm_types.h"
 #include "kernels/text_hash.h"
 #include "support/arithmetic.h"
@@ -165,7 +166,7 @@ class Scanner {
     if (const Count sm = LeadingInteger(After(module_line_, "\"cuda:")))
       kernel.architecture = Format("sm_{}", *sm);
     if (!kernel.architecture.empty())
-      kernel.vendor = kernel.architecture.starts_with("sm_") ? "nvidia" : "amd";
+      kernel.vendor = kernel.architecture.starts_with("sm_") ? Vendor::kNvidia : Vendor::kAmd;
     kernel.num_warps = AttributeNumber(module_line_, ".num-warps");
     kernel.wave_size = AttributeNumber(module_line_, ".threads-per-warp");
     kernel.dynamic_lds_bytes = AttributeNumber(

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/reader.h"
+#include "input/reader.h"
 
 namespace kw {
 

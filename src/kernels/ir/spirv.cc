@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "kernels/common_figures.h"
 #include "kernels/ir/kernel_facts.h"
 #include "kernels/ir/spirv_syntax.h"
 #include "support/arithmetic.h"
@@ -271,7 +272,7 @@ Status Read(const Input& input, const ReadOptions& /*options*/, Contents& conten
     return Fail("this SPIR-V was not built for AMD GPUs with --offload-arch=amdgcnspirv");
   }
   for (const EntryPoint& entry : parsed.entry_points) {
-    Kernel& kernel = contents.AddKernel(entry.name, "amd", "spirv", kSpirvArchitecture);
+    Kernel& kernel = contents.AddKernel(entry.name, Vendor::kAmd, "spirv", kSpirvArchitecture);
     SetLaunchBounds(kernel, parsed.required_threads[entry.function],
                     parsed.maximum_threads[entry.function]);
     kernel.notes.emplace_back(kSpirvNote);

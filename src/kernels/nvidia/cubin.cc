@@ -1,6 +1,7 @@
 #include "kernels/nvidia/cubin.h"
 
 #include "hardware/nvidia_occupancy.h"
+#include "kernels/common_figures.h"
 #include "kernels/nvidia/cubin_code.h"
 #include "kernels/nvidia/cubin_file.h"
 #include "kernels/nvidia/sass.h"
@@ -53,7 +54,8 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
       contents.function_hashes.push_back(Hash64(function.code.bytes()));
       continue;
     }
-    Kernel& kernel = contents.AddKernel(function.name, "nvidia", "cubin", file.architecture());
+    Kernel& kernel =
+        contents.AddKernel(function.name, Vendor::kNvidia, "cubin", file.architecture());
     ApplyResources(file, function, kernel);
     ApplyAttributes(function, kernel);
     ReadCubinCode(file, function, options, kernel, mixes);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/reader.h"
+#include "input/reader.h"
 
 namespace kw {
 

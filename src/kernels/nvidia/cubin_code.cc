@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "kernels/common_figures.h"
 #include "kernels/nvidia/system_calls.h"
 #include "kernels/nvidia/tensor_memory.h"
 #include "support/hash.h"

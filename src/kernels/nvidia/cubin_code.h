@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "input/reader.h"
 #include "kernels/nvidia/cubin_file.h"
 #include "kernels/nvidia/sass.h"
-#include "kernels/reader.h"
 
 namespace kw {
 

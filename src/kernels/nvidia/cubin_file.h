@@ -11,9 +11,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "kernels/elf_file.h"
-#include "kernels/nvidia/sass_encoding.h"
+#include "isa/sass/encoding.h"
 #include "model/kernel.h"
+#include "object/elf_file.h"
 
 namespace kw {
 

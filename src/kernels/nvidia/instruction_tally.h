@@ -3,7 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "kernels/reader.h"
+#include "input/reader.h"
+#include "kernels/common_figures.h"
 
 namespace kw {
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "hardware/nvidia_occupancy.h"
+#include "kernels/common_figures.h"
 #include "kernels/nvidia/instruction_tally.h"
 #include "kernels/nvidia/system_calls.h"
 #include "kernels/nvidia/tensor_memory.h"
@@ -225,7 +226,7 @@ class PtxModule {
         contents.function_hashes.push_back(HashOfWords(function.body));
         continue;
       }
-      Kernel& kernel = contents.AddKernel(function.name, "nvidia", "ptx", architecture);
+      Kernel& kernel = contents.AddKernel(function.name, Vendor::kNvidia, "ptx", architecture);
       kernel.wave_size = kWarpSize;
       const auto directive = [&](std::string_view name) {
         return Before(After(function.header, name), ".");

@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "hardware/nvidia_occupancy.h"
+#include "kernels/common_figures.h"
 #include "model/kernel_names.h"
 #include "support/text.h"
 
@@ -206,7 +207,7 @@ class LogReader {
   }
 
   Kernel& AddKernel(std::string_view name, std::string_view architecture) {
-    Kernel& kernel = contents_.AddKernel(name, "nvidia", "ptxas_log", architecture);
+    Kernel& kernel = contents_.AddKernel(name, Vendor::kNvidia, "ptxas_log", architecture);
     kernel.wave_size = kWarpSize;
     return kernel;
   }

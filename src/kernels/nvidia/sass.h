@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "kernels/nvidia/sass_encoding.h"
-#include "kernels/reader.h"
+#include "input/reader.h"
+#include "isa/sass/encoding.h"
 
 namespace kw {
 
@@ -18,9 +18,5 @@ struct MixRequest {
 // encoding, so without that program the kernels get a note instead.
 void AddSassMix(const Input& cubin, const ReadOptions& options,
                 const std::vector<MixRequest>& requests);
-
-// From each function's name to its instructions in order, as in "@P0 LDG.E.128 R4, [R2.64]".
-using SassListing = std::map<std::string, std::vector<std::string>, std::less<>>;
-Result<SassListing> DisassembleCubin(std::string_view cubin);
 
 }  // namespace kw

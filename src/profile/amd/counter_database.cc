@@ -1,8 +1,8 @@
 // rocprofv3 writes counters to a rocpd database unless it is asked for CSV. The view
 // `counters_collection` has a row for each counter of each dispatch.
+#include "input/rocprof/passes.h"
 #include "profile/amd/counters.h"
 #include "profile/amd/dispatches.h"
-#include "profile/amd/passes.h"
 #include "support/database.h"
 #include "support/files.h"
 #include "support/json.h"
@@ -13,8 +13,6 @@ namespace kw {
 namespace {
 
 using Row = Database::Row;
-
-constexpr std::string_view kView = "counters_collection";
 
 // Of those that a row of the view has, in the order of kColumns.
 enum Column : uint8_t {
@@ -73,7 +71,7 @@ void Describe(const Row& row, AmdDispatches::Dispatch& dispatch) {
 }
 
 Status ReadPass(const Database& database, AmdDispatches& dispatches) {
-  return Select(database, kView, kColumns, [&](const Row& row) {
+  return Select(database, kRocpdCountersView, kColumns, [&](const Row& row) {
     AmdDispatches::Dispatch& dispatch = dispatches.Find(
         row.Text(kProcess),
         Format("{}\n{}\n{}", row.Text(kAgent), row.Text(kDispatch), row.Text(kKernel)),
@@ -99,15 +97,6 @@ AmdAgent AgentOf(const Row& row) {
 }
 
 }  // namespace
-
-bool HoldsCounters(const Database& database) {
-  // The view groups its rows, so even the first of them would cost all.
-  bool has_values = false;
-  return database.Has(kView) &&
-         database.Query("SELECT 1 FROM rocpd_pmc_event LIMIT 1",
-                        [&](const Row&) { has_values = true; }) &&
-         has_values;
-}
 
 Status ReadRocpdCounters(const Database& database, const std::string& path,
                          const ReadOptions& options, Contents& contents) {

@@ -1,6 +1,6 @@
+#include "input/rocprof/passes.h"
 #include "profile/amd/counters.h"
 #include "profile/amd/dispatches.h"
-#include "profile/amd/passes.h"
 #include "support/encoding.h"
 #include "support/files.h"
 #include "support/number_format.h"

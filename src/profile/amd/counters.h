@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/reader.h"
-#include "profile/amd/rocprof_files.h"
+#include "input/reader.h"
+#include "input/rocprof/files.h"
 #include "profile/raw_metrics.h"
 
 namespace kw {
@@ -11,8 +11,6 @@ class Database;
 // rocprofv3's counter_collection.csv, rocprof-compute's pmc_perf.csv and legacy rocprof's results.
 extern const Reader kRocprofCountersReader;
 
-// Whether a rocpd database has counters beside its trace.
-bool HoldsCounters(const Database& database);
 Status ReadRocpdCounters(const Database& database, const std::string& path,
                          const ReadOptions& options, Contents& contents);
 

@@ -38,7 +38,7 @@ AmdDispatches::Dispatch& AmdDispatches::Find(std::string_view process, std::stri
   if (is_new) {
     describe(dispatches_.emplace_back());
     Launch& launch = dispatches_.back().launch;
-    launch.vendor = "amd";
+    launch.vendor = Vendor::kAmd;
     launch.source_type = "rocprof_counters";
     launch.kernel_name = std::string(WithoutDescriptorSuffix(launch.kernel_name));
     launch.function_name = FunctionName(launch.kernel_name);

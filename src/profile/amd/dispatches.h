@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/reader.h"
-#include "profile/amd/rocprof_files.h"
+#include "input/reader.h"
+#include "input/rocprof/files.h"
 
 namespace kw {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "kernels/elf_file.h"
+#include "object/elf_file.h"
 #include "support/bytes.h"
 #include "support/files.h"
 #include "support/text.h"

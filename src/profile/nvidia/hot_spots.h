@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/nvidia/sass.h"
+#include "isa/sass/nvdisasm.h"
 #include "model/launch.h"
 #include "profile/nvidia/cubin_lines.h"
 #include "support/blob.h"

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "hardware/nvidia_occupancy.h"
+#include "input/assumed_gpu.h"
 #include "model/kernel_names.h"
-#include "profile/assumed_gpu.h"
 #include "support/number_format.h"
 #include "support/objects.h"
 #include "support/text.h"
@@ -303,7 +303,7 @@ Figure ParsePercent(std::string_view text) {
 void AddNcuLaunch(NcuResult result, const ReadOptions& options, Contents& contents) {
   Launch& launch = result.launch;
   const RawMetrics& metrics = result.metrics;
-  launch.vendor = "nvidia";
+  launch.vendor = Vendor::kNvidia;
   launch.wave_size = kWarpSize;
   if (launch.function_name.empty()) launch.function_name = FunctionName(launch.kernel_name);
   if (const Figure nanoseconds =

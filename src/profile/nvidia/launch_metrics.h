@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "kernels/reader.h"
+#include "input/reader.h"
 #include "profile/raw_metrics.h"
 
 namespace kw {

@@ -1,7 +1,7 @@
 // Readers of Nsight Compute's output.
 #pragma once
 
-#include "kernels/reader.h"
+#include "input/reader.h"
 
 namespace kw {
 

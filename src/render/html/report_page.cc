@@ -75,7 +75,7 @@ Value::List ColumnsOf(const RecordList<Record>& records, std::span<const Field<R
     const auto field = std::ranges::find(fields, name, &Field<Record>::name);
     if (field != fields.end())
       AddColumn(
-          *field, records.size(), [&](size_t row) { return field->get(*records[row]); }, columns);
+          *field, records.size(), [&](size_t row) { return field->Get(*records[row]); }, columns);
   }
   // Telling thousands of instances of one template apart would take longer than all the rest.
   constexpr size_t kMostToTellApart = 2000;
@@ -123,7 +123,7 @@ Value Roofs(const Report& report) {
 void WriteReportData(const Report& report, Output& output) {
   JsonDocument document(output);
   OccupancyCurves curves;
-  Value::List kernels = ColumnsOf(report.kernels, KernelFields());
+  Value::List kernels = ColumnsOf(report.kernels, Kernel::Fields().fields);
   AddColumn(
       {"curves"}, report.kernels.size(),
       [&](size_t row) { return curves.Of(*report.kernels[row]); }, kernels);
@@ -132,13 +132,13 @@ void WriteReportData(const Report& report, Output& output) {
       [&](size_t row) { return Pressure(*report.kernels[row]); }, kernels);
   document.Add("kernels", std::move(kernels));
   document.Add("curves", curves.curves());
-  document.Add("launches", ColumnsOf(report.launches, LaunchFields()));
+  document.Add("launches", ColumnsOf(report.launches, Launch::Fields().fields));
   document.AddRecords("timelines", [&](const JsonDocument::Emit& emit) {
     for (const auto& timeline : report.timelines)
-      emit(Merged(RecordValue(*timeline, FieldsUpTo(TimelineFields())),
+      emit(Merged(RecordValue(*timeline, FieldsUpTo(Timeline::Fields().fields)),
                   {{"activity", timeline->activity},
                    {"findings", Advice(timeline->findings)},
-                   {"kernels", ColumnsOf(timeline->kernels, TimedKernelFields())}}));
+                   {"kernels", ColumnsOf(timeline->kernels, TimedKernel::Fields().fields)}}));
   });
   document.AddRecords("jobs", [&](const JsonDocument::Emit& emit) {
     for (const RankTable& job : report.jobs)

@@ -1,0 +1,1 @@
+kernwright_library(input PUBLIC kw_model)

@@ -1,0 +1,1 @@
+kernwright_library(isa_amd PUBLIC kw_object PRIVATE dep::llvm)

@@ -1,0 +1,56 @@
+#include "isa/amd/counts.h"
+
+#include <algorithm>
+
+namespace kw {
+
+void Counts::Add(const Code& code, int begin, int end) {
+  using enum InstructionClass;
+  for (int i = begin; i < end; ++i) {
+    const Instruction& instruction = code[i];
+    const Opcode& opcode = *instruction.opcode;
+    if (opcode.is_undecoded) {
+      ++undecoded_words;
+      continue;
+    }
+    const InstructionClass kind = code.ClassOf(instruction);
+    mix.Add(kind);
+    fma += static_cast<int>(opcode.is_fma);
+    packed += static_cast<int>(opcode.is_packed);
+    accumulator_moves += static_cast<int>(opcode.is_accumulator_move);
+    barrier_halves += static_cast<int>(opcode.is_barrier_half);
+    lane_exchanges += static_cast<int>(opcode.is_lane_exchange);
+    calls += static_cast<int>(opcode.control == Control::kCall);
+    if (kind == kGlobalLoad) {
+      load_widths.Add(opcode.bytes_per_lane);
+    } else if (kind == kGlobalStore) {
+      store_widths.Add(opcode.bytes_per_lane);
+    } else if (kind == kWait) {
+      full_stalls += static_cast<int>(instruction.IsFullStall());
+    } else if (kind == kMatrix) {
+      auto entry =
+          std::ranges::find(matrix_opcodes, &opcode, &std::pair<const Opcode*, int64_t>::first);
+      if (entry == matrix_opcodes.end()) entry = matrix_opcodes.emplace(entry, &opcode, 0);
+      ++entry->second;
+    }
+  }
+}
+
+Value Counts::MatrixOps() const {
+  Value::Object object;
+  for (const auto& [opcode, count] : matrix_opcodes) object.push_back({opcode->mnemonic, count});
+  std::ranges::sort(object, {}, &Value::Member::key);
+  return object;
+}
+
+int AgprsNamed(const Code& code) {
+  int end = kFirstAgpr;
+  for (int i = 0; i < code.size(); ++i) {
+    for (const Operand& operand : code[i].operands()) {
+      if (!operand.is_scalar()) end = std::max(end, operand.first + operand.count);
+    }
+  }
+  return end - kFirstAgpr;
+}
+
+}  // namespace kw

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "isa/amd/code.h"
+#include "model/instruction_mix.h"
+
+namespace kw {
+
+// Static counts over a kernel or a part of one.
+struct Counts {
+  // Adds the instructions from `begin` up to `end`.
+  void Add(const Code& code, int begin, int end);
+
+  // An object from mnemonic to count, in name order.
+  Value MatrixOps() const;
+
+  InstructionMix mix;
+  WidthCounts load_widths;
+  WidthCounts store_widths;
+  int64_t undecoded_words = 0;
+  int64_t fma = 0;
+  int64_t packed = 0;
+  int64_t accumulator_moves = 0;
+  int64_t full_stalls = 0;
+  int64_t barrier_halves = 0;
+  int64_t lane_exchanges = 0;
+  int64_t calls = 0;
+  std::vector<std::pair<const Opcode*, int64_t>> matrix_opcodes;
+};
+
+// One more than the highest AGPR that any instruction names.
+int AgprsNamed(const Code& code);
+
+}  // namespace kw

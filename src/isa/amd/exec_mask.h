@@ -1,0 +1,35 @@
+// Follows the execution mask through a kernel.
+//
+// A vector write changes only the active lanes. In
+//
+//   v_mov_b32 v1, 0
+//   s_and_saveexec_b64 s[0:1], vcc    ; depth 1
+//   v_mov_b32 v1, 1
+//   s_or_b64 exec, exec, s[0:1]       ; depth 0 again
+//   ...read v1
+//
+// the first value of v1 stays alive in the lanes that were switched off. Liveness therefore needs
+// to know how many times the mask has been narrowed, and where lanes come back. Where the mask
+// takes a value that cannot be traced, it is assumed to be partial, which can only lengthen lives.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "isa/amd/code.h"
+#include "isa/amd/control_flow.h"
+
+namespace kw {
+
+struct MaskState {
+  static constexpr int8_t kNoLanesReturn = -1;
+
+  int8_t depth = 0;  // When the instruction runs. 0 is every lane that the wave started with.
+  int8_t returning_from =
+      kNoLanesReturn;  // It may switch on lanes that were last active at this depth.
+};
+
+// One entry for each instruction.
+std::vector<MaskState> TraceExecMask(const Code& code, const ControlFlow& flow);
+
+}  // namespace kw

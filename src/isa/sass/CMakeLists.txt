@@ -1,0 +1,1 @@
+kernwright_library(isa_sass PUBLIC kw_model)

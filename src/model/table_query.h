@@ -1,0 +1,90 @@
+// --table, --filter, --sort and --fields, for any table of any command's result. They act on the
+// result as it is about to be printed, and the field tables check every name beforehand.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/expression.h"
+#include "model/field_info.h"
+#include "support/result.h"
+
+namespace kw {
+
+// As the user typed them.
+struct Selection {
+  std::string table;  // A path such as "results.cases", or the end of one. Empty for the leading.
+  std::optional<std::string> filter;
+  std::optional<std::string> sort;
+  std::vector<std::string> fields;
+
+  bool empty() const { return table.empty() && !filter && !sort && fields.empty(); }
+};
+
+// The path of every list of records in `result`, outermost first.
+std::vector<std::string> TablePaths(const RecordInfo& result);
+
+// A field of a table's rows. One in a nested object has a dotted name, as in "timing.median_ms".
+struct TableColumn {
+  std::string name;
+  const FieldInfo* field = nullptr;
+  std::vector<std::string> keys;  // From the row down to the value.
+
+  const Value& In(const Value& row) const;
+};
+
+class TableQuery {
+ public:
+  // An unknown table or field is a usage error that offers the nearest name.
+  static Result<TableQuery> Compile(const RecordInfo& result, const Selection& selection);
+
+  // The whole `document`, with the table narrowed and sorted wherever it occurs.
+  Value Apply(const Value& document) const;
+
+  // The table's chosen rows, from all of the records that it is nested in. Each row also has the
+  // key of each such record, as a loop has its kernel's name.
+  Value::List Rows(const Value& document) const;
+
+  // Those of --fields. Without it, every plain value that `rows` can hold.
+  std::vector<TableColumn> Columns(const Value::List& rows) const;
+
+  // Those that --filter and --sort name.
+  std::vector<std::string> MentionedNames() const;
+
+  bool has_chosen_fields() const { return !fields_.empty(); }
+
+ private:
+  // One level on the way from the result down to the table.
+  struct Step {
+    const FieldInfo* field;
+    std::string key;         // The field that names the record which holds `field`. May be empty.
+    std::string key_column;  // What the rows call it.
+  };
+  struct Order {
+    TableColumn column;
+    bool descending;
+  };
+
+  Status SetTable(const RecordInfo& result, std::string_view typed);
+  Status SetFilter(std::string_view text);
+  Status SetOrder(std::string_view text);
+  Result<TableColumn> FindColumn(std::string_view option, std::string_view name) const;
+
+  // The positions of those of `rows` that pass the filter, in the order of the sort.
+  std::vector<size_t> Choose(const Value::List& rows) const;
+
+  // `outer` has the keys of the records around `record`, whose member is steps_[level].
+  void Gather(const Value& record, size_t level, Value::Object outer, Value::List& rows) const;
+  Value Rewrite(const Value& record, size_t level, Value::Object outer) const;
+  Value Project(const Value& row) const;
+
+  std::vector<Step> steps_;  // Empty where the result itself is the only row.
+  std::vector<TableColumn> columns_;
+  std::optional<Expression> filter_;
+  std::vector<Order> order_;
+  std::vector<TableColumn> fields_;
+};
+
+}  // namespace kw

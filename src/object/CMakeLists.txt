@@ -1,0 +1,1 @@
+kernwright_library(object PUBLIC kw_input PRIVATE dep::llvm)
