@@ -24,7 +24,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
-# A folder may use only the folders listed before it.
+# docs/architecture.md says which of these may use which.
 add_subdirectory(src/support)
 add_subdirectory(src/hardware)
 add_subdirectory(src/model)
@@ -43,6 +43,7 @@ add_subdirectory(src/corpus)
 add_subdirectory(src/emulator)
 add_subdirectory(src/codegen)
 add_subdirectory(src/gemm)
+add_subdirectory(src/reference)
 add_subdirectory(src/render)
 add_subdirectory(src/mcp)
 add_subdirectory(src/cli)

@@ -129,7 +129,7 @@ std::string Reworded(const CLI::ParseError& error, const CLI::App& command, bool
 // A mistyped field should not cost the user a long run. Which kind of result the command will
 // print is not known yet, so a selection that suits any of them passes.
 Status CheckSelection(const Command::Parse::Results& results) {
-  if (results.selection->empty()) return {};
+  if (results.selection == nullptr || results.selection->empty()) return {};
   std::optional<Error> first_error;
   for (const RecordGetter record : results.records) {
     const Result<TableQuery> query = TableQuery::Compile(record(), *results.selection);
@@ -137,6 +137,15 @@ Status CheckSelection(const Command::Parse::Results& results) {
     if (!first_error) first_error = query.error();
   }
   return tl::unexpected(*first_error);
+}
+
+void AddResults(const CLI::App& group, const std::string& prefix, const Command::Parse& parse,
+                std::vector<CommandResult>& results) {
+  for (const CLI::App* command : group.get_subcommands({})) {
+    const std::string name = prefix + command->get_name();
+    for (const RecordGetter record : parse.RecordsOf(command)) results.push_back({name, record});
+    AddResults(*command, name + ' ', parse, results);
+  }
 }
 
 Result<Outcome> PrintHelp(const std::string& text) {
@@ -248,6 +257,7 @@ Tool Command::DescribeSibling(const std::vector<std::string>& path) const {
     if (option->get_items_expected_max() == 0) parameter.kind = Kind::kFlag;
     tool.parameters.push_back(std::move(parameter));
   }
+  tool.results = parse_->RecordsOf(command);
   if (parse_->trailing.contains(command))
     tool.parameters.push_back(
         {"command", "--", Kind::kList, true, "The program and its arguments"});
@@ -256,7 +266,7 @@ Tool Command::DescribeSibling(const std::vector<std::string>& path) const {
 
 Continuations Command::After(const std::vector<std::string>& words) const {
   const CLI::App* command = NamedCommand(*app_->get_parent(), words);
-  Continuations next;
+  Continuations next{.results = parse_->RecordsOf(command)};
   for (const CLI::App* inner : command->get_subcommands({}))
     next.commands.push_back(inner->get_name());
   const CLI::Option* awaited = nullptr;
@@ -274,6 +284,17 @@ Continuations Command::After(const std::vector<std::string>& words) const {
     for (const std::string_view choice : Split(type, '|')) next.choices.emplace_back(choice);
   }
   return next;
+}
+
+std::vector<RecordGetter> Command::Parse::RecordsOf(const CLI::App* command) const {
+  const auto found = results.find(command);
+  return found == results.end() ? std::vector<RecordGetter>() : found->second.records;
+}
+
+std::vector<CommandResult> Command::AllResults() const {
+  std::vector<CommandResult> results;
+  AddResults(*app_->get_parent(), "", *parse_, results);
+  return results;
 }
 
 void Command::Footer(const std::string& text) { app_->footer(text); }
@@ -322,8 +343,9 @@ void Command::Output(OutputArguments& output, bool has_html) {
   for (CLI::Option* option : {format, json, csv, path}) option->group("Output");
 }
 
-void Command::DeclareResults(std::vector<RecordGetter> records, Selection& selection) {
-  parse_->results[app_] = {.records = std::move(records), .selection = &selection};
+void Command::DeclareResults(std::vector<RecordGetter> records, Selection& selection, Check check) {
+  parse_->results[app_] = {.records = std::move(records),
+                           .selection = check == Check::kBeforeRunning ? &selection : nullptr};
   const auto lacks = [&](const char* name) { return app_->get_option_no_throw(name) == nullptr; };
   if (lacks("--table")) {
     Add("--table", selection.table, "The table to print, filter and sort (default: the main one)")
@@ -354,7 +376,7 @@ Result<Outcome> RunCommandLine(const std::vector<std::string>& words) {
   Command root(&app, &parse);
   for (const auto add :
        {AddKernelCommands, AddRooflineCommands, AddEvalCommands, AddTargetCommands, AddGemmCommands,
-        AddCorpusCommands, AddMcpCommand, AddCatalogueCommands, AddCompletionCommand})
+        AddCorpusCommands, AddMcpCommand, AddReferenceCommands, AddCompletionCommand})
     add(root);
   app.footer(
       R"(Exit status: 0 done, 1 a check failed, 2 wrong usage, 3 an input or the environment failed.

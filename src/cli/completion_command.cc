@@ -40,6 +40,12 @@ struct CompletionArguments {
   std::optional<Command> command;
 };
 
+// The kind of record whose fields --sort and --fields take, unless --table is given.
+const RecordInfo& LeadingRecord(const RecordInfo& result) {
+  const FieldInfo* table = result.Find(result.leading_table);
+  return table == nullptr ? result : table->shape.record();
+}
+
 std::vector<std::string> ValuesOf(const Continuations& next, bool is_of_targets) {
   std::vector<std::string> values = next.choices;
   if (IsOneOf(next.awaited, {"gpu", "arch", "architecture"})) {
@@ -49,7 +55,15 @@ std::vector<std::string> ValuesOf(const Continuations& next, bool is_of_targets)
     for (const Target& target : ListTargets().value_or(TargetList()).targets)
       values.push_back(target.name);
   } else if (IsOneOf(next.awaited, {"sort", "fields"})) {
-    for (const auto& field : Kernel::Fields().fields) values.emplace_back(field.name);
+    for (const RecordGetter result : next.results) {
+      const RecordInfo& row = LeadingRecord(result());
+      values.insert(values.end(), row.field_names.begin(), row.field_names.end());
+    }
+  } else if (next.awaited == "table") {
+    for (const RecordGetter result : next.results)
+      std::ranges::move(TablePaths(result()), std::back_inserter(values));
+  } else if (next.awaited == "TOPIC") {
+    values = TablePaths(InfoOf<Metrics>());
   }
   return values;
 }

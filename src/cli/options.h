@@ -9,6 +9,7 @@
 
 #include "cli/commands.h"
 #include "mcp/server.h"
+#include "reference/metrics.h"
 #include "support/text.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
@@ -39,6 +40,7 @@ struct Continuations {
   std::vector<std::string> options;
   std::string awaited;  // The option or argument whose value comes next, by its first long name.
   std::vector<std::string> choices;
+  std::vector<RecordGetter> results;  // What the command prints.
 };
 
 // A name in capitals with no dashes is positional.
@@ -56,9 +58,11 @@ class Command {
 
     struct Results {
       std::vector<RecordGetter> records;
-      const Selection* selection;
+      const Selection* selection;  // Null if it is not checked before the command runs.
     };
     std::map<const CLI::App*, Results> results;
+
+    std::vector<RecordGetter> RecordsOf(const CLI::App* command) const;
   };
 
   Command(CLI::App* app, Parse* parse) : app_(app), parse_(parse) {}
@@ -114,15 +118,20 @@ class Command {
   void Trailing(std::vector<std::string>& target, std::string_view usage = "-- COMMAND...");
   void Output(OutputArguments& output, bool has_html = false);
 
+  enum class Check : uint8_t { kBeforeRunning, kWhenPrinted };
+
   // Declares the kinds of result that the command can print, the usual one first. That lists their
   // fields in `metrics` and in the MCP schema. It adds --table, --filter, --sort and --fields,
-  // except those that the command already has, and they are checked before the command runs.
+  // except those that the command already has. `check` says when their names are checked.
   template <HasFields... Results>
-  void Prints(OutputArguments& output) {
-    DeclareResults({InfoOf<Results>...}, output.selection);
+  void Prints(OutputArguments& output, Check check = Check::kBeforeRunning) {
+    DeclareResults({InfoOf<Results>...}, output.selection, check);
   }
 
   void Footer(const std::string& text);
+
+  // What every command of the program declared with Prints, in the order of the help.
+  std::vector<CommandResult> AllResults() const;
 
   // Another command of the program, with its options.
   Tool DescribeSibling(const std::vector<std::string>& path) const;
@@ -136,7 +145,7 @@ class Command {
  private:
   Option Call(const std::string& names, const std::function<Status(const std::string&)>& store,
               const std::string& help);
-  void DeclareResults(std::vector<RecordGetter> records, Selection& selection);
+  void DeclareResults(std::vector<RecordGetter> records, Selection& selection, Check check);
   Command AddRunnable(const std::string& name, const std::string& summary, const Runner& run);
 
   CLI::App* app_;
@@ -151,6 +160,7 @@ void AddGemmCommands(Command& root);
 void AddCorpusCommands(Command& root);
 void AddMcpCommand(Command& root);
 void AddCatalogueCommands(Command& root);
+void AddReferenceCommands(Command& root);
 void AddCompletionCommand(Command& root);
 
 }  // namespace kw

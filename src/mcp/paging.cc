@@ -17,7 +17,8 @@ constexpr size_t kLongestPassage = 16'000;
 constexpr size_t kMostPlainItems = 64;
 
 double SeverityWeight(const Value& finding) {
-  return finding["severity"] == "error" ? 100 : (finding["severity"] == "warning" ? 10 : 1);
+  if (finding["severity"] == "error") return 100;
+  return finding["severity"] == "warning" ? 10 : 1;
 }
 
 class Pager {

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "mcp/paging.h"
+#include "mcp/schema.h"
 #include "support/descriptor.h"
 #include "support/json.h"
 #include "support/objects.h"
@@ -28,7 +29,6 @@ constexpr int kInvalidRequest = -32600;
 constexpr int kNoSuchMethod = -32601;
 constexpr int kInvalidParameters = -32602;
 constexpr int kUnsupportedRevision = -32022;
-constexpr int64_t kUsualLimit = 10;
 
 // From this revision each request names its own, and there is no handshake.
 constexpr std::string_view kStatelessRevision = "2026-07-28";
@@ -43,32 +43,10 @@ constexpr std::string_view kInstructions =
 std::string NameOf(const Tool& tool) { return Join(tool.command, "_"); }
 
 Object Described(const Tool& tool) {
-  constexpr std::array kTypes{"string", "integer", "number", "boolean", "array"};
-  Object properties;
-  Value::List required;
-  for (const ToolParameter& parameter : tool.parameters) {
-    Object schema{{"type", kTypes[static_cast<size_t>(parameter.kind)]},
-                  {"description", parameter.description}};
-    if (parameter.kind == Kind::kList) schema.push_back({"items", Object{{"type", "string"}}});
-    properties.push_back({parameter.name, std::move(schema)});
-    if (parameter.is_required) required.emplace_back(parameter.name);
-  }
-  // Asking for another page would run the code again.
-  if (!tool.runs_code)
-    properties.push_back(
-        {"offset",
-         Object{{"type", "integer"},
-                {"description", "Items to skip in each list; a result's `pages` gives the next"}}});
-  properties.push_back(
-      {"limit",
-       Object{{"type", "integer"},
-              {"description", Format("Most items in each list (default: {})", kUsualLimit)}}});
   return {{"name", NameOf(tool)},
           {"description", tool.description},
-          {"inputSchema", Object{{"type", "object"},
-                                 {"properties", std::move(properties)},
-                                 {"required", std::move(required)},
-                                 {"additionalProperties", false}}},
+          {"inputSchema", InputSchema(tool)},
+          {"outputSchema", OutputSchema(tool)},
           {"annotations", Object{{"readOnlyHint", !tool.runs_code}}}};
 }
 
@@ -98,8 +76,10 @@ Result<std::vector<std::string>> CommandLine(const Tool& tool, const Value& argu
          value.is_list() ? TextsOf(value) : std::vector{PlainText(value)}) {
       if (item.find('\0') != std::string::npos || (item.empty() && parameter.flag != "--"))
         return Fail("'{}' is empty, or holds a NUL", parameter.name);
-      const bool is_last = parameter.flag.empty() || parameter.flag == "--";
-      (is_last ? last : words).push_back(is_last ? item : Format("{}={}", parameter.flag, item));
+      if (parameter.flag.empty() || parameter.flag == "--")
+        last.push_back(item);
+      else
+        words.push_back(Format("{}={}", parameter.flag, item));
     }
   }
   if (!last.empty()) words.emplace_back("--");
@@ -264,7 +244,9 @@ class Server {
     });
     const Object text{{"type", "text"},
                       {"text", result ? JsonText(*result) : result.error().message}};
-    return Success(request, {{"content", Value::List{text}}, {"isError", !result}});
+    Object answer{{"content", Value::List{text}}, {"isError", !result}};
+    if (result) answer.push_back({"structuredContent", *result});
+    return Success(request, std::move(answer));
   }
 
   // The command gives back what it has rented, as for Ctrl-C. SIGINT itself may be ignored.

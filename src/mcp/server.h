@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/field_info.h"
 #include "support/result.h"
 
 namespace kw {
@@ -24,6 +25,7 @@ struct Tool {
   std::string description;
   std::vector<ToolParameter> parameters;
   bool runs_code = false;
+  std::vector<RecordGetter> results;  // The kinds that its command may print.
 };
 
 // Until standard input ends.

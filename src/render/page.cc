@@ -10,12 +10,13 @@ namespace {
 
 constexpr int kLabelWidth = 14;
 
+// Three significant digits, in the first of `units` that keeps the amount under 1,000.
 std::string Scaled(double amount, std::initializer_list<std::string_view> units) {
   const std::string_view* unit = units.begin();
   for (; std::abs(amount) >= 999.5 && unit + 1 != units.end(); ++unit) amount /= 1000;
-  const int decimals = std::abs(amount) >= 99.95 || amount == 0 || *unit == "B"
-                           ? 0
-                           : (std::abs(amount) >= 9.995 ? 1 : 2);
+  const bool is_whole = std::abs(amount) >= 99.95 || amount == 0 || *unit == "B";
+  if (is_whole) return Format("{:.0f} {}", amount, *unit);
+  const int decimals = std::abs(amount) >= 9.995 ? 1 : 2;
   return Format("{:.{}f} {}", amount, decimals, *unit);
 }
 
@@ -45,6 +46,13 @@ void Page::Title(std::string_view title, std::string_view subtitle) {
                               terminal_.width ? Elide(shown, 2 * *terminal_.width) : shown)));
   if (!subtitle.empty())
     output_.Write(Format("{}\n", terminal_.Paint(Tone::kFaint, Printable(subtitle))));
+}
+
+void Page::Chapter(std::string_view title, const Table& table) {
+  Space();
+  if (markdown_) return output_.Write(Format("## {}\n\n{}", title, MarkdownTable(table)));
+  output_.Write(
+      Format("{}\n\n{}", terminal_.Paint(Tone::kStrong, title), TextTable(table, terminal_)));
 }
 
 void Page::Section(std::string_view title, std::string_view remark) {

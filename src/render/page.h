@@ -14,6 +14,7 @@ class Page {
   Page(OutputFormat format, Output& output);
 
   void Title(std::string_view title, std::string_view subtitle);
+  void Chapter(std::string_view title, const Table& table);  // One that is nothing but a table.
   void Section(std::string_view title, std::string_view remark = {});
 
   // One fact under a short label. An empty label continues the one above.

@@ -78,11 +78,14 @@ Status WriteResult(const RecordInfo& record, const std::function<Value()>& docum
              output);
     return {};
   }
-  Page page(format, output);
-  if (is_whole && views.draw)
+  if (is_whole && views.draw) {
+    Page page(format, output);
     views.draw(page);
-  else
-    page.Add(SelectedTable(query, document(), /*is_for_people=*/true));
+    return {};
+  }
+  const Table table = SelectedTable(query, document(), /*is_for_people=*/true);
+  output.Write(format == OutputFormat::kMarkdown ? MarkdownTable(table)
+                                                 : TextTable(table, Terminal::For(output)));
   return {};
 }
 

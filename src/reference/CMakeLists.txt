@@ -1,0 +1,1 @@
+kernwright_library(reference PUBLIC kw_analysis)
