@@ -10,6 +10,7 @@
 
 #include "hardware/gpus.h"
 #include "model/records.h"
+#include "model/skipped.h"
 #include "support/blob.h"
 #include "support/compression.h"
 #include "support/pattern.h"
@@ -62,6 +63,7 @@ struct Contents {
   TimelineList timelines;
   std::vector<Member> members;
   std::vector<std::string> problems;  // Those that did not stop the reader.
+  SkipCounts skipped;
 
   // Of each function that is no kernel, in any order.
   std::vector<std::string> function_hashes;
@@ -75,14 +77,15 @@ struct Contents {
                           uint64_t max_bytes);
 };
 
+// One format. analysis/registry.cc lists them all.
 struct Reader {
-  bool reads_text;
+  bool reads_text;                    // If so, it gets its input from DecodeText.
   bool (*probe)(const Input& input);  // Also works on the first 64 KiB of a file.
 
   // What it adds before it fails is kept.
   Status (*read)(const Input& input, const ReadOptions& options, Contents& contents);
 
-  // Takes a gzip or zstd file still packed, and unpacks it as it goes.
+  // Takes UTF-8 as it lies in the file, even under gzip or zstd, and never holds all of it.
   bool streams = false;
 
   // Takes its text without colour codes or no-break spaces. In a table, those may group digits.

@@ -59,8 +59,7 @@ Status AddEntries(const Blob& archive, std::optional<std::string_view> only,
   KW_TRY(const auto index_offset, header.Read<uint64_t>("the kpack index offset"));
   KW_CHECK(Slice(archive.bytes(), index_offset, 1, "the kpack index"));
   const Result<Value> index = ParseMessagePack(archive.bytes().substr(index_offset));
-  if (!index)
-    return Fail("the kpack index at offset {:#x}: {}", index_offset, index.error().message);
+  if (!index) return FailIn(index.error(), "the kpack index at offset {:#x}", index_offset);
   if (!(*index)["toc"].is_object())
     return Fail("corrupt: the kpack index at offset {:#x} has no table of contents", index_offset);
   const std::string_view scheme = (*index)["compression_scheme"].text();
@@ -128,8 +127,8 @@ Status FollowKpackReference(const std::string& library_path, std::string_view re
                             const ReadOptions& options, Contents& contents) {
   const Result<Value> marker = ParseMessagePack(reference);
   if (!marker)
-    return Fail("its GPU code is in a kpack archive, but the reference to that is damaged: {}",
-                marker.error().message);
+    return FailIn(marker.error(),
+                  "its GPU code is in a kpack archive, but the reference to that is damaged");
   const std::string_view key = (*marker)["kernel_name"].text();
   // The runtime resolves search paths from the library's real folder, not a link's.
   const std::string folder = FolderOf(CanonicalPath(library_path));

@@ -105,8 +105,7 @@ Result<uint64_t> ReadCompressed(const Input& input, uint64_t start, uint64_t max
   if (version == 1) {
     // It does not state its length, so only unpacking it shows where the next bundle starts.
     const auto unpacked = Unpack(codec, packed, unpacked_size, max_bytes);
-    if (!unpacked)
-      return Fail("the compressed bundle at offset {:#x}: {}", start, unpacked.error().message);
+    if (!unpacked) return FailIn(unpacked.error(), "the compressed bundle at offset {:#x}", start);
     packed = packed.substr(0, unpacked->packed_bytes);
   }
   const PackedBundle bundle{.start = start,

@@ -36,7 +36,8 @@ Status ByteStream::Fill(std::span<char> room, size_t& written) {
   if (written > allowance_) {
     written = 0;
     fault_ = StreamFault::kOverLimit;
-    return Fail("it unpacks to more than the limit; raise it with --max-unpacked-mb");
+    return FailAs(ErrorKind::kOverLimit,
+                  "it unpacks to more than the limit; raise it with --max-unpacked-mb");
   }
   allowance_ -= written;
   return {};

@@ -56,8 +56,9 @@ Status UnpackLz4Block(std::string_view& packed, uint64_t size, std::string& out)
 }
 
 tl::unexpected<Error> TooLarge(uint64_t max_bytes) {
-  return Fail("unpacks to more than the limit of {} MiB; raise it with --max-unpacked-mb",
-              max_bytes >> 20);
+  return FailAs(ErrorKind::kOverLimit,
+                "unpacks to more than the limit of {} MiB; raise it with --max-unpacked-mb",
+                max_bytes >> 20);
 }
 
 }  // namespace

@@ -98,7 +98,7 @@ Status Decoder::Step(std::string_view& packed, std::span<char> room, size_t& wri
   const size_t offered = packed.size();
   const Result<bool> ended = Decode(packed, room, written);
   taken_ += offered - packed.size();
-  if (!ended) return Fail("{} at byte {}", ended.error().message, taken_);
+  if (!ended) return FailAs(ended.error().kind, "{} at byte {}", ended.error().message, taken_);
   ended_ = *ended;
   return {};
 }

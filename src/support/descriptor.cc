@@ -11,7 +11,7 @@ std::string SystemError(int code) { return std::generic_category().message(code)
 Status WriteAll(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = write(descriptor, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return Fail("{}", SystemError());
+    if (written < 0 && errno != EINTR) return FailAs(ErrorKind::kSystem, "{}", SystemError());
     if (written > 0) bytes.remove_prefix(written);
   }
   return {};
@@ -26,7 +26,7 @@ Result<std::string> ReadAll(int descriptor, size_t max_bytes, size_t expected_by
     if (size == bytes.size()) bytes.resize(std::min(size * 2, max_bytes + 1));
     const ssize_t count = read(descriptor, &bytes[size], bytes.size() - size);
     if (count == 0) break;
-    if (count < 0 && errno != EINTR) return Fail("{}", SystemError());
+    if (count < 0 && errno != EINTR) return FailAs(ErrorKind::kSystem, "{}", SystemError());
     if (count > 0) size += count;
   }
   bytes.resize(size);

@@ -11,13 +11,8 @@
 namespace kw {
 namespace {
 
-constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
-constexpr std::string_view kUtf16LittleMark = "\xff\xfe";
-constexpr std::string_view kUtf16BigMark = "\xfe\xff";
-constexpr size_t kSampleBytes = 512;
-
 bool HasUtf16Mark(std::string_view bytes) {
-  return bytes.starts_with(kUtf16LittleMark) || bytes.starts_with(kUtf16BigMark);
+  return llvm::hasUTF16ByteOrderMark({bytes.data(), bytes.size()});
 }
 
 bool IsPlainAscii(char c) { return c >= ' ' && c <= '~'; }
@@ -28,40 +23,28 @@ bool ActsOnTerminal(char32_t code) {
          (code >= 0x2066 && code <= 0x2069);
 }
 
-std::string WithLineFeeds(std::string_view text) {
-  std::string result;
-  result.reserve(text.size());
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '\r') {
-      result += text[i];
-    } else if (i + 1 == text.size() || text[i + 1] != '\n') {
-      result += '\n';
-    }
-  }
-  return result;
-}
-
 }  // namespace
 
 bool LooksLikeText(std::string_view bytes) {
+  constexpr size_t kSampleBytes = 512;
   return HasUtf16Mark(bytes) || bytes.substr(0, kSampleBytes).find('\0') == std::string_view::npos;
 }
 
-Result<Blob> DecodeText(const Blob& text) {
-  Blob decoded = text;
-  if (HasUtf16Mark(text.bytes())) {
-    const std::string aligned(text.bytes());
-    std::string utf8;
-    if (aligned.size() % 2 != 0 ||
-        !llvm::convertUTF16ToUTF8String(llvm::ArrayRef(aligned.data(), aligned.size()), utf8)) {
+Result<Blob> DecodeText(const Blob& bytes) {
+  Blob utf8 = bytes;
+  if (HasUtf16Mark(bytes.bytes())) {
+    const std::string aligned(bytes.bytes());  // LLVM reads it as 16-bit units.
+    std::string converted;
+    if (!llvm::convertUTF16ToUTF8String(llvm::ArrayRef(aligned.data(), aligned.size()), converted))
       return Fail("starts with a UTF-16 byte-order mark, but is cut or is not valid UTF-16");
-    }
-    decoded = Blob(std::move(utf8));
+    utf8 = Blob(std::move(converted));
   }
-  std::string_view bytes = decoded.bytes();
-  if (bytes.starts_with(kUtf8Mark)) bytes.remove_prefix(kUtf8Mark.size());
-  if (bytes.find('\r') != std::string_view::npos) return Blob(WithLineFeeds(bytes));
-  return decoded.Part(bytes);
+  std::string_view text = utf8.bytes();
+  Consume(text, kUtf8Mark);
+  if (!Contains(text, "\r")) return utf8.Part(text);
+  std::string lines = Replaced(text, "\r\n", "\n");
+  std::ranges::replace(lines, '\r', '\n');
+  return Blob(std::move(lines));
 }
 
 Blob WithoutDisplayMarks(const Blob& text) {

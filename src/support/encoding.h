@@ -8,12 +8,16 @@
 
 namespace kw {
 
-// Whether `bytes` starts like text in UTF-8, UTF-16 or an 8-bit code page.
+// The byte-order mark that Windows programs put before UTF-8.
+inline constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
+
+// Whether `bytes` may be text at all: it has a UTF-16 byte-order mark, or no NUL near its start.
 bool LooksLikeText(std::string_view bytes);
 
-// UTF-8 with LF line ends and no byte-order mark, from text as editors and PowerShell save it.
-// Text already in that form is not copied.
-Result<Blob> DecodeText(const Blob& text);
+// The one place where bytes become text: UTF-8 with LF line ends and no byte-order mark. `bytes` is
+// UTF-16 if its mark says so, and is otherwise taken as it is. Text already in that form is not
+// copied. Files come here through ReadTextFile or Recognize, so parsers know of no other form.
+Result<Blob> DecodeText(const Blob& bytes);
 
 // UTF-8 `text` without what a terminal or a web page adds to code: colour codes are dropped, and
 // no-break spaces become spaces. Text that has neither is not copied.

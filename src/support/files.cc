@@ -10,6 +10,7 @@
 #include <set>
 #include <utility>
 
+#include "support/compression.h"
 #include "support/descriptor.h"
 #include "support/encoding.h"
 #include "support/mapped_file.h"
@@ -88,10 +89,10 @@ bool HasType(const std::string& path, mode_t type) {
 }
 
 Result<Blob> CopyFile(const std::string& path, int descriptor, const struct stat& opened) {
-  const auto read = [&] {
-    return ReadAll(descriptor, kMaxCopiedBytes, opened.st_size).map_error([](const Error& error) {
-      return Error{"cannot read: " + error.message};
-    });
+  const auto read = [&]() -> Result<std::string> {
+    Result<std::string> bytes = ReadAll(descriptor, kMaxCopiedBytes, opened.st_size);
+    if (!bytes) return FailIn(bytes.error(), "cannot read");
+    return bytes;
   };
   KW_TRY(std::string bytes, read());
   struct stat now{};
@@ -120,14 +121,19 @@ Result<Blob> ReadFile(const std::string& path) {
   if (HasType(path, S_IFIFO)) return ReadPipe(path);
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status{};
-  if (!file || fstat(file.number(), &status) != 0) return Fail("cannot open: {}", SystemError());
+  if (!file || fstat(file.number(), &status) != 0)
+    return FailAs(ErrorKind::kSystem, "cannot open: {}", SystemError());
   if (!S_ISREG(status.st_mode)) return Fail("not a regular file or a pipe");
   if (std::cmp_less(status.st_size, kMapFromBytes)) return CopyFile(path, file.number(), status);
   return MapFile(path, file.number(), status);
 }
 
-Result<Blob> ReadTextFile(const std::string& path) {
-  KW_TRY(const Blob file, ReadFile(path));
+Result<Blob> ReadTextFile(const std::string& path, std::optional<uint64_t> max_unpacked_bytes) {
+  KW_TRY(Blob file, ReadFile(path));
+  const std::optional<Codec> codec = WrapperCodec(file.bytes());
+  if (codec && max_unpacked_bytes) {
+    KW_TRY(file, UnpackFile(*codec, file.bytes(), *max_unpacked_bytes));
+  }
   return DecodeText(file);
 }
 

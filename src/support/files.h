@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,8 +14,10 @@ namespace kw {
 // The contents of a file or pipe; "-" is standard input. Large files are mapped.
 Result<Blob> ReadFile(const std::string& path);
 
-// As ReadFile, converted to plain UTF-8 by DecodeText.
-Result<Blob> ReadTextFile(const std::string& path);
+// As ReadFile, converted to plain UTF-8 by DecodeText. Given `max_unpacked_bytes`, the file may
+// also be gzip or zstd.
+Result<Blob> ReadTextFile(const std::string& path,
+                          std::optional<uint64_t> max_unpacked_bytes = std::nullopt);
 
 bool IsFolder(const std::string& path);
 bool IsRegularFile(const std::string& path);

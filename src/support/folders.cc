@@ -21,7 +21,8 @@ Status MakeFolder(const std::string& path, bool is_private) {
   std::error_code error;
   fs::create_directories(path, error);
   if (!error && is_private) fs::permissions(path, fs::perms::owner_all, error);
-  return error ? Fail("cannot create {}: {}", path, error.message()) : Status();
+  return error ? FailAs(ErrorKind::kSystem, "cannot create {}: {}", path, error.message())
+               : Status();
 }
 
 void RemoveAll(const std::string& path) {
@@ -82,7 +83,8 @@ Result<TemporaryFolder> TemporaryFolder::Make(const std::string& parent) {
   std::string path =
       JoinPath(parent.empty() ? EnvironmentVariable("TMPDIR").value_or("/tmp") : parent,
                ".kernwright-XXXXXX");
-  if (mkdtemp(path.data()) == nullptr) return Fail("cannot create {}: {}", path, SystemError());
+  if (mkdtemp(path.data()) == nullptr)
+    return FailAs(ErrorKind::kSystem, "cannot create {}: {}", path, SystemError());
   return TemporaryFolder(std::move(path));
 }
 

@@ -19,7 +19,7 @@ std::string ConfigLine(std::string_view option, std::string_view value) {
 
 Result<HttpResponse> Fetch(const HttpRequest& request) {
   const std::optional<std::string> curl = FindProgram("curl");
-  if (!curl) return Fail("curl is not installed");
+  if (!curl) return FailAs(ErrorKind::kSystem, "curl is not installed");
   std::string config = ConfigLine("url", request.url);
   config += request.method == "GET" ? "location\n" : ConfigLine("request", request.method);
   if (!request.bearer_token.empty())
@@ -34,9 +34,9 @@ Result<HttpResponse> Fetch(const HttpRequest& request) {
                      std::to_string(request.timeout_seconds), "--config", "-", "--write-out",
                      "\n%{http_code} %header{retry-after}"},
                     config));
-  if (!finished.succeeded()) return Fail("{}", Trim(finished.errors));
+  if (!finished.succeeded()) return FailAs(ErrorKind::kSystem, "{}", Trim(finished.errors));
   const size_t last = finished.output.rfind('\n');
-  if (last == std::string::npos) return Fail("curl gave no status");
+  if (last == std::string::npos) return FailAs(ErrorKind::kSystem, "curl gave no status");
   const std::string_view trailer = std::string_view(finished.output).substr(last + 1);
   return HttpResponse{LeadingInteger(trailer).value_or(0), finished.output.substr(0, last),
                       static_cast<double>(LeadingInteger(After(trailer, " ")).value_or(0))};

@@ -192,7 +192,7 @@ Result<Blob> MapFile(const std::string& path, int descriptor, const struct stat&
   std::call_once(once, CatchFaults);
   const size_t size = status.st_size;
   void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  if (address == MAP_FAILED) return Fail("cannot map: {}", SystemError());
+  if (address == MAP_FAILED) return FailAs(ErrorKind::kSystem, "cannot map: {}", SystemError());
   auto* start = static_cast<char*>(address);
   const auto mapping = std::make_shared<Mapping>(path, start, status);
   Blob blob(std::make_shared<MappingOwner>(mapping), {start, size}, /*is_whole_mapping=*/true);

@@ -61,7 +61,8 @@ Result<Value> ReadJsonFile(const std::string& path) {
   Result<Value> parsed = UnlessChanged(path, [&] {
     return ReadTextFile(path).and_then([](const Blob& text) { return ParseJson(text.bytes()); });
   });
-  return parsed ? std::move(parsed) : Fail("{}: {}", path, parsed.error().message);
+  if (!parsed) return FailIn(parsed.error(), "{}", path);
+  return parsed;
 }
 
 }  // namespace kw

@@ -54,7 +54,8 @@ Result<Output> Output::Open(const std::string& path) {
     }
     if (output.descriptor_ && exists) fchmod(output.descriptor_.number(), existing.st_mode & 0777);
   }
-  if (!output.descriptor_) return Fail("cannot write {}: {}", output.name_, SystemError());
+  if (!output.descriptor_)
+    return FailAs(ErrorKind::kSystem, "cannot write {}: {}", output.name_, SystemError());
   return output;
 }
 
@@ -73,22 +74,25 @@ void Output::Flush() {
 
 Status Output::Publish() {
   // A network file system reports a full disk or quota only when a descriptor is closed.
-  if (close(fcntl(descriptor_.number(), F_DUPFD_CLOEXEC, 0)) != 0) return Fail("{}", SystemError());
+  if (close(fcntl(descriptor_.number(), F_DUPFD_CLOEXEC, 0)) != 0)
+    return FailAs(ErrorKind::kSystem, "{}", SystemError());
   if (!temporary_) {
     temporary_.reset(new std::string(TemporaryName(destination_)));
     const std::string unnamed = Format("/proc/self/fd/{}", descriptor_.number());
     if (linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, temporary_->c_str(), AT_SYMLINK_FOLLOW) != 0) {
-      return Fail("{}", SystemError());
+      return FailAs(ErrorKind::kSystem, "{}", SystemError());
     }
   }
-  if (std::rename(temporary_->c_str(), destination_.c_str()) != 0) return Fail("{}", SystemError());
+  if (std::rename(temporary_->c_str(), destination_.c_str()) != 0)
+    return FailAs(ErrorKind::kSystem, "{}", SystemError());
   return {};
 }
 
 Status Output::Flushed() {
   Flush();
   KW_CHECK(CheckMappedFiles());
-  return status_ ? Status() : Fail("cannot write {}: {}", name_, status_.error().message);
+  if (!status_) return FailIn(status_.error(), "cannot write {}", name_);
+  return {};
 }
 
 Status Output::Commit() {

@@ -28,12 +28,14 @@ Result<Blob> ReadToEnd(int descriptor) {
     if (size == capacity) {
       capacity = std::clamp(capacity + (capacity / 2), kFirstBufferBytes, kMaxPipeBytes + 1);
       void* grown = std::realloc(buffer.get(), capacity);
-      if (grown == nullptr) return Fail("there is not enough memory to read it");
+      if (grown == nullptr)
+        return FailAs(ErrorKind::kSystem, "there is not enough memory to read it");
       std::ignore = buffer.release();
       buffer.reset(static_cast<char*>(grown));
     }
     const ssize_t count = read(descriptor, buffer.get() + size, capacity - size);
-    if (count < 0 && errno != EINTR) return Fail("cannot read: {}", SystemError());
+    if (count < 0 && errno != EINTR)
+      return FailAs(ErrorKind::kSystem, "cannot read: {}", SystemError());
     if (count > 0) size += count;
     if (count == 0) {
       const std::string_view bytes(buffer.get(), size);
@@ -47,7 +49,7 @@ Result<Blob> ReadToEnd(int descriptor) {
 Result<Blob> OpenAndRead(const std::string& path) {
   if (path == "-") return ReadToEnd(STDIN_FILENO);
   const Descriptor pipe(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!pipe) return Fail("cannot open: {}", SystemError());
+  if (!pipe) return FailAs(ErrorKind::kSystem, "cannot open: {}", SystemError());
   return ReadToEnd(pipe.number());
 }
 
@@ -79,7 +81,7 @@ bool IsPiped(const std::string& path) {
 Result<Blob> ReadPipe(const std::string& path) {
   struct stat status{};
   const int code = path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status);
-  if (code != 0) return Fail("cannot open: {}", SystemError());
+  if (code != 0) return FailAs(ErrorKind::kSystem, "cannot open: {}", SystemError());
   KeptPipe& kept = PlaceFor(status);
   std::call_once(kept.once, [&] { kept.contents = OpenAndRead(path); });
   return kept.contents;

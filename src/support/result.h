@@ -48,6 +48,15 @@ template <typename... Args>
   return tl::unexpected(Error{Format(format, arguments...), kind});
 }
 
+// `cause` with its kind kept and a context before its message. FailIn(error, "table {}", name)
+// turns "no such column" into "table kernels: no such column".
+template <typename... Args>
+[[nodiscard]] tl::unexpected<Error> FailIn(const Error& cause,
+                                           fmt::format_string<const Args&...> context,
+                                           const Args&... arguments) {
+  return tl::unexpected(Error{Format(context, arguments...) + ": " + cause.message, cause.kind});
+}
+
 }  // namespace kw
 
 // Returns the error of a failed Status or Result from the enclosing function.

@@ -18,7 +18,8 @@ constexpr size_t kMaxOutputBytes = size_t{2} << 30;
 
 Result<std::string> ReadFromStart(const Descriptor& file) {
   const off_t size = lseek(file.number(), 0, SEEK_END);
-  if (size < 0 || lseek(file.number(), 0, SEEK_SET) != 0) return Fail("{}", SystemError());
+  if (size < 0 || lseek(file.number(), 0, SEEK_SET) != 0)
+    return FailAs(ErrorKind::kSystem, "{}", SystemError());
   return ReadAll(file.number(), kMaxOutputBytes, std::min<size_t>(size, kMaxOutputBytes));
 }
 
@@ -39,7 +40,8 @@ Result<Finished> RunProgram(const std::vector<std::string>& arguments, std::stri
   std::array<Descriptor, 3> streams;
   for (Descriptor& stream : streams) {
     stream = Descriptor(memfd_create("kernwright", MFD_CLOEXEC));
-    if (!stream) return Fail("cannot run {}: {}", arguments[0], SystemError());
+    if (!stream)
+      return FailAs(ErrorKind::kSystem, "cannot run {}: {}", arguments[0], SystemError());
   }
   KW_CHECK(WriteAll(streams[STDIN_FILENO].number(), input));
   lseek(streams[STDIN_FILENO].number(), 0, SEEK_SET);
@@ -53,12 +55,14 @@ Result<Finished> RunProgram(const std::vector<std::string>& arguments, std::stri
   const int error = posix_spawnp(&child, arguments[0].c_str(), &actions, nullptr,
                                  ArgumentVector(arguments).data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) return Fail("cannot run {}: {}", arguments[0], SystemError(error));
+  if (error != 0)
+    return FailAs(ErrorKind::kSystem, "cannot run {}: {}", arguments[0], SystemError(error));
 
   if (on_start) on_start(child);
   int status = 0;
   while (waitpid(child, &status, 0) < 0) {
-    if (errno != EINTR) return Fail("cannot wait for {}: {}", arguments[0], SystemError());
+    if (errno != EINTR)
+      return FailAs(ErrorKind::kSystem, "cannot wait for {}: {}", arguments[0], SystemError());
   }
   Finished finished;
   if (WIFSIGNALED(status)) {
@@ -89,7 +93,8 @@ std::optional<std::string> FindProgram(std::string_view name) {
 Result<std::string> OwnPath() {
   std::error_code error;
   std::string path = std::filesystem::read_symlink("/proc/self/exe", error).string();
-  if (error) return Fail("cannot find this program's own path: {}", error.message());
+  if (error)
+    return FailAs(ErrorKind::kSystem, "cannot find this program's own path: {}", error.message());
   return path;
 }
 

@@ -30,6 +30,7 @@ bool IsAmong(std::string_view name, std::string_view names) {
 
 std::string Replaced(std::string_view text, std::string_view from, std::string_view to) {
   std::string result;
+  result.reserve(text.size());
   for (size_t at = 0; !from.empty() && (at = text.find(from)) != std::string_view::npos;) {
     result.append(text.substr(0, at)).append(to);
     text.remove_prefix(at + from.size());

@@ -118,7 +118,7 @@ class TraceDatabase {
     for (const Names names : columns) chosen.push_back(database_.ColumnOrNull(table, names));
     const Status read =
         database_.Query(Format("SELECT {} FROM {}", Join(chosen, ", "), table), visit);
-    if (!read && status) status = Fail("table {}: {}", table, read.error().message);
+    if (!read && status) status = FailIn(read.error(), "table {}", table);
   }
 
   // A global id has the process in bits 24 to 47, and the thread below.

@@ -46,7 +46,7 @@ Status Select(const Database& database, std::string_view table, std::string_view
         table, {name, name == "agent_abs_index" ? "agent_absolute_index" : name}));
   const Status status =
       database.Query(Format("SELECT {} FROM {}", Join(columns, ", "), table), visit);
-  return status ? status : Fail("table {}: {}", table, status.error().message);
+  return status ? status : FailIn(status.error(), "table {}", table);
 }
 
 void Describe(const Row& row, AmdDispatches::Dispatch& dispatch) {
