@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "hardware/amd_counters.h"
+#include "hardware/amd_hazards.h"
 #include "support/text.h"
 
 namespace kw {
@@ -51,8 +53,8 @@ constexpr AmdLimits RdnaLimits(int vgpr_file, int vgpr_granule) {
           .source =
               "LLVM AMDGPUBaseInfo.cpp; llvm-project PR 219495 and rocm-libraries PR 10078 (LDS)"};
 }
-constexpr AmdLimits kRdnaLimits = RdnaLimits(512, 8);
-constexpr AmdLimits kLargeRdnaLimits = RdnaLimits(768, 12);
+constexpr AmdLimits kRdnaLimits = RdnaLimits(/*vgpr_file=*/512, /*vgpr_granule=*/8);
+constexpr AmdLimits kLargeRdnaLimits = RdnaLimits(/*vgpr_file=*/768, /*vgpr_granule=*/12);
 
 constexpr AmdLimits kGfx1250Limits{
     .wave_slots = 16,
@@ -64,135 +66,237 @@ constexpr AmdLimits kGfx1250Limits{
     .lds_granule_bytes = 2048,
     .source = "LLVM AMDGPUBaseInfo.cpp; llvm-project PRs 153645 and 167614 (LDS)"};
 
-// Rates are {VALU, transcendental, double, SALU, LDS, L1, matrix unit, side unit}.
-constexpr AmdFamily kGcn1{.name = "GCN 1", .generation = 6};
-constexpr AmdFamily kGcn2{.name = "GCN 2", .generation = 7};
-constexpr AmdFamily kGcn3{.name = "GCN 3", .generation = 8};
-constexpr AmdFamily kGcn5{.name = "GCN 5", .generation = 9, .rates = {4, 16, 8, 4, 128}};
+constexpr std::string_view kGfx9RateSource =
+    "rocprofiler-compute's pipeline descriptions and peaks; LLVM SISchedule.td; rocm-systems PR "
+    "3114 (LDS)";
+constexpr std::string_view kRdnaRateSource =
+    "rocprofiler-compute's RDNA 3.5 peaks; rocm-systems PR 3114 (LDS); the rest is unconfirmed";
+
+constexpr AmdRates kGcn5Rates{.valu_cycles = 4,
+                              .transcendental_cycles = 16,
+                              .double_cycles = 8,
+                              .salu_cycles = 4,
+                              .lds_bytes_per_cycle = 128,
+                              .source = kGfx9RateSource};
+constexpr AmdRates kCdna1Rates{.valu_cycles = 4,
+                               .transcendental_cycles = 16,
+                               .double_cycles = 8,
+                               .salu_cycles = 4,
+                               .lds_bytes_per_cycle = 128,
+                               .matrix = MatrixUnit::kCdna1,
+                               .source = kGfx9RateSource};
+constexpr AmdRates kCdna2Rates{.valu_cycles = 4,
+                               .transcendental_cycles = 16,
+                               .double_cycles = 4,
+                               .salu_cycles = 4,
+                               .lds_bytes_per_cycle = 128,
+                               .l1_bytes_per_cycle = 64,
+                               .matrix = MatrixUnit::kCdna2,
+                               .source = kGfx9RateSource};
+constexpr AmdRates kCdna3Rates{.valu_cycles = 4,
+                               .transcendental_cycles = 16,
+                               .double_cycles = 4,
+                               .salu_cycles = 4,
+                               .lds_bytes_per_cycle = 128,
+                               .l1_bytes_per_cycle = 128,
+                               .matrix = MatrixUnit::kCdna3,
+                               .source = kGfx9RateSource};
+// CDNA 4 can issue some pairs of VALU instructions together, so the best case is half of 4 cycles.
+constexpr AmdRates kCdna4Rates{.valu_cycles = 2,
+                               .transcendental_cycles = 8,
+                               .double_cycles = 4,
+                               .salu_cycles = 4,
+                               .lds_bytes_per_cycle = 256,
+                               .l1_bytes_per_cycle = 128,
+                               .matrix = MatrixUnit::kCdna4,
+                               .source =
+                                   "rocprofiler-compute's FAQ and peaks; llvm-project PR 156411 "
+                                   "(transcendentals); rocm-systems PR 3114 (LDS)"};
+constexpr AmdRates kRdna2Rates{.valu_cycles = 1,
+                               .transcendental_cycles = 4,
+                               .double_cycles = 16,
+                               .salu_cycles = 1,
+                               .lds_bytes_per_cycle = 256,
+                               .has_side_unit = true,
+                               .source = kRdnaRateSource};
+constexpr AmdRates kRdna3Rates{.valu_cycles = 1,
+                               .transcendental_cycles = 4,
+                               .double_cycles = 32,
+                               .salu_cycles = 1,
+                               .lds_bytes_per_cycle = 256,
+                               .matrix = MatrixUnit::kRdna3,
+                               .has_side_unit = true,
+                               .source = kRdnaRateSource};
+constexpr AmdRates kRdna4Rates{.valu_cycles = 1,
+                               .transcendental_cycles = 4,
+                               .double_cycles = 32,
+                               .salu_cycles = 1,
+                               .lds_bytes_per_cycle = 256,
+                               .l1_bytes_per_cycle = 256,
+                               .matrix = MatrixUnit::kRdna4,
+                               .has_side_unit = true,
+                               .source = kRdnaRateSource};
+constexpr AmdRates kGfx125Rates{.valu_cycles = 1,
+                                .transcendental_cycles = 1,
+                                .salu_cycles = 1,
+                                .matrix = MatrixUnit::kGfx1250,
+                                .source = "Unconfirmed"};
+
+constexpr AmdFamily kGcn1{.name = "GCN 1", .generation = 6, .wait_counters = &kGfx6WaitCounters};
+constexpr AmdFamily kGcn2{.name = "GCN 2", .generation = 7, .wait_counters = &kGfx6WaitCounters};
+constexpr AmdFamily kGcn3{.name = "GCN 3", .generation = 8, .wait_counters = &kGfx6WaitCounters};
+constexpr AmdFamily kGcn5{.name = "GCN 5",
+                          .generation = 9,
+                          .rates = kGcn5Rates,
+                          .wait_counters = &kGfx9WaitCounters,
+                          .hazards = &kGcn5Hazards};
 constexpr AmdFamily kCdna1{.name = "CDNA 1",
                            .generation = 9,
                            .agprs = AgprFile::kSeparate,
-                           .rates = {4, 16, 8, 4, 128, 0, MatrixUnit::kCdna1}};
+                           .rates = kCdna1Rates,
+                           .wait_counters = &kGfx9WaitCounters,
+                           .hazards = &kCdna1Hazards};
 constexpr AmdFamily kCdna2{.name = "CDNA 2",
                            .generation = 9,
                            .agprs = AgprFile::kUnified,
-                           .rates = {4, 16, 4, 4, 128, 64, MatrixUnit::kCdna1}};
+                           .rates = kCdna2Rates,
+                           .wait_counters = &kGfx9WaitCounters,
+                           .hazards = &kCdna2Hazards};
 constexpr AmdFamily kCdna3{.name = "CDNA 3",
                            .generation = 9,
                            .agprs = AgprFile::kUnified,
-                           .rates = {4, 16, 4, 4, 128, 128, MatrixUnit::kCdna3}};
-// CDNA 4 can issue some pairs of VALU instructions together, so the best case is half of 4 cycles.
+                           .rates = kCdna3Rates,
+                           .wait_counters = &kGfx9WaitCounters,
+                           .hazards = &kCdna3Hazards};
 constexpr AmdFamily kCdna4{.name = "CDNA 4",
                            .generation = 9,
                            .agprs = AgprFile::kUnified,
-                           .rates = {2, 8, 4, 4, 256, 128, MatrixUnit::kCdna4}};
-constexpr AmdFamily kRdna1{.name = "RDNA 1", .generation = 10, .wave32 = true};
+                           .rates = kCdna4Rates,
+                           .wait_counters = &kGfx9WaitCounters,
+                           .hazards = &kCdna3Hazards};
+constexpr AmdFamily kRdna1{.name = "RDNA 1",
+                           .generation = 10,
+                           .wave32 = true,
+                           .wait_counters = &kGfx10WaitCounters,
+                           .hazards = &kRdna1Hazards};
 constexpr AmdFamily kRdna2{.name = "RDNA 2",
                            .generation = 10,
                            .wave32 = true,
-                           .rates = {1, 4, 16, 1, 256, 0, MatrixUnit::kNone, true}};
+                           .rates = kRdna2Rates,
+                           .wait_counters = &kGfx10WaitCounters,
+                           .hazards = &kRdna2Hazards};
 constexpr AmdFamily kRdna3{.name = "RDNA 3",
                            .generation = 11,
                            .wave32 = true,
-                           .rates = {1, 4, 32, 1, 256, 0, MatrixUnit::kRdna3, true}};
-constexpr AmdFamily kRdna35{
-    .name = "RDNA 3.5", .generation = 11, .wave32 = true, .rates = kRdna3.rates};
+                           .rates = kRdna3Rates,
+                           .wait_counters = &kGfx10WaitCounters,
+                           .hazards = &kRdna2Hazards};
+constexpr AmdFamily kRdna35{.name = "RDNA 3.5",
+                            .generation = 11,
+                            .wave32 = true,
+                            .rates = kRdna3Rates,
+                            .wait_counters = &kGfx10WaitCounters,
+                            .hazards = &kRdna2Hazards};
 constexpr AmdFamily kRdna4{.name = "RDNA 4",
                            .generation = 12,
                            .wave32 = true,
-                           .rates = {1, 4, 32, 1, 256, 256, MatrixUnit::kRdna4, true}};
+                           .rates = kRdna4Rates,
+                           .wait_counters = &kGfx12WaitCounters,
+                           .hazards = &kRdna2Hazards};
 constexpr AmdFamily kGfx125{.name = "GFX12.5",
                             .generation = 12,
                             .wave32 = true,
                             .wave64 = false,
                             .vgpr_msb = true,
-                            .rates = {1, 1, 0, 1, 0, 0, MatrixUnit::kGfx1250}};
-constexpr AmdFamily kGfx117{.name = "GFX11.7", .generation = 11, .wave32 = true};
-constexpr AmdFamily kGfx13{.name = "GFX13", .generation = 13, .wave32 = true};
+                            .rates = kGfx125Rates,
+                            .wait_counters = &kGfx125WaitCounters,
+                            .hazards = &kGfx125Hazards};
+// LLVM 22 lacks these two, so their counters are assumed to be those of the families before them.
+constexpr AmdFamily kGfx117{
+    .name = "GFX11.7", .generation = 11, .wave32 = true, .wait_counters = &kGfx10WaitCounters};
+constexpr AmdFamily kGfx13{
+    .name = "GFX13", .generation = 13, .wave32 = true, .wait_counters = &kGfx125WaitCounters};
 
 constexpr auto kTargets = std::to_array<AmdTarget>({
-    {"gfx600", 0x20, &kGcn1},
-    {"gfx601", 0x21, &kGcn1},
-    {"gfx602", 0x3a, &kGcn1},
-    {"gfx700", 0x22, &kGcn2},
-    {"gfx701", 0x23, &kGcn2},
-    {"gfx702", 0x24, &kGcn2},
-    {"gfx703", 0x25, &kGcn2},
-    {"gfx704", 0x26, &kGcn2},
-    {"gfx705", 0x3b, &kGcn2},
-    {"gfx801", 0x28, &kGcn3},
-    {"gfx802", 0x29, &kGcn3},
-    {"gfx803", 0x2a, &kGcn3},
-    {"gfx805", 0x3c, &kGcn3},
-    {"gfx810", 0x2b, &kGcn3},
-    {"gfx900", 0x2c, &kGcn5, &kVegaLimits},
-    {"gfx902", 0x2d, &kGcn5, &kVegaLimits},
-    {"gfx904", 0x2e, &kGcn5, &kVegaLimits},
-    {"gfx906", 0x2f, &kGcn5, &kVegaLimits},
-    {"gfx909", 0x31, &kGcn5, &kVegaLimits},
-    {"gfx90c", 0x32, &kGcn5, &kVegaLimits},
-    {"gfx908", 0x30, &kCdna1, &kVegaLimits},
-    {"gfx90a", 0x3f, &kCdna2, &kCdna2Limits},
-    {"gfx940", 0x40, &kCdna3, &kCdna2Limits, "gfx942"},
-    {"gfx941", 0x4b, &kCdna3, &kCdna2Limits, "gfx942"},
-    {"gfx942", 0x4c, &kCdna3, &kCdna2Limits},
-    {"gfx950", 0x4f, &kCdna4, &kCdna4Limits},
-    {"gfx1010", 0x33, &kRdna1},
-    {"gfx1011", 0x34, &kRdna1},
-    {"gfx1012", 0x35, &kRdna1},
-    {"gfx1013", 0x42, &kRdna1},
-    {"gfx1030", 0x36, &kRdna2, &kRdnaLimits},
-    {"gfx1031", 0x37, &kRdna2, &kRdnaLimits},
-    {"gfx1032", 0x38, &kRdna2, &kRdnaLimits},
-    {"gfx1033", 0x39, &kRdna2, &kRdnaLimits},
-    {"gfx1034", 0x3e, &kRdna2, &kRdnaLimits},
-    {"gfx1035", 0x3d, &kRdna2, &kRdnaLimits},
-    {"gfx1036", 0x45, &kRdna2, &kRdnaLimits},
-    {"gfx1100", 0x41, &kRdna3, &kLargeRdnaLimits},
-    {"gfx1101", 0x46, &kRdna3, &kLargeRdnaLimits},
-    {"gfx1102", 0x47, &kRdna3, &kRdnaLimits},
-    {"gfx1103", 0x44, &kRdna3, &kRdnaLimits},
-    {"gfx1150", 0x43, &kRdna35, &kRdnaLimits},
-    {"gfx1151", 0x4a, &kRdna35, &kLargeRdnaLimits},
-    {"gfx1152", 0x55, &kRdna35, &kRdnaLimits},
-    {"gfx1153", 0x58, &kRdna35, &kRdnaLimits},
-    {"gfx1154", 0x57, &kRdna35, &kRdnaLimits, "gfx1153"},
-    {"gfx1170", 0x5d, &kGfx117},
-    {"gfx1171", 0x5e, &kGfx117},
-    {"gfx1172", 0x5c, &kGfx117},
-    {"gfx1200", 0x48, &kRdna4, &kLargeRdnaLimits},
-    {"gfx1201", 0x4e, &kRdna4, &kLargeRdnaLimits},
-    {"gfx1250", 0x49, &kGfx125, &kGfx1250Limits},
-    {"gfx1251", 0x5a, &kGfx125, &kGfx1250Limits},
-    {"gfx1310", 0x50, &kGfx13},
+    {.name = "gfx600", .elf_machine = 0x20, .family = &kGcn1},
+    {.name = "gfx601", .elf_machine = 0x21, .family = &kGcn1},
+    {.name = "gfx602", .elf_machine = 0x3a, .family = &kGcn1},
+    {.name = "gfx700", .elf_machine = 0x22, .family = &kGcn2},
+    {.name = "gfx701", .elf_machine = 0x23, .family = &kGcn2},
+    {.name = "gfx702", .elf_machine = 0x24, .family = &kGcn2},
+    {.name = "gfx703", .elf_machine = 0x25, .family = &kGcn2},
+    {.name = "gfx704", .elf_machine = 0x26, .family = &kGcn2},
+    {.name = "gfx705", .elf_machine = 0x3b, .family = &kGcn2},
+    {.name = "gfx801", .elf_machine = 0x28, .family = &kGcn3},
+    {.name = "gfx802", .elf_machine = 0x29, .family = &kGcn3},
+    {.name = "gfx803", .elf_machine = 0x2a, .family = &kGcn3},
+    {.name = "gfx805", .elf_machine = 0x3c, .family = &kGcn3},
+    {.name = "gfx810", .elf_machine = 0x2b, .family = &kGcn3},
+    {.name = "gfx900", .elf_machine = 0x2c, .family = &kGcn5, .limits = &kVegaLimits},
+    {.name = "gfx902", .elf_machine = 0x2d, .family = &kGcn5, .limits = &kVegaLimits},
+    {.name = "gfx904", .elf_machine = 0x2e, .family = &kGcn5, .limits = &kVegaLimits},
+    {.name = "gfx906", .elf_machine = 0x2f, .family = &kGcn5, .limits = &kVegaLimits},
+    {.name = "gfx909", .elf_machine = 0x31, .family = &kGcn5, .limits = &kVegaLimits},
+    {.name = "gfx90c", .elf_machine = 0x32, .family = &kGcn5, .limits = &kVegaLimits},
+    {.name = "gfx908", .elf_machine = 0x30, .family = &kCdna1, .limits = &kVegaLimits},
+    {.name = "gfx90a", .elf_machine = 0x3f, .family = &kCdna2, .limits = &kCdna2Limits},
+    {.name = "gfx940",
+     .elf_machine = 0x40,
+     .family = &kCdna3,
+     .limits = &kCdna2Limits,
+     .stand_in = "gfx942"},
+    {.name = "gfx941",
+     .elf_machine = 0x4b,
+     .family = &kCdna3,
+     .limits = &kCdna2Limits,
+     .stand_in = "gfx942"},
+    {.name = "gfx942", .elf_machine = 0x4c, .family = &kCdna3, .limits = &kCdna2Limits},
+    {.name = "gfx950", .elf_machine = 0x4f, .family = &kCdna4, .limits = &kCdna4Limits},
+    {.name = "gfx1010", .elf_machine = 0x33, .family = &kRdna1},
+    {.name = "gfx1011", .elf_machine = 0x34, .family = &kRdna1},
+    {.name = "gfx1012", .elf_machine = 0x35, .family = &kRdna1},
+    {.name = "gfx1013", .elf_machine = 0x42, .family = &kRdna1},
+    {.name = "gfx1030", .elf_machine = 0x36, .family = &kRdna2, .limits = &kRdnaLimits},
+    {.name = "gfx1031", .elf_machine = 0x37, .family = &kRdna2, .limits = &kRdnaLimits},
+    {.name = "gfx1032", .elf_machine = 0x38, .family = &kRdna2, .limits = &kRdnaLimits},
+    {.name = "gfx1033", .elf_machine = 0x39, .family = &kRdna2, .limits = &kRdnaLimits},
+    {.name = "gfx1034", .elf_machine = 0x3e, .family = &kRdna2, .limits = &kRdnaLimits},
+    {.name = "gfx1035", .elf_machine = 0x3d, .family = &kRdna2, .limits = &kRdnaLimits},
+    {.name = "gfx1036", .elf_machine = 0x45, .family = &kRdna2, .limits = &kRdnaLimits},
+    {.name = "gfx1100", .elf_machine = 0x41, .family = &kRdna3, .limits = &kLargeRdnaLimits},
+    {.name = "gfx1101", .elf_machine = 0x46, .family = &kRdna3, .limits = &kLargeRdnaLimits},
+    {.name = "gfx1102", .elf_machine = 0x47, .family = &kRdna3, .limits = &kRdnaLimits},
+    {.name = "gfx1103", .elf_machine = 0x44, .family = &kRdna3, .limits = &kRdnaLimits},
+    {.name = "gfx1150", .elf_machine = 0x43, .family = &kRdna35, .limits = &kRdnaLimits},
+    {.name = "gfx1151", .elf_machine = 0x4a, .family = &kRdna35, .limits = &kLargeRdnaLimits},
+    {.name = "gfx1152", .elf_machine = 0x55, .family = &kRdna35, .limits = &kRdnaLimits},
+    {.name = "gfx1153", .elf_machine = 0x58, .family = &kRdna35, .limits = &kRdnaLimits},
+    {.name = "gfx1154",
+     .elf_machine = 0x57,
+     .family = &kRdna35,
+     .limits = &kRdnaLimits,
+     .stand_in = "gfx1153"},
+    {.name = "gfx1170", .elf_machine = 0x5d, .family = &kGfx117},
+    {.name = "gfx1171", .elf_machine = 0x5e, .family = &kGfx117},
+    {.name = "gfx1172", .elf_machine = 0x5c, .family = &kGfx117},
+    {.name = "gfx1200", .elf_machine = 0x48, .family = &kRdna4, .limits = &kLargeRdnaLimits},
+    {.name = "gfx1201", .elf_machine = 0x4e, .family = &kRdna4, .limits = &kLargeRdnaLimits},
+    {.name = "gfx1250", .elf_machine = 0x49, .family = &kGfx125, .limits = &kGfx1250Limits},
+    {.name = "gfx1251", .elf_machine = 0x5a, .family = &kGfx125, .limits = &kGfx1250Limits},
+    {.name = "gfx1310", .elf_machine = 0x50, .family = &kGfx13},
     // A generic target has limits only if all the parts that it runs on share them.
-    {"gfx9-generic", 0x51, &kGcn5, &kVegaLimits},
-    {"gfx9-4-generic", 0x5f, &kCdna3},
-    {"gfx10-1-generic", 0x52, &kRdna1},
-    {"gfx10-3-generic", 0x53, &kRdna2, &kRdnaLimits},
-    {"gfx11-generic", 0x54, &kRdna3},
-    {"gfx12-generic", 0x59, &kRdna4, &kLargeRdnaLimits},
-    {"gfx12-5-generic", 0x5b, &kGfx125, &kGfx1250Limits, "gfx1250"},
+    {.name = "gfx9-generic", .elf_machine = 0x51, .family = &kGcn5, .limits = &kVegaLimits},
+    {.name = "gfx9-4-generic", .elf_machine = 0x5f, .family = &kCdna3},
+    {.name = "gfx10-1-generic", .elf_machine = 0x52, .family = &kRdna1},
+    {.name = "gfx10-3-generic", .elf_machine = 0x53, .family = &kRdna2, .limits = &kRdnaLimits},
+    {.name = "gfx11-generic", .elf_machine = 0x54, .family = &kRdna3},
+    {.name = "gfx12-generic", .elf_machine = 0x59, .family = &kRdna4, .limits = &kLargeRdnaLimits},
+    {.name = "gfx12-5-generic",
+     .elf_machine = 0x5b,
+     .family = &kGfx125,
+     .limits = &kGfx1250Limits,
+     .stand_in = "gfx1250"},
 });
-
-int MfmaCycles(MatrixUnit unit, std::string_view mnemonic, MatrixShape shape, bool wide_inputs) {
-  if (Contains(mnemonic, "_f64_")) {
-    if (shape.m == 4) return 16;
-    return unit == MatrixUnit::kCdna4 ? 64 : 32;
-  }
-  if (shape.m == 4) return 8;
-  const int full_rate = shape.m;  // 16 cycles for 16x16, and 32 for 32x32.
-  if (Contains(mnemonic, "f8f6f4")) return wide_inputs ? 2 * full_rate : full_rate;
-  const bool halved = unit != MatrixUnit::kCdna1 && (shape.k >= 8 || Contains(mnemonic, "xf32"));
-  return halved ? full_rate : 2 * full_rate;
-}
-
-int Gfx1250WmmaCycles(std::string_view mnemonic, MatrixShape shape) {
-  if (Contains(mnemonic, "swmmac")) return 0;
-  if (Contains(mnemonic, "iu8") || shape.k == 4) return 16;
-  // The four-bit forms of f8f6f4 take 4 cycles and the others 8; a bound takes the lower.
-  return shape.k == 64 || Contains(mnemonic, "f8f6f4") ? 4 : 8;
-}
 
 }  // namespace
 
@@ -212,22 +316,6 @@ std::string_view ProcessorInTargetId(std::string_view target_id) {
   target_id.remove_prefix(std::min(target_id.find("gfx"), target_id.size()));
   const auto ends_name = [](char c) { return !IsWordCharacter(c) && c != '-'; };
   return target_id.substr(0, std::ranges::find_if(target_id, ends_name) - target_id.begin());
-}
-
-int MatrixCycles(MatrixUnit unit, std::string_view mnemonic, MatrixShape shape,
-                 int widest_input_registers) {
-  switch (unit) {
-    case MatrixUnit::kNone:
-      return 0;
-    case MatrixUnit::kRdna3:
-      return Contains(mnemonic, "iu4") ? 16 : 32;
-    case MatrixUnit::kRdna4:
-      return mnemonic.ends_with("f16") ? 16 : 8;
-    case MatrixUnit::kGfx1250:
-      return Gfx1250WmmaCycles(mnemonic, shape);
-    default:
-      return MfmaCycles(unit, mnemonic, shape, widest_input_registers > 6);
-  }
 }
 
 }  // namespace kw

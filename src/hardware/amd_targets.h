@@ -1,5 +1,5 @@
-// Every AMD target that we can name, with its limits and issue rates. docs/hardware.md gives the
-// source of each figure.
+// Every AMD target that we can name, with its limits and issue rates. Its family leads to the other
+// tables: amd_counters.h, amd_hazards.h and amd_matrix.h. docs/hardware.md has the sources in full.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +7,9 @@
 #include <string_view>
 
 namespace kw {
+
+struct AmdHazards;
+struct AmdWaitCounters;
 
 enum class AgprFile : uint8_t {
   kNone,
@@ -29,7 +32,8 @@ struct AmdLimits {
   std::string_view source;
 };
 
-enum class MatrixUnit : uint8_t { kNone, kCdna1, kCdna3, kCdna4, kRdna3, kRdna4, kGfx1250 };
+// Which list of amd_matrix.h applies.
+enum class MatrixUnit : uint8_t { kNone, kCdna1, kCdna2, kCdna3, kCdna4, kRdna3, kRdna4, kGfx1250 };
 
 // Best-case rates. 0 is unknown.
 struct AmdRates {
@@ -41,6 +45,7 @@ struct AmdRates {
   int l1_bytes_per_cycle = 0;   // Likewise.
   MatrixUnit matrix = MatrixUnit::kNone;
   bool has_side_unit = false;  // Transcendentals run beside the VALU, after one issue cycle.
+  std::string_view source;
 };
 
 struct AmdFamily {
@@ -51,6 +56,8 @@ struct AmdFamily {
   AgprFile agprs = AgprFile::kNone;
   bool vgpr_msb = false;  // s_set_vgpr_msb reaches registers above 255.
   AmdRates rates;
+  const AmdWaitCounters* wait_counters = nullptr;  // Every family has them.
+  const AmdHazards* hazards = nullptr;             // Null where they are unknown.
 
   int native_wave_size() const { return wave32 ? 32 : 64; }
 };
