@@ -1,1 +1,1 @@
-kernwright_library(isa_amd PUBLIC kw_object PRIVATE dep::llvm)
+kernwright_library(isa_amd PUBLIC kw_flow kw_object PRIVATE dep::llvm)

@@ -20,6 +20,10 @@
 namespace kw {
 namespace {
 
+using flow::kBothHalves;
+using flow::kHighHalf;
+using flow::kLowHalf;
+
 // s_set_vgpr_msb with each of its four fields set to that field's own number.
 constexpr uint8_t kMsbProbe = 0b11'10'01'00;
 constexpr uint32_t kSetVgprMsbWord = 0xbf860000;

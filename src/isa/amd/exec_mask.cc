@@ -1,16 +1,34 @@
+// To know where lanes come back, this follows what each SGPR holds of earlier masks. These are the
+// patterns that compilers write, with the depth after each instruction:
+//
+//   if     s_and_saveexec_b64 s[0:1], vcc     1   s[0:1] is a copy of the mask at depth 0
+//          s_xor_b64 s[0:1], exec, s[0:1]     1   s[0:1] is the rest of it: the lanes now off
+//   else   s_or_saveexec_b64 s[0:1], s[0:1]   0   s[0:1] is the lanes of the `if`: the rest again
+//          s_xor_b64 exec, exec, s[0:1]       1
+//   end    s_or_b64 exec, exec, s[0:1]        0
+//
+//   loop   ...                                1   counted at the header
+//          s_andn2_b64 exec, exec, s[2:3]     1   s[2:3] is the rest: the lanes that are done
+//          s_cbranch_execnz loop
+//          s_or_b64 exec, exec, s[2:3]        0
 #include "isa/amd/exec_mask.h"
 
 #include <algorithm>
 #include <array>
-#include <utility>
+#include <optional>
 
 namespace kw {
 namespace {
 
+using flow::LaneMask;
+
+// Also the depth of a mask that cannot be traced.
 constexpr int kMaxDepth = 100;
+constexpr int kLanesPerSgpr = 32;
+constexpr int kAllLanes = -1;
 
 // What an SGPR holds, relative to the mask at some depth.
-struct Saved {
+struct SavedMask {
   enum class Kind : uint8_t {
     kUnknown,
     kCopy,    // That mask.
@@ -20,16 +38,21 @@ struct Saved {
   Kind kind = Kind::kUnknown;
   int8_t depth = 0;
 
-  bool Restores() const { return kind == Kind::kCopy || kind == Kind::kRest; }
-  bool operator==(const Saved&) const = default;
-};
-using enum Saved::Kind;
+  bool IsKnown() const { return kind != Kind::kUnknown; }
 
+  // Whether adding it to the active lanes gives that mask back.
+  bool Restores() const { return kind == Kind::kCopy || kind == Kind::kRest; }
+
+  bool operator==(const SavedMask&) const = default;
+};
+using enum SavedMask::Kind;
+
+// The depth of the mask, and what the SGPRs hold, at one place in the code.
 class Tracker {
  public:
-  int8_t depth() const { return depth_; }
   void Narrow() { depth_ = static_cast<int8_t>(std::min(depth_ + 1, kMaxDepth)); }
 
+  // Where paths meet, keeps only what holds on both.
   void JoinWith(const Tracker& other) {
     depth_ = std::max(depth_, other.depth_);
     for (size_t i = 0; i < saved_.size(); ++i) {
@@ -37,118 +60,145 @@ class Tracker {
     }
   }
 
-  // `leaves_loop` says that the instruction switches off the lanes that are done with a loop.
-  MaskState Step(const Instruction& instruction, int wave_size, bool leaves_loop) {
-    MaskState state{.depth = depth_};
+  // `ends_loop_pass` says that the instruction's block switches off the lanes that are done with a
+  // loop.
+  LaneMask Step(const Instruction& instruction, int wave_size, bool ends_loop_pass) {
+    LaneMask mask{.depth = depth_};
     const Opcode& opcode = *instruction.opcode;
     const Sources sources = SourcesOf(instruction);
-    Saved result;
+    SavedMask result;
     if (opcode.narrows_exec) {
       Narrow();
     } else if (opcode.saves_exec) {
-      result = SaveAndSet(opcode.scalar_op, sources.other, state);
+      result = SaveAndSetExec(opcode.scalar_op, sources.saved, mask);
     } else if (!instruction.WritesExec()) {
-      result = Derive(opcode.scalar_op, sources);
-    } else if (instruction.operands()[0].count * 32 < wave_size) {
-      SetUnknown(state);
+      result = ResultOf(opcode.scalar_op, sources);
+    } else if (instruction.operands()[0].count * kLanesPerSgpr < wave_size) {
+      LoseTrack(mask);  // It sets only half of the mask.
     } else {
-      Set(instruction, sources, leaves_loop, state);
+      SetExec(instruction, sources, ends_loop_pass, mask);
     }
     for (const Operand& operand : instruction.operands()) {
       if (operand.is_written && operand.is_scalar()) Store(operand, result);
     }
-    return state;
+    return mask;
   }
 
  private:
   struct Sources {
     bool has_exec = false;
-    Saved other;  // The best known among the rest.
+    SavedMask saved;  // Of the other sources, the first that restores, or else the last known.
   };
 
-  Saved Load(const Operand& operand) const {
+  // A pair of SGPRs holds a mask only if both halves do.
+  SavedMask Load(const Operand& operand) const {
     const auto held = std::span(saved_).subspan(operand.first - kFirstSgpr, operand.count);
-    return std::ranges::count(held, held[0]) == operand.count ? held[0] : Saved{};
+    return std::ranges::count(held, held[0]) == operand.count ? held[0] : SavedMask{};
   }
 
-  void Store(const Operand& operand, Saved value) {
+  void Store(const Operand& operand, SavedMask value) {
     std::fill_n(saved_.begin() + (operand.first - kFirstSgpr), operand.count, value);
   }
 
   Sources SourcesOf(const Instruction& instruction) const {
     Sources sources;
     if (instruction.opcode->scalar_op == ScalarOp::kOther) return sources;
-    if (instruction.immediate_count > 0 && instruction.immediates[0] == -1)
-      sources.other = {kCopy, 0};
+    if (instruction.immediate_count > 0 && instruction.immediates[0] == kAllLanes)
+      sources.saved = {kCopy, 0};
     for (const Operand& operand : instruction.operands()) {
       if (operand.is_written || !operand.is_scalar()) continue;
       if (operand.is_exec()) {
         sources.has_exec = true;
-      } else if (!sources.other.Restores() && Load(operand).kind != kUnknown) {
-        sources.other = Load(operand);
+      } else if (!sources.saved.Restores() && Load(operand).IsKnown()) {
+        sources.saved = Load(operand);
       }
     }
     return sources;
   }
 
-  Saved Derive(ScalarOp op, const Sources& sources) const {
-    const Saved current{kCopy, depth_};
-    if (op == ScalarOp::kMove) return sources.has_exec ? current : sources.other;
-    if (op == ScalarOp::kAnd && (sources.has_exec || sources.other == current))
+  // Of an instruction that leaves the mask alone.
+  SavedMask ResultOf(ScalarOp op, const Sources& sources) const {
+    const SavedMask current{kCopy, depth_};
+    if (op == ScalarOp::kMove) return sources.has_exec ? current : sources.saved;
+    if (op == ScalarOp::kAnd && (sources.has_exec || sources.saved == current))
       return {kSubset, depth_};
-    if (op == ScalarOp::kXor && sources.other.kind != kUnknown) return {kRest, sources.other.depth};
+    if (op == ScalarOp::kXor && sources.saved.IsKnown()) return {kRest, sources.saved.depth};
     return {};
   }
 
-  void ReturnTo(int8_t depth, MaskState& state) {
-    state.returning_from = std::min(depth, depth_);
+  void ReturnTo(int8_t depth, LaneMask& mask) {
+    mask.returning_from = std::min(depth, depth_);
     depth_ = depth;
   }
 
-  void SetUnknown(MaskState& state) {
-    state.returning_from = 0;
+  // Any lanes may have come back, and any may have gone.
+  void LoseTrack(LaneMask& mask) {
+    mask.returning_from = 0;
     depth_ = kMaxDepth;
   }
 
-  Saved SaveAndSet(ScalarOp op, Saved source, MaskState& state) {
-    const Saved before{kCopy, depth_};
+  // Runs s_*_saveexec, and returns what it saves: the mask from before it.
+  SavedMask SaveAndSetExec(ScalarOp op, SavedMask source, LaneMask& mask) {
+    const SavedMask old_mask{kCopy, depth_};
+    // At the turn from `if` to `else`, the old mask holds the lanes that the `else` leaves out.
+    const SavedMask lanes_of_if{kRest, source.depth};
     if (op == ScalarOp::kAnd) {
       Narrow();
-    } else if (source.Restores() && (op == ScalarOp::kOr || op == ScalarOp::kAndNot)) {
-      ReturnTo(source.depth, state);
-      if (op == ScalarOp::kAndNot) Narrow();
-      // At the turn from `if` to `else`, the old mask holds the lanes that the `else` leaves out.
-      if (source.kind == kRest || op == ScalarOp::kAndNot) return {kRest, source.depth};
-    } else {
-      SetUnknown(state);
+      return old_mask;
     }
-    return before;
+    if (op == ScalarOp::kOr && source.Restores()) {
+      ReturnTo(source.depth, mask);
+      return source.kind == kRest ? lanes_of_if : old_mask;
+    }
+    // The whole turn in one instruction.
+    if (op == ScalarOp::kAndNot && source.Restores()) {
+      ReturnTo(source.depth, mask);
+      Narrow();
+      return lanes_of_if;
+    }
+    LoseTrack(mask);
+    return old_mask;
   }
 
-  void Set(const Instruction& instruction, const Sources& sources, bool leaves_loop,
-           MaskState& state) {
+  // Runs an instruction whose destination is the whole mask.
+  void SetExec(const Instruction& instruction, const Sources& sources, bool ends_loop_pass,
+               LaneMask& mask) {
     const ScalarOp op = instruction.opcode->scalar_op;
-    const Saved source = sources.other;
-    if ((op == ScalarOp::kMove && source.kind == kCopy) ||
-        (op == ScalarOp::kOr && sources.has_exec && source.Restores())) {
-      ReturnTo(source.depth, state);
-    } else if ((op == ScalarOp::kMove || op == ScalarOp::kXor) && source.kind != kUnknown) {
-      ReturnTo(source.depth, state);
+    const SavedMask source = sources.saved;
+    const bool restores_earlier_mask =
+        (op == ScalarOp::kMove && source.kind == kCopy) ||
+        (op == ScalarOp::kOr && sources.has_exec && source.Restores());
+    const bool picks_from_earlier_mask =
+        (op == ScalarOp::kMove || op == ScalarOp::kXor) && source.IsKnown();
+    const bool switches_lanes_off =
+        (op == ScalarOp::kAnd || op == ScalarOp::kAndNot) && sources.has_exec;
+    if (restores_earlier_mask) {
+      ReturnTo(source.depth, mask);
+    } else if (picks_from_earlier_mask) {
+      ReturnTo(source.depth, mask);
       Narrow();
-    } else if ((op == ScalarOp::kAnd || op == ScalarOp::kAndNot) && sources.has_exec) {
-      // The loop's header already counted this narrowing.
-      if (!leaves_loop) Narrow();
-      const Operand& lanes = instruction.operands().back();
-      if (op == ScalarOp::kAndNot && !lanes.is_exec())
-        Store(lanes, {kRest, static_cast<int8_t>(std::max(depth_ - 1, 0))});
+    } else if (switches_lanes_off) {
+      // A loop's header has already counted this narrowing.
+      if (!ends_loop_pass) Narrow();
+      const Operand& removed_lanes = instruction.operands().back();
+      const auto outer_depth = static_cast<int8_t>(std::max(depth_ - 1, 0));
+      if (op == ScalarOp::kAndNot && !removed_lanes.is_exec())
+        Store(removed_lanes, {kRest, outer_depth});
     } else {
-      SetUnknown(state);
+      LoseTrack(mask);
     }
   }
 
   int8_t depth_ = 0;
-  std::array<Saved, kRegisterCount - kFirstSgpr> saved_{};
+  std::array<SavedMask, kRegisterCount - kFirstSgpr> saved_{};
 };
+
+bool ChangesMask(const Code& code) {
+  for (int i = 0; i < code.size(); ++i) {
+    if (code[i].WritesExec()) return true;
+  }
+  return false;
+}
 
 // Whether the block ends a pass through its loop by testing for active lanes.
 bool EndsDivergentLoop(const Code& code, const ControlFlow& flow, const Block& block) {
@@ -159,37 +209,44 @@ bool EndsDivergentLoop(const Code& code, const ControlFlow& flow, const Block& b
                              [&](int successor) { return !flow.InLoop(successor, loop); });
 }
 
+// Joins the paths into a block, except for the edges that close loops.
+Tracker AtStartOf(const ControlFlow& flow, const Block& block, const std::vector<Tracker>& at_end) {
+  std::optional<Tracker> joined;
+  for (const int predecessor : block.predecessors) {
+    if (flow.blocks[predecessor].rank >= block.rank) continue;
+    if (joined) {
+      joined->JoinWith(at_end[predecessor]);
+    } else {
+      joined = at_end[predecessor];
+    }
+  }
+  return joined.value_or(Tracker());
+}
+
 }  // namespace
 
-std::vector<MaskState> TraceExecMask(const Code& code, const ControlFlow& flow) {
-  std::vector<MaskState> states(code.size());
-  bool mask_changes = false;
-  for (int i = 0; i < code.size() && !mask_changes; ++i) mask_changes = code[i].WritesExec();
-  if (!mask_changes) return states;
+std::vector<LaneMask> TraceExecMask(const Code& code, const ControlFlow& flow) {
+  if (!ChangesMask(code)) return {};
 
   // Lanes leave a divergent loop one by one, so its whole body runs under a partial mask. With that
   // applied at the header, one pass that ignores back edges is enough.
-  std::vector<bool> divergent_header(flow.blocks.size());
+  std::vector<bool> is_divergent_header(flow.blocks.size());
   for (const Block& block : flow.blocks) {
-    if (block.loop && EndsDivergentLoop(code, flow, block))
-      divergent_header[flow.loops[*block.loop].header] = true;
+    if (EndsDivergentLoop(code, flow, block))
+      is_divergent_header[flow.loops[*block.loop].header] = true;
   }
-  std::vector<Tracker> at_exit(flow.blocks.size());
+  std::vector<LaneMask> masks(code.size());
+  std::vector<Tracker> at_end(flow.blocks.size());
   for (const int id : flow.order) {
     const Block& block = flow.blocks[id];
-    Tracker& tracker = at_exit[id];
-    bool first = true;
-    for (const int predecessor : block.predecessors) {
-      if (flow.blocks[predecessor].rank >= block.rank) continue;
-      if (std::exchange(first, false)) tracker = at_exit[predecessor];
-      tracker.JoinWith(at_exit[predecessor]);
-    }
-    if (divergent_header[id]) tracker.Narrow();
-    const bool leaves_loop = EndsDivergentLoop(code, flow, block);
+    Tracker tracker = AtStartOf(flow, block, at_end);
+    if (is_divergent_header[id]) tracker.Narrow();
+    const bool ends_loop_pass = EndsDivergentLoop(code, flow, block);
     for (int i = block.begin; i < block.end; ++i)
-      states[i] = tracker.Step(code[i], code.wave_size(), leaves_loop);
+      masks[i] = tracker.Step(code[i], code.wave_size(), ends_loop_pass);
+    at_end[id] = tracker;
   }
-  return states;
+  return masks;
 }
 
 }  // namespace kw

@@ -13,23 +13,15 @@
 // takes a value that cannot be traced, it is assumed to be partial, which can only lengthen lives.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
+#include "flow/liveness.h"
 #include "isa/amd/code.h"
 #include "isa/amd/control_flow.h"
 
 namespace kw {
 
-struct MaskState {
-  static constexpr int8_t kNoLanesReturn = -1;
-
-  int8_t depth = 0;  // When the instruction runs. 0 is every lane that the wave started with.
-  int8_t returning_from =
-      kNoLanesReturn;  // It may switch on lanes that were last active at this depth.
-};
-
-// One entry for each instruction.
-std::vector<MaskState> TraceExecMask(const Code& code, const ControlFlow& flow);
+// One entry for each instruction, or none at all if the mask never changes.
+std::vector<flow::LaneMask> TraceExecMask(const Code& code, const ControlFlow& flow);
 
 }  // namespace kw

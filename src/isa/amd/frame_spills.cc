@@ -18,7 +18,7 @@
 #include <set>
 #include <vector>
 
-#include "isa/amd/register_set.h"
+#include "flow/register_set.h"
 
 namespace kw {
 namespace {
@@ -112,10 +112,9 @@ class FrameScan {
     if (instruction.operand_count != 2 || instruction.immediate_count != 1) return;
     const std::span<const Operand> operands = instruction.operands();
     const int number = instruction.immediates[0];
-    if (instruction.opcode->mnemonic.starts_with("v_writelane"))
+    if (instruction.opcode->writes_lane)
       written_lanes_.push_back({operands[0].FirstUnder(msb), number});
-    if (instruction.opcode->mnemonic.starts_with("v_readlane"))
-      read_lanes_.insert({operands[1].FirstUnder(msb), number});
+    if (instruction.opcode->reads_lane) read_lanes_.insert({operands[1].FirstUnder(msb), number});
   }
 
   // An offset that is too large for the instruction is first added to the pointer in a spare SGPR.
@@ -175,8 +174,8 @@ class FrameScan {
 
   const Code& code_;
   std::map<int, FrameOffset> pointers_{{kStackPointer, {.pointer = kStackPointer}}};
-  RegisterSet named_;
-  RegisterSet written_;
+  flow::RegisterSet named_;
+  flow::RegisterSet written_;
   std::vector<SlotUse> stores_;
   std::vector<SlotUse> stores_of_unwritten_;
   std::set<SlotUse> loads_;

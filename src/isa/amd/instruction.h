@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "flow/routine.h"
 #include "isa/amd/opcode.h"
 
 namespace kw {
@@ -16,11 +17,6 @@ inline constexpr int kVcc = kFirstSgpr + 106;  // The numbered SGPRs end here.
 inline constexpr int kExec = kFirstSgpr + 126;
 inline constexpr int kRegisterCount = kFirstSgpr + 128;
 
-// The 16-bit halves of a vector register, as bits.
-inline constexpr uint8_t kLowHalf = 1;
-inline constexpr uint8_t kHighHalf = 2;
-inline constexpr uint8_t kBothHalves = kLowHalf | kHighHalf;
-
 // Consecutive registers that an instruction names.
 struct Operand {
   uint16_t first = 0;
@@ -31,7 +27,7 @@ struct Operand {
   uint8_t msb_slot : 2 = 0;    // Which field of s_set_vgpr_msb extends a VGPR's number.
   bool ignores_msb : 1 = false;
 
-  uint8_t halves : 2 = kBothHalves;
+  uint8_t halves : 2 = flow::kBothHalves;
 
   bool is_vgpr() const { return first < kFirstAgpr; }
   bool is_scalar() const { return first >= kFirstSgpr; }

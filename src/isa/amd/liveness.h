@@ -1,22 +1,33 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
+#include "flow/register_set.h"
 #include "isa/amd/code.h"
 #include "isa/amd/control_flow.h"
-#include "isa/amd/register_set.h"
 
 namespace kw {
 
+struct RegisterCounts {
+  uint16_t vgprs = 0;
+  uint16_t agprs = 0;
+  uint16_t sgprs = 0;
+};
+
+// Registers by the numbers of instruction.h.
+struct RegisterSet : flow::RegisterSet {
+  // VCC and EXEC are not counted.
+  RegisterCounts Count() const;
+};
+
+// flow::Liveness, with AMD's names for the files.
 struct Liveness {
-  // For each instruction and file, the larger of two counts: the values alive as it starts, and
-  // those alive as it ends together with what it wrote.
-  std::vector<RegisterCounts> live;
+  std::vector<RegisterCounts> live;  // For each instruction.
   RegisterSet referenced;
 };
 
-// `preloaded` are the registers that the hardware fills at launch. Any other that is read before
-// some write is taken as an input too.
+// `preloaded` are the registers that the hardware fills at launch.
 Liveness AnalyzeLiveness(const Code& code, const ControlFlow& flow, const RegisterSet& preloaded);
 
 }  // namespace kw

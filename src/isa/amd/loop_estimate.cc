@@ -1,9 +1,17 @@
+// A wave's instructions are spread over units that work side by side, so a pass through a loop
+// takes at least as long as its busiest unit needs. On gfx942, a pass with
+//
+//   8 v_mfma_f32_16x16x16_f16     8 x 16 cycles                       matrix  128
+//   10 v_add_f32                  10 x 4 cycles                       valu     40
+//   6 ds_read_b128                6 x 1,024 bytes, from four SIMDs,
+//                                 at 128 bytes a cycle                lds     192
+//
+// is bound by LDS. This file prices each block, and flow/loop_costs.cc finds the cheapest paths.
 #include "isa/amd/loop_estimate.h"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
+#include "flow/loop_costs.h"
 #include "support/arithmetic.h"
 #include "support/text.h"
 
@@ -13,13 +21,11 @@ namespace {
 using enum InstructionClass;
 
 // Indexes of kUnitNames, and then RDNA's transcendental unit, which is reported with the VALU.
+// Costs are in bytes for LDS and memory, and in cycles for the others.
 enum Unit : uint8_t { kMatrixUnit, kValuUnit, kSaluUnit, kLdsUnit, kMemoryUnit, kSideUnit };
+static_assert(kSideUnit < flow::kMaxUnits);
 
 constexpr int kSimdsPerCu = 4;
-constexpr int64_t kUnreached = std::numeric_limits<int64_t>::max();
-
-// Bytes for LDS and memory, and cycles for the other units.
-using Work = std::array<int64_t, kSideUnit + 1>;
 
 int64_t MatrixFlops(const Instruction& instruction, int wave_size) {
   const Opcode& opcode = *instruction.opcode;
@@ -43,141 +49,138 @@ int MatrixCyclesOf(const Instruction& instruction, MatrixUnit unit) {
 
 int ValuCycles(const Opcode& opcode, const AmdRates& rates) {
   if (opcode.is_double) return std::max(rates.double_cycles, rates.valu_cycles);
-  return opcode.is_transcendental && !rates.has_side_unit ? rates.transcendental_cycles
-                                                          : rates.valu_cycles;
+  if (opcode.is_transcendental && !rates.has_side_unit) return rates.transcendental_cycles;
+  return rates.valu_cycles;
 }
 
-// Adds the block to `estimate`, and returns what it asks of each unit.
-Work AddBlock(const Code& code, const Block& block, LoopEstimate& estimate) {
+// With every lane active.
+int64_t BytesMoved(const Code& code, const Instruction& instruction) {
+  return int64_t{instruction.opcode->bytes_per_lane} * code.wave_size();
+}
+
+flow::BlockCost CostOf(const Code& code, const Block& block) {
   const AmdRates& rates = code.family().rates;
-  Work work{};
-  estimate.counts.Add(code, block.begin, block.end);
+  flow::BlockCost cost;
   for (int i = block.begin; i < block.end; ++i) {
     const Instruction& instruction = code[i];
-    const int64_t bytes = int64_t{instruction.opcode->bytes_per_lane} * code.wave_size();
-    switch (const InstructionClass kind = code.ClassOf(instruction)) {
+    const Opcode& opcode = *instruction.opcode;
+    switch (opcode.kind) {
       case kMatrix:
-        estimate.matrix_flops += MatrixFlops(instruction, code.wave_size());
-        work[kMatrixUnit] += MatrixCyclesOf(instruction, rates.matrix);
+        cost.units[kMatrixUnit] += MatrixCyclesOf(instruction, rates.matrix);
         break;
       case kValu:
-        work[kValuUnit] += ValuCycles(*instruction.opcode, rates);
-        if (instruction.opcode->is_transcendental) work[kSideUnit] += rates.transcendental_cycles;
+        cost.units[kValuUnit] += ValuCycles(opcode, rates);
+        if (opcode.is_transcendental) cost.units[kSideUnit] += rates.transcendental_cycles;
         break;
       case kSalu:
       case kScalarMemory:
-        work[kSaluUnit] += rates.salu_cycles;
+        cost.units[kSaluUnit] += rates.salu_cycles;
         break;
       case kLds:
-        estimate.lds_bytes += bytes;
-        work[kLdsUnit] += bytes;
+        cost.units[kLdsUnit] += BytesMoved(code, instruction);
         break;
       case kGlobalLoad:
       case kGlobalStore:
       case kGlobalAtomic:
-        (kind == kGlobalLoad ? estimate.global_load_bytes : estimate.global_store_bytes) += bytes;
-        work[kMemoryUnit] += bytes;
-        break;
       case kScratch:
-        estimate.scratch_bytes += bytes;
-        work[kMemoryUnit] += bytes;
+        cost.units[kMemoryUnit] += BytesMoved(code, instruction);
         break;
       default:
         break;
     }
   }
+  // This jumps over code when no lane is active.
+  cost.jump_is_unusual = code[block.end - 1].opcode->mnemonic == "s_cbranch_execz";
+  return cost;
+}
+
+flow::BlockWork WorkOf(const Code& code, const Block& block) {
+  flow::BlockWork work;
+  for (int i = block.begin; i < block.end; ++i) {
+    const Opcode& opcode = *code[i].opcode;
+    if (opcode.kind == kMatrix) work.matrix_flops += MatrixFlops(code[i], code.wave_size());
+    if (opcode.is_retry) work.retries = true;
+  }
   return work;
 }
 
-// `least` is scratch space with an entry for each block.
-LoopEstimate EstimateLoop(const Code& code, const ControlFlow& flow, int index,
-                          std::vector<Work>& least) {
-  const Loop& loop = flow.loops[index];
-  LoopEstimate estimate;
-  Work whole_pass;
-  whole_pass.fill(kUnreached);
-  for (const int id : loop.blocks) least[id] = whole_pass;
-  least[loop.header] = {};
-  for (const int id : loop.blocks) {
-    const Block& block = flow.blocks[id];
-    const Work own = AddBlock(code, block, estimate);
-    const auto ways_on =
-        std::ranges::count_if(block.successors, [&](int next) { return flow.InLoop(next, index); });
-    estimate.has_branches = estimate.has_branches || ways_on > 1;
-    if (least[id][0] == kUnreached) continue;
-    // A jump over code with no active lane is not the case that anyone tunes for.
-    const bool skips_idle_code =
-        ways_on > 1 && code[block.end - 1].opcode->mnemonic == "s_cbranch_execz";
-    for (const int next : block.successors) {
-      const bool is_back_edge = next != loop.header && flow.blocks[next].rank <= block.rank;
-      const bool is_skip = skips_idle_code && next == block.jump_target;
-      if (!flow.InLoop(next, index) || is_back_edge || is_skip) continue;
-      Work& reached = next == loop.header ? whole_pass : least[next];
-      for (size_t unit = 0; unit < own.size(); ++unit)
-        reached[unit] = std::min(reached[unit], least[id][unit] + own[unit]);
-    }
+// An entry for each block. Those outside loops are never looked at, and stay empty.
+template <typename Figures>
+std::vector<Figures> ForBlocksInLoops(const Code& code, const ControlFlow& flow,
+                                      Figures (*measure)(const Code&, const Block&)) {
+  std::vector<Figures> figures(flow.blocks.size());
+  for (size_t id = 0; id < flow.blocks.size(); ++id) {
+    if (flow.blocks[id].loop) figures[id] = measure(code, flow.blocks[id]);
   }
-
-  const AmdRates& rates = code.family().rates;
-  if (whole_pass[0] == kUnreached || rates.valu_cycles == 0) return estimate;
-  whole_pass[kValuUnit] = std::max(whole_pass[kValuUnit], whole_pass[kSideUnit]);
-  for (const Unit unit : {kMatrixUnit, kValuUnit, kSaluUnit})
-    estimate.cycles[unit] = whole_pass[unit];
-  for (const auto& [unit, rate] : {std::pair{kLdsUnit, rates.lds_bytes_per_cycle},
-                                   std::pair{kMemoryUnit, rates.l1_bytes_per_cycle}}) {
-    if (rate > 0) estimate.cycles[unit] = DivideCeil(whole_pass[unit] * kSimdsPerCu, rate);
-  }
-  return estimate;
+  return figures;
 }
 
-// A short loop around a compare-and-swap or a sleep is meant to run once.
-bool IsRetryLoop(const Code& code, const ControlFlow& flow, const Loop& loop) {
-  constexpr int kLongestRetry = 32;
-  int instructions = 0;
-  bool retries = false;
-  for (const int id : loop.blocks) {
-    for (int i = flow.blocks[id].begin; i < flow.blocks[id].end; ++i) {
-      if (++instructions > kLongestRetry) return false;
-      retries = retries || code[i].opcode->is_retry;
+void AddTotals(const Code& code, const Block& block, LoopEstimate& estimate) {
+  estimate.counts.Add(code, block.begin, block.end);
+  for (int i = block.begin; i < block.end; ++i) {
+    const Instruction& instruction = code[i];
+    switch (code.ClassOf(instruction)) {
+      case kMatrix:
+        estimate.matrix_flops += MatrixFlops(instruction, code.wave_size());
+        break;
+      case kLds:
+        estimate.lds_bytes += BytesMoved(code, instruction);
+        break;
+      case kGlobalLoad:
+        estimate.global_load_bytes += BytesMoved(code, instruction);
+        break;
+      case kGlobalStore:
+      case kGlobalAtomic:
+        estimate.global_store_bytes += BytesMoved(code, instruction);
+        break;
+      case kScratch:
+        estimate.scratch_bytes += BytesMoved(code, instruction);
+        break;
+      default:
+        break;
     }
   }
-  return retries;
+}
+
+// For a unit that the SIMDs of a CU share. Empty if its rate is unknown.
+std::optional<int64_t> CyclesToMove(int64_t bytes_per_wave, int bytes_per_cycle) {
+  if (bytes_per_cycle == 0) return std::nullopt;
+  return DivideCeil(bytes_per_wave * kSimdsPerCu, bytes_per_cycle);
+}
+
+void SetCycles(const flow::UnitCosts& least, const AmdRates& rates, LoopEstimate& estimate) {
+  const bool rates_are_known = rates.valu_cycles > 0;
+  if (!rates_are_known) return;
+  estimate.cycles[kMatrixUnit] = least[kMatrixUnit];
+  estimate.cycles[kValuUnit] = std::max(least[kValuUnit], least[kSideUnit]);
+  estimate.cycles[kSaluUnit] = least[kSaluUnit];
+  estimate.cycles[kLdsUnit] = CyclesToMove(least[kLdsUnit], rates.lds_bytes_per_cycle);
+  estimate.cycles[kMemoryUnit] = CyclesToMove(least[kMemoryUnit], rates.l1_bytes_per_cycle);
 }
 
 }  // namespace
 
 std::optional<size_t> LoopEstimate::BindingUnit() const {
   const auto most = std::ranges::max_element(cycles);
-  if (most->value_or(0) == 0) return std::nullopt;
+  if (!KnownAbove(*most, 0)) return std::nullopt;
   return most - cycles.begin();
 }
 
 std::vector<LoopEstimate> EstimateLoops(const Code& code, const ControlFlow& flow) {
+  const std::vector<flow::LoopPass> passes =
+      flow::CheapestPasses(flow, ForBlocksInLoops(code, flow, CostOf));
   std::vector<LoopEstimate> estimates(flow.loops.size());
-  std::vector<Work> least(flow.blocks.size());
-  for (size_t i = 0; i < estimates.size(); ++i)
-    estimates[i] = EstimateLoop(code, flow, static_cast<int>(i), least);
+  for (size_t loop = 0; loop < estimates.size(); ++loop) {
+    LoopEstimate& estimate = estimates[loop];
+    for (const int id : flow.loops[loop].blocks) AddTotals(code, flow.blocks[id], estimate);
+    estimate.has_branches = passes[loop].has_branches;
+    if (passes[loop].least) SetCycles(*passes[loop].least, code.family().rates, estimate);
+  }
   return estimates;
 }
 
 std::optional<int> MainLoop(const Code& code, const ControlFlow& flow) {
-  constexpr double kAssumedTrips = 8;
-  if (flow.loops.empty()) return std::nullopt;
-  std::vector<std::pair<double, double>> scores(flow.loops.size());
-  std::vector<bool> retries(flow.loops.size());
-  for (size_t i = 0; i < retries.size(); ++i) retries[i] = IsRetryLoop(code, flow, flow.loops[i]);
-  for (const Block& block : flow.blocks) {
-    if (!block.loop) continue;
-    const double weight =
-        retries[*block.loop] ? 0 : std::pow(kAssumedTrips, flow.loops[*block.loop].depth);
-    auto& [matrix_work, instructions] = scores[*block.loop];
-    instructions += weight * (block.end - block.begin);
-    for (int i = block.begin; i < block.end; ++i) {
-      if (code[i].opcode->kind == kMatrix)
-        matrix_work += weight * static_cast<double>(MatrixFlops(code[i], code.wave_size()));
-    }
-  }
-  return std::ranges::max_element(scores) - scores.begin();
+  return flow::MainLoop(flow, ForBlocksInLoops(code, flow, WorkOf));
 }
 
 }  // namespace kw

@@ -37,8 +37,7 @@ struct LoopEstimate {
 // One for each of `flow.loops`.
 std::vector<LoopEstimate> EstimateLoops(const Code& code, const ControlFlow& flow);
 
-// The loop that most likely holds the kernel's time. Trip counts are unknown, so this prefers the
-// most matrix work, or else the most instructions, and takes a nested loop to run more often.
+// The loop that most likely holds the kernel's time, as flow/loop_costs.h judges it.
 std::optional<int> MainLoop(const Code& code, const ControlFlow& flow);
 
 }  // namespace kw

@@ -121,6 +121,8 @@ void DescribeValu(std::string_view name, Opcode& opcode) {
   opcode.is_transcendental = StartsWithAny(
       name, {"v_exp_", "v_log_", "v_rcp_", "v_rsq_", "v_sqrt_", "v_sin_", "v_cos_", "v_tanh_"});
   opcode.is_double = StartsWithAny(name, {"v_fma_f64", "v_fmac_f64", "v_add_f64", "v_mul_f64"});
+  opcode.reads_lane = name.starts_with("v_readlane");
+  opcode.writes_lane = name.starts_with("v_writelane");
   opcode.narrows_exec = name.starts_with("v_cmpx_");
 }
 

@@ -6,19 +6,13 @@
 #include <string>
 #include <string_view>
 
+#include "flow/routine.h"
 #include "hardware/amd_targets.h"
 #include "model/instruction_mix.h"
 
 namespace kw {
 
-enum class Control : uint8_t {
-  kNone,
-  kJump,
-  kConditionalJump,
-  kIndirectJump,
-  kCall,
-  kEnd,
-};
+using flow::Control;
 
 // The scalar operations that we follow, for execution masks and long jumps.
 enum class ScalarOp : uint8_t {
@@ -63,6 +57,8 @@ struct Opcode {
   bool saves_exec : 1 = false;       // s_*_saveexec
   bool narrows_exec : 1 = false;     // v_cmpx_*
   bool indexes_registers : 1 = false;
+  bool reads_lane : 1 = false;          // v_readlane, from one lane of a VGPR to an SGPR.
+  bool writes_lane : 1 = false;         // v_writelane, the other way.
   bool reads_destination : 1 = false;   // As v_fmac and s_mulk do.
   bool merges_destination : 1 = false;  // Leaves some bits or lanes of it as they were.
 };

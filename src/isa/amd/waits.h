@@ -2,24 +2,24 @@
 
 #include <vector>
 
+#include "flow/waits.h"
 #include "isa/amd/code.h"
 #include "isa/amd/control_flow.h"
 
 namespace kw {
 
-// A memory operation that some path leaves outstanding until a wait.
-struct AwaitedOperation {
-  int instruction = 0;
-  int instructions_between = 0;  // On the shortest such path.
-  int matrix_between = 0;
-};
+using flow::AwaitedOperation;
 
-// One counter of one wait instruction.
+// flow::WaitSite, with AMD's name for the counter.
 struct WaitSite {
   int instruction = 0;
   WaitLimit limit;
   std::vector<AwaitedOperation> operations;  // Nearest first. Empty if nothing can be outstanding.
 };
+
+// Tells `routine` what its last instruction waits for, and which counters count it.
+void AddCounterEvents(const AmdFamily& family, const Instruction& instruction,
+                      flow::Routine& routine);
 
 // In layout order. expcnt and xcnt, which guard an operation's source registers and not its
 // result, are not followed and have no sites.

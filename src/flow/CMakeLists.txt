@@ -1,0 +1,1 @@
+kernwright_library(flow PUBLIC kw_support)

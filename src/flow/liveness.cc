@@ -1,0 +1,311 @@
+// A register is live where it may hold a value that will be read. That is where it is both
+// "needed" and "filled".
+//
+// Needed is found backwards: a read makes a register needed, and a write ends that. A write that
+// is merged or predicated does not, because some of the old value may survive it. Nor does a write
+// reach lanes that are switched off:
+//
+//                                    needed before it, by
+//                          depth     active lanes    lanes off since depth 0
+//   1  r1 = 0                0       -               -
+//   2  switch some off       0       -               r1
+//   3  r1 = 1                1       -               r1
+//   4  switch them on        1       r1              r1
+//   5  store r1              0       r1              -
+//
+// What is needed where lanes come back (4) is copied to a set for the depth that they left at. Only
+// a write at that depth or a shallower one (1, but not 3) clears it there.
+//
+// Where a routine writes 16-bit halves, this runs once for each half, and either keeps it live.
+//
+// Filled is found forwards: a register holds nothing until some path has written it. Without this,
+// a register that is only ever merged into would seem live from the routine's entry.
+#include "flow/liveness.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "flow/worklist.h"
+
+namespace kw::flow {
+namespace {
+
+// Calls `visit(operand, word, bits)` for the registers of one instruction, destinations first.
+template <typename Visit>
+void ForRegisters(const Routine& routine, int index, const Visit& visit) {
+  for (const Operand& operand : routine.OperandsOf(index)) {
+    RegisterSet::ForWords(operand.first, operand.count,
+                          [&](int word, uint64_t bits) { visit(operand, word, bits); });
+  }
+}
+
+// ---- Forwards: which registers are filled.
+
+struct BlockUse {
+  RegisterSet written;
+  RegisterSet read_first;  // Before the block writes them, if it does.
+  bool writes_halves = false;
+};
+
+BlockUse UseOf(const Routine& routine, const Block& block) {
+  BlockUse use;
+  for (int i = block.begin; i < block.end; ++i) {
+    ForRegisters(routine, i, [&](const Operand& operand, int word, uint64_t bits) {
+      if (operand.is_read) use.read_first[word] |= bits & ~use.written[word];
+    });
+    ForRegisters(routine, i, [&](const Operand& operand, int word, uint64_t bits) {
+      if (!operand.is_written) return;
+      use.written[word] |= bits;
+      if (operand.halves != kBothHalves) use.writes_halves = true;
+    });
+  }
+  return use;
+}
+
+// For each block, the registers that may hold a value as it starts.
+std::vector<RegisterSet> FindFilled(const ControlFlow& flow, const std::vector<BlockUse>& uses,
+                                    const RegisterSet& preloaded) {
+  std::vector<RegisterSet> filled_before(flow.blocks.size());
+  Worklist worklist(flow, Direction::kForwards);
+  while (const std::optional<int> id = worklist.Take()) {
+    RegisterSet filled_after = filled_before[*id];
+    filled_after |= uses[*id].written;
+    for (const int successor : flow.blocks[*id].successors) {
+      const RegisterSet known = filled_before[successor];
+      filled_before[successor] |= filled_after;
+      if (filled_before[successor] != known) worklist.Add(successor);
+    }
+  }
+  // A register that is read where no path has written it must have come with its value.
+  RegisterSet inputs = preloaded;
+  for (size_t id = 0; id < flow.blocks.size(); ++id) {
+    for (int word = 0; word < RegisterSet::kWords; ++word)
+      inputs[word] |= uses[id].read_first[word] & ~filled_before[id][word];
+  }
+  for (RegisterSet& filled : filled_before) filled |= inputs;
+  return filled_before;
+}
+
+// ---- Backwards: which registers are needed.
+
+// Lanes that left at a greater depth share the last set, which only lengthens lives.
+constexpr int kMaskDepths = 4;
+
+// The registers whose values, at one place, may yet be read.
+struct Needed {
+  RegisterSet by_active_lanes;
+  std::array<RegisterSet, kMaskDepths> by_lanes_off_since;  // By the depth that they left at.
+
+  uint64_t ByAnyLane(int word) const {
+    uint64_t bits = by_active_lanes[word];
+    for (const RegisterSet& set : by_lanes_off_since) bits |= set[word];
+    return bits;
+  }
+  Needed& operator|=(const Needed& other) {
+    by_active_lanes |= other.by_active_lanes;
+    for (int depth = 0; depth < kMaskDepths; ++depth)
+      by_lanes_off_since[depth] |= other.by_lanes_off_since[depth];
+    return *this;
+  }
+  bool operator==(const Needed&) const = default;
+};
+
+// Where one 16-bit half of each register is needed.
+class NeededHalves {
+ public:
+  NeededHalves(const ControlFlow& flow, const RegisterLayout& layout,
+               std::span<const LaneMask> masks, uint8_t half)
+      : flow_(flow), layout_(layout), masks_(masks), half_(half), before_(flow.blocks.size()) {
+    Worklist worklist(flow, Direction::kBackwards);
+    while (const std::optional<int> id = worklist.Take()) {
+      const Block& block = flow.blocks[*id];
+      Needed needed = After(block);
+      for (int i = block.end - 1; i >= block.begin; --i) StepBack(i, needed);
+      if (needed == before_[*id]) continue;
+      before_[*id] = needed;
+      for (const int predecessor : block.predecessors) worklist.Add(predecessor);
+    }
+  }
+
+  Needed After(const Block& block) const {
+    Needed needed;
+    for (const int successor : block.successors) needed |= before_[successor];
+    return needed;
+  }
+
+  // Turns what is needed after an instruction into what is needed before it.
+  void StepBack(int index, Needed& needed) const {
+    const LaneMask mask = masks_.empty() ? LaneMask() : masks_[index];
+    if (mask.returning_from != LaneMask::kNoLanesReturn) {
+      const int left_at = std::min<int>(mask.returning_from, kMaskDepths - 1);
+      RegisterSet& by_returning_lanes = needed.by_lanes_off_since[left_at];
+      for (int word = 0; word < RegisterSet::kWords; ++word)
+        by_returning_lanes[word] |= needed.by_active_lanes[word] & layout_.per_lane()[word];
+    }
+    const bool always_runs = !flow_.routine[index].is_predicated;
+    // Destinations come first, so a register that is both written and read ends up needed.
+    ForRegisters(flow_.routine, index, [&](const Operand& operand, int word, uint64_t bits) {
+      if ((operand.halves & half_) == 0) return;
+      if (operand.is_written && !operand.is_merged && always_runs) {
+        needed.by_active_lanes[word] &= ~bits;
+        // Lanes that left at this depth or a greater one did so later, so here they are still on.
+        for (int depth = static_cast<uint8_t>(mask.depth); depth < kMaskDepths; ++depth)
+          needed.by_lanes_off_since[depth][word] &= ~bits;
+      }
+      if (operand.is_read) needed.by_active_lanes[word] |= bits;
+    });
+  }
+
+ private:
+  const ControlFlow& flow_;
+  const RegisterLayout& layout_;
+  std::span<const LaneMask> masks_;
+  uint8_t half_;
+  std::vector<Needed> before_;  // For each block.
+};
+
+// ---- Both together, at each instruction.
+
+// A set that keeps its counts up to date, because recounting at each instruction is slow.
+class CountedSet {
+ public:
+  explicit CountedSet(const RegisterLayout& layout) : layout_(layout) {}
+
+  const FileCounts& counts() const { return counts_; }
+
+  void AddToWord(int word, uint64_t bits) { SetWord(word, registers_[word] | bits); }
+
+  void SetWord(int word, uint64_t bits) {
+    bits &= layout_.counted()[word];
+    if (bits == registers_[word]) return;
+    counts_[layout_.FileOfWord(word)] += std::popcount(bits) - std::popcount(registers_[word]);
+    registers_[word] = bits;
+  }
+
+ private:
+  const RegisterLayout& layout_;
+  RegisterSet registers_;
+  FileCounts counts_{};
+};
+
+// The filled registers, on a walk from a block's end to its start.
+class FilledBackwards {
+ public:
+  void StartAtEnd(const Routine& routine, const Block& block, const RegisterSet& filled_before) {
+    filled_ = filled_before;
+    first_writes_.clear();
+    for (int i = block.begin; i < block.end; ++i) {
+      ForRegisters(routine, i, [&](const Operand& operand, int word, uint64_t bits) {
+        const uint64_t empty = bits & ~filled_[word];
+        if (!operand.is_written || empty == 0) return;
+        first_writes_.push_back({.instruction = i, .word = word, .bits = empty});
+        filled_[word] |= empty;
+      });
+    }
+  }
+
+  // Empties the registers that this instruction was the first to write.
+  void StepBack(int index) {
+    while (!first_writes_.empty() && first_writes_.back().instruction == index) {
+      filled_[first_writes_.back().word] &= ~first_writes_.back().bits;
+      first_writes_.pop_back();
+    }
+  }
+
+  uint64_t operator[](int word) const { return filled_[word]; }
+
+ private:
+  struct FirstWrite {
+    int instruction = 0;
+    int word = 0;
+    uint64_t bits = 0;
+  };
+
+  RegisterSet filled_;
+  std::vector<FirstWrite> first_writes_;
+};
+
+class LiveCounter {
+ public:
+  LiveCounter(const ControlFlow& flow, const RegisterLayout& layout,
+              std::span<const LaneMask> masks, bool writes_halves)
+      : routine_(flow.routine), layout_(layout), low_halves_(flow, layout, masks, kLowHalf) {
+    if (writes_halves) high_halves_.emplace(flow, layout, masks, kHighHalf);
+  }
+
+  // Sets the block's entries of `counts`.
+  void CountBlock(const Block& block, const RegisterSet& filled_before,
+                  std::vector<FileCounts>& counts) {
+    StartAtEnd(block, filled_before);
+    CountedSet live(layout_);
+    for (int word = 0; word < RegisterSet::kWords; ++word) live.SetWord(word, LiveIn(word));
+    for (int i = block.end - 1; i >= block.begin; --i) {
+      // A result takes a register even if nothing reads it.
+      ForRegisters(routine_, i, [&](const Operand& operand, int word, uint64_t bits) {
+        if (operand.is_written) live.AddToWord(word, bits);
+      });
+      const FileCounts at_end = live.counts();
+      StepBack(i);
+      // Only the registers that an instruction names can have changed.
+      ForRegisters(routine_, i, [&](const Operand& /*operand*/, int word, uint64_t /*bits*/) {
+        live.SetWord(word, LiveIn(word));
+      });
+      for (int file = 0; file < kMaxRegisterFiles; ++file)
+        counts[i][file] = std::max(at_end[file], live.counts()[file]);
+    }
+  }
+
+ private:
+  void StartAtEnd(const Block& block, const RegisterSet& filled_before) {
+    filled_.StartAtEnd(routine_, block, filled_before);
+    needed_low_ = low_halves_.After(block);
+    if (high_halves_) needed_high_ = high_halves_->After(block);
+  }
+
+  void StepBack(int index) {
+    filled_.StepBack(index);
+    low_halves_.StepBack(index, needed_low_);
+    if (high_halves_) high_halves_->StepBack(index, needed_high_);
+  }
+
+  uint64_t LiveIn(int word) const {
+    uint64_t needed = needed_low_.ByAnyLane(word);
+    if (high_halves_) needed |= needed_high_.ByAnyLane(word);
+    return needed & filled_[word];
+  }
+
+  const Routine& routine_;
+  const RegisterLayout& layout_;
+  NeededHalves low_halves_;
+  std::optional<NeededHalves> high_halves_;
+
+  // At the place that the walk has reached.
+  FilledBackwards filled_;
+  Needed needed_low_;
+  Needed needed_high_;
+};
+
+}  // namespace
+
+Liveness AnalyzeLiveness(const ControlFlow& flow, const RegisterLayout& layout,
+                         const RegisterSet& preloaded, std::span<const LaneMask> masks) {
+  Liveness liveness{.live = std::vector<FileCounts>(flow.routine.size())};
+  std::vector<BlockUse> uses;
+  uses.reserve(flow.blocks.size());
+  for (const Block& block : flow.blocks) {
+    const BlockUse& use = uses.emplace_back(UseOf(flow.routine, block));
+    liveness.referenced |= use.written;
+    liveness.referenced |= use.read_first;
+  }
+  const std::vector<RegisterSet> filled_before = FindFilled(flow, uses, preloaded);
+  const bool writes_halves = std::ranges::any_of(uses, &BlockUse::writes_halves);
+  uses = std::vector<BlockUse>();  // Frees their memory for the larger sets that follow.
+
+  LiveCounter counter(flow, layout, masks, writes_halves);
+  for (size_t id = 0; id < flow.blocks.size(); ++id)
+    counter.CountBlock(flow.blocks[id], filled_before[id], liveness.live);
+  return liveness;
+}
+
+}  // namespace kw::flow

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "flow/control_flow.h"
+#include "flow/register_set.h"
+
+namespace kw::flow {
+
+// Which lanes run an instruction, on a machine whose code switches lanes off for an `if` and on
+// again after it, and takes no jump.
+struct LaneMask {
+  static constexpr int8_t kNoLanesReturn = -1;
+
+  // How many times the mask has been narrowed. At 0 every lane that the wave started with is on.
+  int8_t depth = 0;
+
+  // The instruction may switch on lanes that were last on at this depth.
+  int8_t returning_from = kNoLanesReturn;
+};
+
+struct Liveness {
+  // For each instruction and file, the larger of two counts: the values alive as it starts, and
+  // those alive as it ends together with what it wrote.
+  std::vector<FileCounts> live;
+  RegisterSet referenced;
+};
+
+// `preloaded` are the registers that the hardware fills at launch. Any other that is read before
+// some write is taken as an input too.
+//
+// `masks` has an entry for each instruction. It is empty if lanes part only by jumps and
+// predicates.
+Liveness AnalyzeLiveness(const ControlFlow& flow, const RegisterLayout& layout,
+                         const RegisterSet& preloaded, std::span<const LaneMask> masks = {});
+
+}  // namespace kw::flow
