@@ -82,6 +82,9 @@ constinit const AmdHazards kRdna1Hazards{.scalar_clause_break = 1, .source = kSo
 // RDNA 2 to 4 check all of these themselves, and have no XNACK.
 constinit const AmdHazards kRdna2Hazards{.source = kSource};
 
-constinit const AmdHazards kGfx125Hazards{.transcendental_to_valu = 1, .source = kSource};
+constinit const AmdHazards kGfx125Hazards{.transcendental_to_valu = 1,
+                                          .setreg_to_getreg = 2,
+                                          .scalar_clause_break = 1,
+                                          .source = kSource};
 
 }  // namespace kw
