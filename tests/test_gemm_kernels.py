@@ -2,12 +2,14 @@
 
 import itertools
 import json
+import random
 import re
 from pathlib import Path
 
 import pytest
 from gemm_helpers import gemm, logic, tuned
 from helpers import pick, run, tool, write
+from llvm_passes import missing_wait_states
 
 F32, F16, I32, BF16, I8, XF32, FP8, BF8, FP8_BF8 = 0, 4, 6, 7, 8, 10, 11, 12, 13
 EPILOGUE = {"UseBias": 1, "UseScaleAlphaVec": 1, "Activation": True, "ActivationType": "all"}
@@ -41,33 +43,33 @@ def test_the_real_files_build_and_pass(shared_data):
     assert all(kernel["spills"] == kernel["scratch_bytes"] == 0 for kernel in kernels)
 
 
-@pytest.mark.parametrize(
-    ("arch", "depth", "types"),
-    [
-        ("gfx942", 4, {"DataType": F32, "HighPrecisionAccumulate": False}),
-        ("gfx942", 8, {"DataType": F32, "F32XdlMathOp": XF32, "HighPrecisionAccumulate": False}),
-        ("gfx942", 16, {"DataType": BF16}),
-        ("gfx942", 32, {"DataType": FP8, "UseScaleAB": "Vector", "UseScaleCD": True}),
-        ("gfx942", 32, {"DataType": FP8_BF8, "DestDataType": BF8, "BiasDataTypeList": [F16, BF16]}),
-        ("gfx942", 32, {"DataType": I8, "ComputeDataType": I32}),
-        ("gfx942", 32, {"DataType": I8, "DestDataType": F16}),
-        ("gfx942", 16, {"DataTypeA": FP8, "UseScaleAB": "Scalar", "UseE": True}),
-        (
-            "gfx942",
-            32,
-            {
-                "DataType": FP8,
-                "DataTypeA": F16,
-                "DataTypeB": F16,
-                "DestDataType": F16,
-                "UseScaleAB": "Scalar",
-            },
-        ),
-        ("gfx90a", 4, {"DataType": F32, "HighPrecisionAccumulate": False}),
-        ("gfx90a", 16, {"DataType": BF16, "DataTypeA": F16, "DataTypeB": F16, "DestDataType": F16}),
-        ("gfx90a", 16, {"DataType": I8, "DestDataType": I32, "ComputeDataType": I32}),
-    ],
-)
+TYPE_CASES = [
+    ("gfx942", 4, {"DataType": F32, "HighPrecisionAccumulate": False}),
+    ("gfx942", 8, {"DataType": F32, "F32XdlMathOp": XF32, "HighPrecisionAccumulate": False}),
+    ("gfx942", 16, {"DataType": BF16}),
+    ("gfx942", 32, {"DataType": FP8, "UseScaleAB": "Vector", "UseScaleCD": True}),
+    ("gfx942", 32, {"DataType": FP8_BF8, "DestDataType": BF8, "BiasDataTypeList": [F16, BF16]}),
+    ("gfx942", 32, {"DataType": I8, "ComputeDataType": I32}),
+    ("gfx942", 32, {"DataType": I8, "DestDataType": F16}),
+    ("gfx942", 16, {"DataTypeA": FP8, "UseScaleAB": "Scalar", "UseE": True}),
+    (
+        "gfx942",
+        32,
+        {
+            "DataType": FP8,
+            "DataTypeA": F16,
+            "DataTypeB": F16,
+            "DestDataType": F16,
+            "UseScaleAB": "Scalar",
+        },
+    ),
+    ("gfx90a", 4, {"DataType": F32, "HighPrecisionAccumulate": False}),
+    ("gfx90a", 16, {"DataType": BF16, "DataTypeA": F16, "DataTypeB": F16, "DestDataType": F16}),
+    ("gfx90a", 16, {"DataType": I8, "DestDataType": I32, "ComputeDataType": I32}),
+]
+
+
+@pytest.mark.parametrize(("arch", "depth", "types"), TYPE_CASES)
 def test_each_type_in_each_transpose_with_each_epilogue(arch, depth, types):
     solutions = [shaped(16, depth, tile=(3, 1), GlobalSplitU=2), shaped(32, depth // 2, DepthU=64)]
     for a, b in itertools.product((0, 1), repeat=2):
@@ -96,6 +98,42 @@ def test_each_way_of_sharing_out_the_work(arch, is_grouped):
         solutions.append(tuned(InternalSupportParams=old))
     add("all", solutions, arch, GroupedGemm=is_grouped, **EPILOGUE)
     check_all(len(solutions))
+
+
+def instructions_in(path):
+    code = path.read_text().split(".rodata")[0]
+    return "".join(re.findall(r"^(?:  |\.L\d+:).*\n", code, re.MULTILINE))
+
+
+@pytest.mark.parametrize("arch", ["gfx942", "gfx90a"])
+def test_llvms_hazard_pass_has_nothing_to_add(arch):
+    """Every type, in a transpose and a way of sharing out the work that are drawn for it. A scale
+    that may be absent puts a label between two scalar loads."""
+    draw = random.Random(1)
+    for number, (case_arch, depth, types) in enumerate(TYPE_CASES):
+        if case_arch != arch:
+            continue
+        solutions = [shaped(16, depth, tile=(3, 1), **SINGLE_KERNEL), shaped(32, depth // 2)]
+        layout = {name: draw.randrange(2) for name in ("TransposeA", "TransposeB")}
+        is_grouped = draw.random() < 0.3
+        add(f"type{number}", solutions, arch, GroupedGemm=is_grouped, **layout, **EPILOGUE, **types)
+    scaled = {"DataType": FP8, "UseScaleAB": "Scalar", "UseScaleCD": True}
+    if arch == "gfx942":
+        add("scaled", [shaped(16, 32, DepthU=64)], arch, **EPILOGUE, **scaled)
+    gemm("build", "logic", "out", "--no-cache", "--sources-only")
+    sources = sorted(Path("out/build_tmp/assembly", arch).glob("*.s"))
+    products = [path for path in sources if "_MT" in path.name]
+    support = draw.sample([path for path in sources if path not in products], 6)
+    kernels = {path.stem: instructions_in(path) for path in products + support}
+    missing = missing_wait_states(arch, kernels.values())
+    assert dict(zip(kernels, missing, strict=True)) == dict.fromkeys(kernels, 0)
+
+    # The controls: all wait states dropped, and one that only gfx942 needs.
+    bare = [re.sub(r"  s_nop.*\n", "", kernels[path.stem]) for path in products[:2]]
+    hasty = re.sub(r"(v_rcp.*\n)  s_nop 0\n", r"\1", kernels[products[0].stem], count=1)
+    *without_all, without_one = missing_wait_states(arch, [*bare, hasty])
+    assert any(without_all)
+    assert without_one == (1 if arch == "gfx942" else 0)
 
 
 def section(path, name):

@@ -131,8 +131,8 @@ Result<KernelImage> Compile(Program program, const Signature& signature, const A
   const Parameter& last = signature.parameters.back();
   Resources resources{.argument_bytes = AlignUp(last.offset + last.size, 8)};
   KW_TRY(resources.registers, AllocateRegisters(program));
-  InsertWaits(program);
-  InsertGaps(program);
+  InsertWaits(program, *target.family);
+  InsertGaps(program, *target.family);
   const Listing listing(program);
   KW_TRY(std::string code, listing.Encode(encoder));
   const Value metadata = MetadataOf(signature, resources);

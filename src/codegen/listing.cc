@@ -57,7 +57,7 @@ void Listing::Add(const Instruction& instruction) {
     }
     EndLine(4);
   }
-  for (int idle = static_cast<uint8_t>(instruction.idle_states); idle > 0; idle -= kLongestNop) {
+  for (int idle = static_cast<uint8_t>(instruction.wait_states); idle > 0; idle -= kLongestNop) {
     Append("s_nop ", std::min(idle, kLongestNop) - 1);
     EndLine(4);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codegen/program.h"
+#include "hardware/amd_targets.h"
 #include "support/result.h"
 
 namespace kw::codegen {
@@ -16,9 +17,9 @@ struct RegisterCounts {
 Result<RegisterCounts> AllocateRegisters(Program& program);
 
 // Before each use of what was loaded, and before barriers, the loosest wait that is safe.
-void InsertWaits(Program& program);
+void InsertWaits(Program& program, const AmdFamily& family);
 
-// The wait states that CDNA 2 and 3 leave to software.
-void InsertGaps(Program& program);
+// The wait states that CDNA leaves to software, with XNACK on or off.
+void InsertGaps(Program& program, const AmdFamily& family);
 
 }  // namespace kw::codegen

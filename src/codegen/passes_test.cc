@@ -13,8 +13,9 @@ using testing::HasSubstr;
 std::string TextOf(Program& program) {
   program.Close();
   EXPECT_TRUE(AllocateRegisters(program));
-  InsertWaits(program);
-  InsertGaps(program);
+  const AmdFamily& family = *FindAmdTarget("gfx942")->family;
+  InsertWaits(program, family);
+  InsertGaps(program, family);
   return Listing(program).Text();
 }
 
@@ -35,15 +36,15 @@ TEST(Passes, AWaitLeavesLaterLoadsInFlightAlsoAroundALoop) {
   EXPECT_THAT(text, HasSubstr("s_waitcnt lgkmcnt(0)\n  s_barrier"));
 }
 
-TEST(Passes, GapsFollowBranches) {
+TEST(Passes, WaitStatesFollowBranches) {
   Program program;
-  const Operand sum = program.Agprs(16);
+  const Operand accumulator = program.Agprs(16);
   const Operand input = program.Vector("v_mov_b32", {1.0F});
-  program.Emit("v_mfma_f32_32x32x2_f32", {sum, input, input, sum});
+  program.Emit("v_mfma_f32_32x32x2_f32", {accumulator, input, input, accumulator});
   program.Unless({"s_cmp_eq_u32", program.workgroup_id(0), 0}, [&] {
     for (int i = 0; i < 20; ++i) program.Scalar("s_mov_b32", {i});
   });
-  program.Vector("v_accvgpr_read_b32", {sum[0]});
+  program.Vector("v_accvgpr_read_b32", {accumulator[0]});
   const std::string text = TextOf(program);
   EXPECT_THAT(text, HasSubstr("s_nop 1\n  v_mfma"));
   EXPECT_THAT(text, HasSubstr("s_nop 7\n  s_nop 7\n  s_nop 0\n  v_accvgpr_read"));
@@ -57,6 +58,26 @@ TEST(Passes, AScalarFromTheVectorUnitIsNotReadyAtOnce) {
   const std::string text = TextOf(program);
   EXPECT_THAT(text, HasSubstr("s_nop 0\n  v_readfirstlane"));
   EXPECT_THAT(text, HasSubstr("s_nop 4\n  buffer_load"));
+}
+
+// llc 22 puts an s_nop in each of these places.
+TEST(Passes, AClauseEndsWhereAReplayWouldGoWrong) {
+  Program program;
+  const Operand address = program.Sgprs(2);
+  program.Unless({"s_cmp_eq_u32", program.workgroup_id(0), 0},
+                 [&] { program.Scalar("s_load_dword", {address, 0}); });
+  program.Emit("s_load_dwordx2", {address, program.arguments(), 24});
+  const Operand buffer = program.Sgprs(4);
+  const Operand offset = program.Vector("v_mov_b32", {0});
+  program.Emit("s_mov_b32", {buffer[0], address[0]});
+  program.Emit("buffer_load_dword", {offset, offset, buffer, 0});
+  const Operand value = program.Vector("buffer_load_ubyte", {program.thread_id(), buffer, 0});
+  program.Emit("buffer_store_dword", {program.thread_id(), program.thread_id(), buffer, 0});
+  program.Emit("ds_write_b32", {offset, value});
+  const std::string text = TextOf(program);
+  EXPECT_THAT(text, HasSubstr(":\n  s_nop 0\n  s_load_dwordx2"));
+  EXPECT_THAT(text, HasSubstr("s_nop 0\n  buffer_load_ubyte"));
+  EXPECT_THAT(text, HasSubstr("s_nop 0\n  buffer_store_dword"));
 }
 
 TEST(Passes, RegistersAreReusedAndNeverSpilt) {

@@ -85,7 +85,7 @@ struct Instruction {
   // What the passes put before it.
   int8_t memory_wait = kNoWait;
   int8_t lds_wait = kNoWait;
-  int8_t idle_states = 0;
+  int8_t wait_states = 0;
 };
 
 struct Condition {
