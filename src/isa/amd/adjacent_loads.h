@@ -9,7 +9,10 @@ namespace kw {
 
 // Global loads in `block` that one wider load could replace: they have the same opcode and address
 // registers, their offsets touch, and nothing between them changes the address or the mask, or
-// stores.
+// stores. These two are adjacent, and could be one global_load_dwordx2:
+//
+//   global_load_dword v2, v[0:1], off offset:8
+//   global_load_dword v3, v[0:1], off offset:12
 std::vector<int> FindAdjacentLoads(const Code& code, const Block& block);
 
 }  // namespace kw

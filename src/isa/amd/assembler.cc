@@ -28,6 +28,46 @@ namespace {
 constexpr std::string_view kObjectFollows = "O";
 constexpr std::string_view kErrorsFollow = "E";
 
+// The task runs in another process, and is given its request as words.
+constexpr std::string_view kWantsLineTable = "lines";
+
+std::vector<std::string> ArgumentsOf(const AssemblyRequest& request) {
+  return {std::string(request.target->name), std::to_string(request.wave_size), request.features,
+          request.include_folder, std::string(request.line_table ? kWantsLineTable : "")};
+}
+
+Result<AssemblyRequest> RequestOf(std::span<const std::string> arguments) {
+  constexpr size_t kArgumentCount = 5;
+  if (arguments.size() != kArgumentCount) return Fail("wrong arguments");
+  const AmdTarget* target = FindAmdTarget(arguments[0]);
+  if (target == nullptr) return Fail("wrong arguments");
+  return AssemblyRequest{.target = target,
+                         .wave_size = arguments[1] == "32" ? 32 : 64,
+                         .features = arguments[2],
+                         .include_folder = arguments[3],
+                         .line_table = arguments[4] == kWantsLineTable};
+}
+
+std::string ReportOf(const std::vector<AssemblyError>& errors) {
+  std::string report(kErrorsFollow);
+  for (const AssemblyError& error : errors)
+    report += Format("{} {} {}\n", error.line, error.column, error.message);
+  return report;
+}
+
+std::vector<AssemblyError> ErrorsOf(std::string_view report) {
+  Consume(report, kErrorsFollow);
+  std::vector<AssemblyError> errors;
+  while (!report.empty()) {
+    std::string_view line = TakeLine(report);
+    AssemblyError& error = errors.emplace_back();
+    error.line = ParseInteger(TakeWord(line)).value_or(0);
+    error.column = ParseInteger(TakeWord(line)).value_or(0);
+    error.message = Trim(line);
+  }
+  return errors;
+}
+
 // Turns a block of YAML into the note that holds a code object's metadata. As a directive it sees
 // the text after macros and conditions have been applied.
 class MetadataDirective : public llvm::MCAsmParserExtension {
@@ -45,7 +85,10 @@ class MetadataDirective : public llvm::MCAsmParserExtension {
     std::string yaml;
     getLexer().setSkipSpace(false);  // Indentation matters.
     while (!getTok().is(llvm::AsmToken::Eof)) {
-      for (; getTok().is(llvm::AsmToken::Space); Lex()) yaml += getTok().getString();
+      while (getTok().is(llvm::AsmToken::Space)) {
+        yaml += getTok().getString();
+        Lex();
+      }
       if (getTok().getString() == ".end_amdgpu_metadata") break;
       yaml += getParser().parseStringToEndOfStatement();
       yaml += '\n';
@@ -81,33 +124,53 @@ class MetadataDirective : public llvm::MCAsmParserExtension {
   }
 };
 
+// An error inside a macro is placed at the line that used the macro, which LLVM gives in a note
+// that follows the error.
 void CollectError(const llvm::SMDiagnostic& diagnostic, void* context) {
   auto& errors = *static_cast<std::vector<AssemblyError>*>(context);
-  const bool in_main_text = std::string_view(diagnostic.getFilename()) == kAssemblyFileName;
   if (diagnostic.getKind() == llvm::SourceMgr::DK_Error) {
     errors.push_back({.message = std::string(Before(diagnostic.getMessage(), "\n"))});
-  } else if (errors.empty() || errors.back().line != 0 ||
-             !diagnostic.getMessage().contains("macro instantiation")) {
-    return;
+  } else {
+    const bool lacks_place = !errors.empty() && errors.back().line == 0;
+    if (!lacks_place || !diagnostic.getMessage().contains("macro instantiation")) return;
   }
-  // An error inside a macro is placed at the line that used the macro.
-  if (in_main_text) {
-    errors.back().line = std::max(diagnostic.getLineNo(), 0);
-    errors.back().column = diagnostic.getColumnNo() + 1;
-  }
+  if (std::string_view(diagnostic.getFilename()) != kAssemblyFileName) return;
+  errors.back().line = std::max(diagnostic.getLineNo(), 0);
+  errors.back().column = diagnostic.getColumnNo() + 1;
 }
 
-// The arguments are those that Assemble passes.
+void SetUpDebugInformation(const AssemblyRequest& request, std::string_view text,
+                           llvm::MCContext& context) {
+  // Only DWARF 5 has a file number 0.
+  context.setDwarfVersion(Contains(text, "\t.file\t0 ") ? 5 : 4);
+  if (!request.line_table) return;
+  context.setGenDwarfForAssembly(true);
+  context.setMainFileName(kAssemblyFileName);
+  context.setGenDwarfRootFile(kAssemblyFileName, text);
+}
+
+std::unique_ptr<llvm::MCStreamer> ObjectStreamer(const LlvmTarget& llvm,
+                                                 llvm::raw_pwrite_stream& object) {
+  const llvm::Target& target = *llvm.target;
+  std::unique_ptr<llvm::MCAsmBackend> backend(
+      target.createMCAsmBackend(*llvm.subtarget, *llvm.registers, llvm.options));
+  auto writer = backend->createObjectWriter(object);
+  std::unique_ptr<llvm::MCCodeEmitter> emitter(
+      target.createMCCodeEmitter(*llvm.instructions, *llvm.context));
+  return std::unique_ptr<llvm::MCStreamer>(
+      target.createMCObjectStreamer(llvm.triple, *llvm.context, std::move(backend),
+                                    std::move(writer), std::move(emitter), *llvm.subtarget));
+}
+
 Result<std::string> RunAssembler(std::span<const std::string> arguments, std::string_view text) {
-  const AmdTarget* processor = arguments.size() == 5 ? FindAmdTarget(arguments[0]) : nullptr;
-  if (processor == nullptr) return Fail("wrong arguments");
+  KW_TRY(const AssemblyRequest request, RequestOf(arguments));
   std::vector<AssemblyError> errors;
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, kAssemblyFileName), {});
-  sources.setIncludeDirs({arguments[3]});
+  sources.setIncludeDirs({request.include_folder});
   sources.setDiagHandler(CollectError, &errors);
   KW_TRY(const auto llvm,
-         LlvmTarget::Create(*processor, arguments[1] == "32" ? 32 : 64, arguments[2], &sources));
+         LlvmTarget::Create(*request.target, request.wave_size, request.features, &sources));
   llvm::MCContext& context = *llvm->context;
   context.setDiagnosticHandler(
       [&](const llvm::SMDiagnostic& diagnostic, bool, const llvm::SourceMgr&,
@@ -116,40 +179,24 @@ Result<std::string> RunAssembler(std::span<const std::string> arguments, std::st
   const std::unique_ptr<llvm::MCObjectFileInfo> sections(
       target.createMCObjectFileInfo(context, /*PIC=*/true));
   context.setObjectFileInfo(sections.get());
-  context.setDwarfVersion(Contains(text, "\t.file\t0 ") ? 5 : 4);
-  if (arguments[4] == "lines") {
-    context.setGenDwarfForAssembly(true);
-    context.setMainFileName(kAssemblyFileName);
-    context.setGenDwarfRootFile(kAssemblyFileName, text);
-  }
+  SetUpDebugInformation(request, text, context);
 
   llvm::SmallString<0> object;
   llvm::raw_svector_ostream stream(object);
-  std::unique_ptr<llvm::MCAsmBackend> backend(
-      target.createMCAsmBackend(*llvm->subtarget, *llvm->registers, llvm->options));
-  auto writer = backend->createObjectWriter(stream);
-  const std::unique_ptr<llvm::MCStreamer> streamer(
-      target.createMCObjectStreamer(llvm->triple, context, std::move(backend), std::move(writer),
-                                    std::unique_ptr<llvm::MCCodeEmitter>(
-                                        target.createMCCodeEmitter(*llvm->instructions, context)),
-                                    *llvm->subtarget));
+  const std::unique_ptr<llvm::MCStreamer> streamer = ObjectStreamer(*llvm, stream);
   const std::unique_ptr<llvm::MCAsmParser> parser(
       llvm::createMCAsmParser(sources, context, *streamer, *llvm->syntax));
   std::unique_ptr<llvm::MCTargetAsmParser> target_parser(
       target.createMCAsmParser(*llvm->subtarget, *parser, *llvm->instructions, llvm->options));
-  if (processor->family->generation == 12)
+  if (request.target->family->generation == 12)
     target_parser = AllowSharedDualSources(std::move(target_parser), *llvm);
   parser->setTargetParser(*target_parser);
   MetadataDirective metadata;
   metadata.Initialize(*parser);
 
-  if (!parser->Run(/*NoInitialTextSection=*/false) && errors.empty()) {
-    return Format("{}{}", kObjectFollows, std::string_view(object.data(), object.size()));
-  }
-  std::string report(kErrorsFollow);
-  for (const AssemblyError& error : errors)
-    report += Format("{} {} {}\n", error.line, error.column, error.message);
-  return report;
+  const bool failed = parser->Run(/*NoInitialTextSection=*/false);
+  if (failed || !errors.empty()) return ReportOf(errors);
+  return Format("{}{}", kObjectFollows, std::string_view(object.data(), object.size()));
 }
 
 }  // namespace
@@ -157,24 +204,12 @@ Result<std::string> RunAssembler(std::span<const std::string> arguments, std::st
 constexpr IsolatedTask kAssembleTask{"the assembler", RunAssembler};
 
 Result<Assembled> Assemble(const AssemblyRequest& request, std::string_view text) {
-  KW_TRY(const std::string output,
-         RunIsolated(kAssembleTask,
-                     {std::string(request.target->name), std::to_string(request.wave_size),
-                      request.features, request.include_folder, request.line_table ? "lines" : ""},
-                     text));
-  std::string_view rest = output;
-  if (Consume(rest, kObjectFollows)) return Assembled{.object = std::string(rest)};
-  Consume(rest, kErrorsFollow);
-  Assembled failed;
-  while (!rest.empty()) {
-    std::string_view line = TakeLine(rest);
-    AssemblyError& error = failed.errors.emplace_back();
-    error.line = ParseInteger(TakeWord(line)).value_or(0);
-    error.column = ParseInteger(TakeWord(line)).value_or(0);
-    error.message = Trim(line);
-  }
-  if (failed.errors.empty()) return Fail("the assembler failed and gave no reason");
-  return failed;
+  KW_TRY(const std::string output, RunIsolated(kAssembleTask, ArgumentsOf(request), text));
+  if (output.starts_with(kObjectFollows))
+    return Assembled{.object = output.substr(kObjectFollows.size())};
+  std::vector<AssemblyError> errors = ErrorsOf(output);
+  if (errors.empty()) return Fail("the assembler failed and gave no reason");
+  return Assembled{.errors = std::move(errors)};
 }
 
 }  // namespace kw

@@ -15,7 +15,9 @@ namespace kw {
 namespace {
 
 constexpr size_t kMaxKernelBytes = size_t{64} << 20;
+constexpr int kResourceSgprs = 4;
 
+// A target and a wave size.
 using DecoderKey = std::pair<std::string_view, int>;
 
 Result<Disassembler*> ThreadDisassembler(const AmdTarget& target, int wave_size) {
@@ -43,6 +45,7 @@ uint32_t WordAt(std::string_view bytes, size_t offset) {
   return word;
 }
 
+// Kernels are padded to an alignment with zeros, s_nop or s_code_end.
 size_t PaddingStart(std::string_view bytes) {
   constexpr uint32_t kNop = 0xbf800000;
   constexpr uint32_t kCodeEnd = 0xbf9f0000;
@@ -61,7 +64,8 @@ const Instruction* DecodeNew(std::string_view bytes, Disassembler& disassembler,
   const std::optional<Instruction> decoded = disassembler.Decode(bytes);
   if (!decoded) return nullptr;
   // A lone scale load is also the first half of a scaled matrix instruction.
-  return cache.Add(*decoded, !Contains(decoded->opcode->mnemonic, "_ld_scale"));
+  const bool shareable = !Contains(decoded->opcode->mnemonic, "_ld_scale");
+  return cache.Add(*decoded, shareable);
 }
 
 // Adds an entry for each word of the unknown instruction that `bytes` starts with, and returns its
@@ -76,6 +80,13 @@ size_t AddUndecoded(const AmdFamily& family, std::string_view bytes, DecodeCache
     instructions.push_back(cache.Add(word, /*shareable=*/false));
   }
   return size;
+}
+
+// As in s_add_u32 s0, s0, `addend`.
+bool AddsInPlace(const Instruction& instruction, int addend) {
+  const std::span<const Operand> operands = instruction.operands();
+  return instruction.opcode->scalar_op == ScalarOp::kAdd && operands.size() == 3 &&
+         operands[0].first == operands[1].first && operands[2].first == addend;
 }
 
 }  // namespace
@@ -95,7 +106,8 @@ Result<Code> Code::Decode(const AmdTarget& target, int wave_size, std::string_vi
   code.instructions_.reserve(padding_start / 4);
   // Each lookup needs the length from the one before, so their waits for memory would add up.
   constexpr size_t kPrefetchBytes = 128;
-  size_t offset = 0, prefetched = 0;
+  size_t offset = 0;
+  size_t prefetched = 0;
   while (offset < padding_start) {
     while (prefetched < std::min(offset + kPrefetchBytes, padding_start))
       prefetched += cache->Prefetch(bytes.substr(prefetched));
@@ -113,45 +125,43 @@ Result<Code> Code::Decode(const AmdTarget& target, int wave_size, std::string_vi
   return code;
 }
 
+// The prologue may first copy the resource from s[0:3], and may set up flat scratch with the same
+// offset. With the offset in s7:
+//
+//   s_add_u32 flat_scratch_lo, s4, s7    ; not in place
+//   s_add_u32 s36, s36, s7               ; the resource is s[36:39]
+//
+// So the resource is the last aligned register that takes the offset before that is overwritten.
 void Code::FindScratchResource(int wave_offset_sgpr) {
-  // The prologue may first copy the resource from s[0:3], and may set up flat scratch with the same
-  // offset. So the resource is the last aligned register that takes the offset before it is reused.
   constexpr int kPrologueInstructions = 64;
   const int wave_offset = kFirstSgpr + wave_offset_sgpr;
   scratch_resource_ = kFirstSgpr;
   for (int i = 0; i < std::min(size(), kPrologueInstructions); ++i) {
     const Instruction& instruction = (*this)[i];
-    const std::span<const Operand> operands = instruction.operands();
     if (!instruction.HasDestination()) continue;
-    if (instruction.opcode->scalar_op == ScalarOp::kAdd && operands.size() == 3 &&
-        operands[2].first == wave_offset && operands[0].first == operands[1].first &&
-        operands[0].first % 4 == 0) {
-      scratch_resource_ = operands[0].first;
-    }
-    if (wave_offset >= operands[0].first && wave_offset < operands[0].first + operands[0].count)
-      break;
+    const Operand& destination = instruction.operands()[0];
+    if (AddsInPlace(instruction, wave_offset) && destination.first % kResourceSgprs == 0)
+      scratch_resource_ = destination.first;
+    if (destination.Overlaps({.first = static_cast<uint16_t>(wave_offset), .count = 1})) break;
   }
 }
 
 bool Code::UsesScratchResource(const Instruction& instruction) const {
   return std::ranges::any_of(instruction.operands(), [&](const Operand& operand) {
-    return operand.first == scratch_resource_ && operand.count == 4;
+    return operand.first == scratch_resource_ && operand.count == kResourceSgprs;
   });
-}
-
-std::vector<uint32_t> Code::Offsets() const {
-  std::vector<uint32_t> offsets(instructions_.size() + 1);
-  for (int i = 0; i < size(); ++i) offsets[i + 1] = offsets[i] + (*this)[i].size_bytes();
-  return offsets;
 }
 
 std::vector<uint8_t> Code::VgprMsbs() const {
   std::vector<uint8_t> msbs(instructions_.size());
+  if (!family().vgpr_msb) return msbs;
   // Layout order is enough: compilers return the setting to zero before every jump and label.
-  for (int i = 1; family().vgpr_msb && i < size(); ++i) {
-    const Instruction& previous = (*this)[i - 1];
-    msbs[i] = previous.opcode->scalar_op == ScalarOp::kSetVgprMsb ? previous.words[0] & 0xff
-                                                                  : msbs[i - 1];
+  uint8_t setting = 0;
+  for (int i = 0; i < size(); ++i) {
+    msbs[i] = setting;
+    const Instruction& instruction = (*this)[i];
+    if (instruction.opcode->scalar_op == ScalarOp::kSetVgprMsb)
+      setting = WordField(instruction.words[0], 0, 8);
   }
   return msbs;
 }

@@ -40,9 +40,6 @@ class Code {
     return is_scratch ? InstructionClass::kScratch : instruction.opcode->kind;
   }
 
-  // The byte offset of each instruction, and then of the end.
-  std::vector<uint32_t> Offsets() const;
-
   // The operand of the latest s_set_vgpr_msb at each instruction; zeros on other targets.
   std::vector<uint8_t> VgprMsbs() const;
 
@@ -56,7 +53,7 @@ class Code {
   int wave_size_ = 64;
   std::string_view bytes_;
   std::vector<const Instruction*> instructions_;
-  std::shared_ptr<const void> storage_;
+  std::shared_ptr<const void> storage_;  // Keeps those alive.
   std::optional<int> scratch_resource_;
 };
 

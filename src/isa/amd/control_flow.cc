@@ -76,7 +76,8 @@ flow::Routine ToRoutine(const Code& code) {
     for (const Operand& operand : instruction.operands())
       routine.AddOperand(ToNeutral(operand, msbs[i]));
     if (target) routine.AddTarget(*target);
-    AddCounterEvents(code.family(), instruction, routine);
+    if (opcode.memory_kind || instruction.wait_count > 0)
+      AddCounterEvents(code.family(), instruction, routine);
   }
   return routine;
 }

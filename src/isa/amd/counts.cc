@@ -3,6 +3,19 @@
 #include <algorithm>
 
 namespace kw {
+namespace {
+
+// A kernel has only a few distinct matrix opcodes, so a list is the quickest.
+void CountOpcode(const Opcode& opcode, std::vector<OpcodeCount>& counts) {
+  const auto found = std::ranges::find(counts, &opcode, &OpcodeCount::opcode);
+  if (found == counts.end()) {
+    counts.push_back({.opcode = &opcode, .count = 1});
+  } else {
+    ++found->count;
+  }
+}
+
+}  // namespace
 
 void Counts::Add(const Code& code, int begin, int end) {
   using enum InstructionClass;
@@ -28,10 +41,7 @@ void Counts::Add(const Code& code, int begin, int end) {
     } else if (kind == kWait) {
       full_stalls += static_cast<int>(instruction.IsFullStall());
     } else if (kind == kMatrix) {
-      auto entry =
-          std::ranges::find(matrix_opcodes, &opcode, &std::pair<const Opcode*, int64_t>::first);
-      if (entry == matrix_opcodes.end()) entry = matrix_opcodes.emplace(entry, &opcode, 0);
-      ++entry->second;
+      CountOpcode(opcode, matrix_opcodes);
     }
   }
 }

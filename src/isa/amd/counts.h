@@ -1,13 +1,17 @@
 #pragma once
 
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 #include "isa/amd/code.h"
 #include "model/instruction_mix.h"
 
 namespace kw {
+
+struct OpcodeCount {
+  const Opcode* opcode = nullptr;
+  int64_t count = 0;
+};
 
 // Static counts over a kernel or a part of one.
 struct Counts {
@@ -28,7 +32,7 @@ struct Counts {
   int64_t barrier_halves = 0;
   int64_t lane_exchanges = 0;
   int64_t calls = 0;
-  std::vector<std::pair<const Opcode*, int64_t>> matrix_opcodes;
+  std::vector<OpcodeCount> matrix_opcodes;
 };
 
 // One more than the highest AGPR that any instruction names.

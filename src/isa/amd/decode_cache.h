@@ -3,6 +3,8 @@
 //
 // An instruction's length is unknown until it is decoded, so a lookup starts from the words that it
 // must at least have. If the entry there turns out longer, a second lookup uses that length.
+// So s_mov_b32 s0, 1000 is stored under its first word, if that slot is free, and under both words.
+// A lookup of s_mov_b32 s0, 2000 finds it by the first, learns that there are two, and tries those.
 #pragma once
 
 #include <atomic>
@@ -71,13 +73,15 @@ class DecodeCache {
     return WordAt(code.data(), 0) >> 30 == 3 ? 2 : 1;
   }
 
+  // Fibonacci hashing: the top bits of a product with 2^64 over the golden ratio.
   static size_t HomeSlot(const char* code, size_t words) {
+    constexpr uint64_t kMultiplier = 0x9e3779b97f4a7c15;
     uint64_t hash = 0;
-    for (size_t i = 0; i < words; ++i)
-      hash = ((hash >> 29) ^ hash ^ WordAt(code, i)) * 0x9e3779b97f4a7c15;
+    for (size_t i = 0; i < words; ++i) hash = ((hash >> 29) ^ hash ^ WordAt(code, i)) * kMultiplier;
     return hash >> (64 - kSlotBits);
   }
 
+  // The first entry that starts with these words, or else the free slot where one belongs.
   Probed Probe(const char* code, size_t words) const {
     for (size_t slot = HomeSlot(code, words);; slot = (slot + 1) % kSlots) {
       const Instruction* entry =

@@ -1,3 +1,10 @@
+// LLVM's decoder gives an opcode number and a flat list of registers and constants. This turns that
+// into an Instruction. For v_fmac_f32 v1, v2, v3, LLVM lists
+//
+//   VGPR1 (a definition), VGPR2, VGPR3, VGPR1 (tied to the definition)
+//
+// which become v1 (written and read), v2 (read) and v3 (read). What LLVM keeps private to its
+// backend, such as the meaning of a modifier, is taken from the text that it prints.
 #include "isa/amd/disassembler.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -29,15 +36,17 @@ constexpr uint8_t kMsbProbe = 0b11'10'01'00;
 constexpr uint32_t kSetVgprMsbWord = 0xbf860000;
 constexpr int kDestinationSlot = 3;
 
-const Opcode* InternOpcode(const std::string& mnemonic) {
+// One mnemonic may stand for different timings on different matrix units.
+const Opcode* InternOpcode(const std::string& mnemonic, MatrixUnit matrix_unit) {
   static std::mutex mutex;
-  static std::map<std::string, Opcode> opcodes;
+  static std::map<std::pair<std::string, MatrixUnit>, Opcode> opcodes;
   const std::scoped_lock lock(mutex);
-  auto [entry, is_new] = opcodes.try_emplace(mnemonic);
-  if (is_new) entry->second = DescribeOpcode(mnemonic);
+  auto [entry, is_new] = opcodes.try_emplace({mnemonic, matrix_unit});
+  if (is_new) entry->second = DescribeOpcode(mnemonic, matrix_unit);
   return &entry->second;
 }
 
+// Both mnemonics of a dual-issue pair.
 std::string MnemonicOf(std::string_view text) {
   std::string_view second = After(text, "::");
   std::string mnemonic(TakeWord(text));
@@ -45,25 +54,35 @@ std::string MnemonicOf(std::string_view text) {
   return mnemonic;
 }
 
+Operand Range(int64_t first, int64_t count) {
+  return {.first = static_cast<uint16_t>(first), .count = static_cast<uint8_t>(count)};
+}
+
+// `suffix` follows "VCC" or "EXEC".
+Operand PartOfPair(int first, std::string_view suffix) {
+  if (suffix.empty()) return Range(first, 2);
+  return Range(suffix == "_HI" ? first + 1 : first, 1);
+}
+
+// `name` follows the file's own, as the "4_VGPR5" of "VGPR4_VGPR5" does.
+Operand NumberedRegisters(int first_of_file, std::string_view name) {
+  const std::optional<int64_t> number = LeadingInteger(name);
+  if (!number) return {};
+  if (!ContainsAny(name, {"_LO16", "_HI16"}))
+    return Range(first_of_file + *number, std::ranges::count(name, '_') + 1);
+  Operand half = Range(first_of_file + *number, 1);
+  half.halves = Contains(name, "_LO16") ? kLowHalf : kHighHalf;
+  return half;
+}
+
 // From LLVM's name for it: "VGPR4_VGPR5", "VGPR4_HI16", "EXEC_LO". `count` is 0 for the registers
 // that we do not follow.
 Operand ParseRegister(std::string_view name) {
-  const auto range = [](int64_t first, int64_t count) {
-    return Operand{.first = static_cast<uint16_t>(first), .count = static_cast<uint8_t>(count)};
-  };
-  for (const auto& [special, first] : {std::pair{"VCC", kVcc}, std::pair{"EXEC", kExec}}) {
-    if (Consume(name, special))
-      return range(name == "_HI" ? first + 1 : first, name.empty() ? 2 : 1);
-  }
-  for (const auto& [file, first] :
-       {std::pair{"VGPR", 0}, std::pair{"AGPR", kFirstAgpr}, std::pair{"SGPR", kFirstSgpr}}) {
-    const auto number = Consume(name, file) ? LeadingInteger(name) : std::nullopt;
-    if (!number) continue;
-    const bool is_half = ContainsAny(name, {"_LO16", "_HI16"});
-    Operand operand = range(first + *number, is_half ? 1 : std::ranges::count(name, '_') + 1);
-    if (is_half) operand.halves = Contains(name, "_LO16") ? kLowHalf : kHighHalf;
-    return operand;
-  }
+  if (Consume(name, "VCC")) return PartOfPair(kVcc, name);
+  if (Consume(name, "EXEC")) return PartOfPair(kExec, name);
+  if (Consume(name, "VGPR")) return NumberedRegisters(0, name);
+  if (Consume(name, "AGPR")) return NumberedRegisters(kFirstAgpr, name);
+  if (Consume(name, "SGPR")) return NumberedRegisters(kFirstSgpr, name);
   return {};
 }
 
@@ -79,11 +98,8 @@ bool ModifiersMerge(std::string_view text) {
 }
 
 // Where the operand's name does not say so, the mnemonic or the encoding's op_sel field does.
-uint8_t WrittenHalves(const Instruction& instruction, int generation) {
-  constexpr uint32_t kHighDestinationBit = 1 << 14;
-  const uint32_t word = instruction.words[0];
-  const bool is_vop3 = generation >= 9 && word >> 26 == (generation == 9 ? 0x34 : 0x35);
-  const bool selects_high = is_vop3 && (word & kHighDestinationBit) != 0;
+uint8_t WrittenHalves(const AmdFamily& family, const Instruction& instruction) {
+  const bool selects_high = SelectsHighDestination(family, instruction.words[0]);
   switch (instruction.opcode->half_write) {
     case HalfWrite::kLow:
       return kLowHalf;
@@ -100,7 +116,8 @@ uint8_t WrittenHalves(const Instruction& instruction, int generation) {
 
 void AddOperand(const Operand& operand, Instruction& instruction) {
   if (instruction.operand_count < Instruction::kMaxOperands) {
-    instruction.operand_storage[instruction.operand_count++] = operand;
+    instruction.operand_storage[instruction.operand_count] = operand;
+    ++instruction.operand_count;
     return;
   }
   // Only image instructions with many separate addresses get here. Cover the rest with one range.
@@ -113,37 +130,71 @@ void AddOperand(const Operand& operand, Instruction& instruction) {
   last->count = std::min(end - last->first, UINT8_MAX);
 }
 
-// LLVM knows which s_set_vgpr_msb field applies to each operand, but shows that only in print, as
-// "v5 /*v261*/". `text` was printed under kMsbProbe, so the added multiple of 256 is the field.
-void AssignMsbSlots(std::string_view text, Instruction& instruction) {
-  struct Printed {
-    int64_t first;
-    int64_t slot;
-  };
-  const bool has_scales = StartsWithAny(text, {"v_wmma_scale", "v_wmma_ld_scale"});
-  std::vector<Printed> sources;
-  for (size_t i = text.find(' '); i + 1 < text.size() && i != std::string_view::npos; ++i) {
-    if (text[i] != 'v' || IsWordCharacter(text[i - 1]) || text[i - 1] == '*') continue;
-    std::string_view rest = text.substr(i + 1);
-    Consume(rest, "[");
-    const auto first = LeadingInteger(rest);
+void AddImmediate(const llvm::MCOperand& constant, Instruction& instruction) {
+  if (instruction.immediate_count == instruction.immediates.size()) return;
+  // A literal that could have been an inline constant comes as an expression, and is read from its
+  // word.
+  const uint32_t literal = instruction.words[instruction.size_words > 1 ? 1 : 0];
+  const int64_t value = constant.isImm() ? constant.getImm() : literal;
+  instruction.immediates[instruction.immediate_count] = static_cast<int32_t>(value);
+  ++instruction.immediate_count;
+}
+
+struct PrintedVgpr {
+  int64_t first = 0;
+  int64_t msb_slot = 0;
+};
+
+// LLVM knows which s_set_vgpr_msb field applies to each operand, but shows that only in print.
+// Under kMsbProbe each field adds its own number times 256, so
+//
+//   v_add_f32 v1 /*v769*/, v2, v3 /*v259*/
+//
+// says that v1 has slot 3, v2 slot 0, and v3 slot 1.
+std::vector<PrintedVgpr> VgprsPrintedUnderProbe(std::string_view text) {
+  constexpr int kVgprsInBank = 256;
+  std::vector<PrintedVgpr> vgprs;
+  const size_t mnemonic_end = std::min(text.find(' '), text.size());
+  for (size_t i = mnemonic_end; i + 1 < text.size(); ++i) {
+    const bool starts_operand =
+        text[i] == 'v' && !IsWordCharacter(text[i - 1]) && text[i - 1] != '*';
+    if (!starts_operand) continue;
+    std::string_view operand = Before(Before(text.substr(i + 1), ","), "::");
+    Consume(operand, "[");
+    const std::optional<int64_t> first = LeadingInteger(operand);
     if (!first) continue;
-    std::string_view extended = After(Before(Before(rest, ","), "::"), "/*v");
+    std::string_view extended = After(operand, "/*v");
     Consume(extended, "[");
-    sources.push_back({*first, LeadingInteger(extended).value_or(0) >> 8});
+    vgprs.push_back(
+        {.first = *first, .msb_slot = LeadingInteger(extended).value_or(0) / kVgprsInBank});
   }
+  return vgprs;
+}
+
+// Removes the entry that stands for `operand`, and returns its slot. One number may be printed both
+// as a destination and as a source.
+int TakeMsbSlot(const Operand& operand, std::vector<PrintedVgpr>& printed) {
+  auto match = std::ranges::find_if(printed, [&](const PrintedVgpr& vgpr) {
+    return vgpr.first == operand.first &&
+           (!operand.is_written || vgpr.msb_slot == kDestinationSlot);
+  });
+  if (match == printed.end())
+    match = std::ranges::find(printed, operand.first, &PrintedVgpr::first);
+  if (match == printed.end()) return kDestinationSlot;
+  const int slot = static_cast<int>(match->msb_slot);
+  printed.erase(match);
+  return slot;
+}
+
+// `text` was printed under kMsbProbe.
+void AssignMsbSlots(std::string_view text, Instruction& instruction) {
+  const bool has_scales = StartsWithAny(text, {"v_wmma_scale", "v_wmma_ld_scale"});
+  std::vector<PrintedVgpr> printed = VgprsPrintedUnderProbe(text);
   for (Operand& operand : std::span(instruction.operand_storage).first(instruction.operand_count)) {
     if (!operand.is_vgpr()) continue;
     // A scale is always among the first 256, and in print looks like an operand of field 0.
     operand.ignores_msb = has_scales && operand.count <= 2;
-    if (operand.ignores_msb) continue;
-    auto match = std::ranges::find_if(sources, [&](const Printed& printed) {
-      return printed.first == operand.first &&
-             (!operand.is_written || printed.slot == kDestinationSlot);
-    });
-    if (match == sources.end()) match = std::ranges::find(sources, operand.first, &Printed::first);
-    operand.msb_slot = match == sources.end() ? kDestinationSlot : match->slot;
-    if (match != sources.end()) sources.erase(match);
+    if (!operand.ignores_msb) operand.msb_slot = TakeMsbSlot(operand, printed);
   }
 }
 
@@ -155,26 +206,10 @@ struct RoomySyntax : llvm::MCAsmInfo {
   RoomySyntax() { MaxInstLength = kPaddedBytes; }
 };
 
-// LLVM decodes the selectors that SDWA reserves, and then crashes as it prints them.
-bool IsReservedSdwa(const std::array<uint8_t, kPaddedBytes>& bytes) {
-  constexpr uint8_t kSdwaSource = 0xF9;
-  constexpr int kComparison = 0x3E;
-  constexpr int kOneSource = 0x3F;
-  const int form = bytes[3] >> 1;
-  if (bytes[0] != kSdwaSource || (bytes[1] & 1) != 0 || form > kOneSource) return false;
-  return (bytes[6] & 7) == 7 || (form != kOneSource && (bytes[7] & 7) == 7) ||
-         (form != kComparison && ((bytes[5] & 7) == 7 || (bytes[5] & 0x18) == 0x18));
-}
-
 // LLVM takes the 16-bit constant 255 of v_fmamk_f16 and its kin for the mark of a further literal,
 // and crashes. Such an instruction is decoded with a stand-in, which is then swapped back.
 constexpr uint32_t kFatalConstant = 255;
 constexpr uint32_t kStandInConstant = 254;
-bool HasFatalConstant(int generation, const LeadingWords& words) {
-  const uint32_t madmk_f16 = generation <= 9 ? 0x24 : 0x37;  // v_madak_f16 is the next opcode.
-  const uint32_t vop2_opcode = words[0] >> 25;
-  return words[1] == kFatalConstant && (vop2_opcode == madmk_f16 || vop2_opcode == madmk_f16 + 1);
-}
 
 void RestoreFatalConstant(llvm::MCInst& decoded) {
   for (llvm::MCOperand& operand : decoded) {
@@ -207,9 +242,10 @@ class LlvmDisassembler final : public Disassembler {
     std::memcpy(instruction.words.data(), bytes.data(), size);
     const KnownOpcode& known = OpcodeOf(decoded);
     instruction.opcode = known.opcode;
-    ReadOperands(decoded, known.has_modifiers && ModifiersMerge(Text(decoded, 0)), instruction);
+    const bool modifiers_merge = known.has_modifiers && ModifiersMerge(Text(decoded, 0));
+    ReadOperands(decoded, modifiers_merge, instruction);
     if (family_.vgpr_msb) AssignMsbSlots(Text(decoded, kMsbProbe), instruction);
-    if (known.opcode->kind == InstructionClass::kWait) DecodeWait(family_.generation, instruction);
+    if (known.opcode->kind == InstructionClass::kWait) DecodeWait(family_, instruction);
     return instruction;
   }
 
@@ -226,7 +262,7 @@ class LlvmDisassembler final : public Disassembler {
  private:
   struct KnownOpcode {
     const Opcode* opcode = nullptr;
-    bool has_modifiers = false;
+    bool has_modifiers = false;  // DPP or SDWA.
   };
 
   // The instruction's size in bytes, or 0.
@@ -236,17 +272,21 @@ class LlvmDisassembler final : public Disassembler {
     std::memcpy(padded.data(), bytes.data(), bytes.size());
     LeadingWords leading = LeadingWordsOf(bytes);
     NormalizeUnusedFields(family_, leading);
-    const bool uses_stand_in = HasFatalConstant(family_.generation, leading);
+    // LLVM decodes these, and then crashes as it prints them.
+    if (IsReservedSdwa(family_, leading)) return 0;
+    const bool uses_stand_in = HasHalfConstant(family_, leading[0]) && leading[1] == kFatalConstant;
     if (uses_stand_in) leading[1] = kStandInConstant;
     std::memcpy(padded.data(), leading.data(), sizeof(leading));
-    if (family_.generation <= 10 && IsReservedSdwa(padded)) return 0;
+
     uint64_t size = 0;
     const auto status = decoder_->getInstruction(decoded, size, padded, 0, llvm::nulls());
+    if (status == llvm::MCDisassembler::Fail || size % 4 != 0 || size > bytes.size()) return 0;
     if (uses_stand_in) RestoreFatalConstant(decoded);
-    return status == llvm::MCDisassembler::Fail || size % 4 != 0 || size > bytes.size() ? 0 : size;
+    return size;
   }
 
   std::string Text(const llvm::MCInst& decoded, uint8_t vgpr_msb) {
+    // The printer learns the setting only by being shown an instruction that makes it.
     if (family_.vgpr_msb && vgpr_msb != printer_msb_) {
       const uint32_t word = kSetVgprMsbWord | vgpr_msb;
       llvm::MCInst setter;
@@ -263,7 +303,7 @@ class LlvmDisassembler final : public Disassembler {
   const KnownOpcode& OpcodeOf(const llvm::MCInst& decoded) {
     KnownOpcode& known = opcodes_[decoded.getOpcode()];
     if (known.opcode == nullptr) {
-      known.opcode = InternOpcode(MnemonicOf(Text(decoded, 0)));
+      known.opcode = InternOpcode(MnemonicOf(Text(decoded, 0)), family_.rates.matrix);
       known.has_modifiers = ContainsAny(known.opcode->mnemonic, {"_dpp", "_sdwa"});
     }
     return known;
@@ -286,25 +326,23 @@ class LlvmDisassembler final : public Disassembler {
     for (unsigned i = 0; i < decoded.getNumOperands(); ++i) {
       const llvm::MCOperand& source = decoded.getOperand(i);
       if (!source.isReg()) {
-        if (instruction.immediate_count < instruction.immediates.size()) {
-          // A literal that could have been an inline constant comes as an expression.
-          instruction.immediates[instruction.immediate_count++] = static_cast<int32_t>(
-              source.isImm() ? source.getImm()
-                             : instruction.words[instruction.size_words > 1 ? 1 : 0]);
-        }
+        AddImmediate(source, instruction);
         continue;
       }
       Operand operand = RegisterOf(source.getReg());
-      if (operand.count == 0 || description.getOperandConstraint(i, llvm::MCOI::TIED_TO) >= 0)
-        continue;
-      operand.is_written = i < description.getNumDefs();
-      operand.is_read = !operand.is_written || opcode.reads_destination ||
-                        (tie_is_a_read && IsTiedTo(description, i));
-      operand.is_merged = operand.is_written &&
-                          (opcode.merges_destination || (modifiers_merge && !operand.is_scalar()));
-      if (operand.is_written && !operand.is_scalar() && operand.count == 1 &&
-          operand.halves == kBothHalves)
-        operand.halves = WrittenHalves(instruction, family_.generation);
+      const bool repeats_destination =
+          description.getOperandConstraint(i, llvm::MCOI::TIED_TO) >= 0;
+      if (operand.count == 0 || repeats_destination) continue;
+      if (i < description.getNumDefs()) {
+        operand.is_written = true;
+        operand.is_read = opcode.reads_destination || (tie_is_a_read && IsTiedTo(description, i));
+        operand.is_merged = opcode.merges_destination || (modifiers_merge && !operand.is_scalar());
+        const bool may_write_half =
+            !operand.is_scalar() && operand.count == 1 && operand.halves == kBothHalves;
+        if (may_write_half) operand.halves = WrittenHalves(family_, instruction);
+      } else {
+        operand.is_read = true;
+      }
       AddOperand(operand, instruction);
     }
   }
@@ -334,8 +372,8 @@ class LlvmDisassembler final : public Disassembler {
 
 Result<std::unique_ptr<Disassembler>> Disassembler::Create(const AmdTarget& target, int wave_size) {
   // Without this feature LLVM rejects the encodings that name the high half of a VGPR.
-  KW_TRY(auto llvm, LlvmTarget::Create(target, wave_size,
-                                       target.family->generation >= 11 ? "+real-true16" : ""));
+  const std::string_view features = target.family->generation >= 11 ? "+real-true16" : "";
+  KW_TRY(auto llvm, LlvmTarget::Create(target, wave_size, features));
   return std::make_unique<LlvmDisassembler>(*target.family, std::move(llvm));
 }
 

@@ -18,6 +18,7 @@ namespace {
 
 constexpr size_t kMostRemembered = 200'000;
 
+// Keeps each instruction's bytes, in place of writing an object.
 class Collector : public llvm::MCStreamer {
  public:
   Collector(llvm::MCContext& context, const llvm::MCCodeEmitter& emitter)
@@ -42,9 +43,10 @@ class Collector : public llvm::MCStreamer {
 };
 
 void KeepFirstError(const llvm::SMDiagnostic& diagnostic, void* error) {
-  if (auto& text = *static_cast<std::string*>(error); text.empty())
-    text = Format("LLVM refuses `{}`: {}", std::string_view(diagnostic.getLineContents()),
-                  std::string_view(diagnostic.getMessage()));
+  std::string& text = *static_cast<std::string*>(error);
+  if (!text.empty()) return;
+  text = Format("LLVM refuses `{}`: {}", std::string_view(diagnostic.getLineContents()),
+                std::string_view(diagnostic.getMessage()));
 }
 
 Result<std::vector<Encoding>> Parse(const LlvmTarget& llvm, std::string_view text) {
@@ -73,6 +75,15 @@ Result<std::vector<Encoding>> Parse(const LlvmTarget& llvm, std::string_view tex
   return std::move(collector.encodings);
 }
 
+// Gives each entry the encoding of its line.
+Status Fill(const LlvmTarget& llvm, std::string_view lines, const std::vector<Encoding*>& entries) {
+  if (entries.empty()) return {};
+  KW_TRY(const std::vector<Encoding> encodings, Parse(llvm, lines));
+  if (encodings.size() != entries.size()) return Fail("a line is not one instruction");
+  for (size_t i = 0; i < entries.size(); ++i) *entries[i] = encodings[i];
+  return {};
+}
+
 }  // namespace
 
 struct Encoder::State {
@@ -88,24 +99,27 @@ Result<std::vector<Encoding>> Encoder::Encode(std::span<const std::string_view> 
     KW_TRY(state_->llvm, LlvmTarget::Create(target_, target_.family->native_wave_size()));
   }
   if (state_->known.size() > kMostRemembered) state_->known.clear();
-  std::vector<Encoding*> all, fresh;
-  std::string text;
+
+  // Each line gets an entry of `known` at once. The new ones are filled by one run of LLVM.
+  std::vector<const Encoding*> entries;
+  entries.reserve(lines.size());
+  std::vector<Encoding*> new_entries;
+  std::string new_lines;
   for (const std::string_view line : lines) {
     const auto [entry, is_new] = state_->known.try_emplace(line);
-    all.push_back(&entry->second);
+    entries.push_back(&entry->second);
     if (!is_new) continue;
-    fresh.push_back(&entry->second);
-    text.append(line).push_back('\n');
+    new_entries.push_back(&entry->second);
+    new_lines.append(line).push_back('\n');
   }
-  Result<std::vector<Encoding>> encodings =
-      fresh.empty() ? std::vector<Encoding>() : Parse(*state_->llvm, text);
-  if (!encodings || encodings->size() != fresh.size()) {
-    state_->known.clear();
-    return encodings ? Fail("a line is not one instruction") : encodings;
+  if (const Status filled = Fill(*state_->llvm, new_lines, new_entries); !filled) {
+    state_->known.clear();  // Or its empty entries would pass for encodings.
+    return tl::unexpected(filled.error());
   }
-  for (size_t i = 0; i < fresh.size(); ++i) *fresh[i] = (*encodings)[i];
-  encodings->clear();
-  for (const Encoding* encoding : all) encodings->push_back(*encoding);
+
+  std::vector<Encoding> encodings;
+  encodings.reserve(entries.size());
+  for (const Encoding* entry : entries) encodings.push_back(*entry);
   return encodings;
 }
 

@@ -1,5 +1,10 @@
 // The layouts are those of the "Microcode Formats" chapter in AMD's ISA guides. encoding_test.cc
 // holds the lengths against LLVM's decoder.
+//
+// The top bits of an instruction's first word give its encoding family: 0 for the short vector
+// ones, 10 for the scalar ones, and 11 with four or six more bits for the rest. The family gives a
+// length, to which a source operand may add: 0x7e0002ff is a v_mov_b32 (short vector, one word)
+// whose source is 255 (a literal follows), so it has two words.
 #include "isa/amd/encoding.h"
 
 #include <algorithm>
@@ -8,10 +13,6 @@
 
 namespace kw {
 namespace {
-
-constexpr uint32_t Field(uint32_t word, int first_bit, int bits) {
-  return (word >> first_bit) & ((1U << bits) - 1);
-}
 
 void SetField(uint32_t& word, int first_bit, int bits, uint32_t value) {
   const uint32_t mask = ((1U << bits) - 1) << first_bit;
@@ -26,7 +27,7 @@ bool IsScaleLoad(uint32_t word) { return word >> 16 == 0xcc35 || word >> 16 == 0
 
 // tensor_load_to_lds and tensor_store_from_lds, in the VIMAGE encoding.
 bool IsTensorMove(uint32_t word) {
-  const uint32_t opcode = Field(word, 14, 8);
+  const uint32_t opcode = WordField(word, 14, 8);
   return word >> 26 == 0b110100 && (opcode == 0xc4 || opcode == 0xc5);
 }
 
@@ -56,7 +57,7 @@ bool IsDpp(const AmdFamily& family, uint32_t source) {
 
 // VOP1, VOP2 and VOPC.
 int ShortVectorWords(const AmdFamily& family, uint32_t word) {
-  const uint32_t source = Field(word, 0, 9);
+  const uint32_t source = WordField(word, 0, 9);
   if (IsDpp(family, source) || (source == kSdwa && family.generation <= 10)) return 2;
   return 1 + LiteralWords(family, {source});
 }
@@ -64,8 +65,8 @@ int ShortVectorWords(const AmdFamily& family, uint32_t word) {
 int ScalarWords(const AmdFamily& family, uint32_t word) {
   constexpr uint32_t kSop1 = 0b101111101;
   constexpr uint32_t kSopc = 0b101111110;
-  const uint32_t first = Field(word, 0, 8);
-  const uint32_t second = Field(word, 8, 8);
+  const uint32_t first = WordField(word, 0, 8);
+  const uint32_t second = WordField(word, 8, 8);
   if (word >> 23 == kSop1) return 1 + LiteralWords(family, {first});
   const bool is_sopk_or_sopp = word >> 28 == 0b1011 && word >> 23 != kSopc;
   return is_sopk_or_sopp ? 1 : 1 + LiteralWords(family, {first, second});
@@ -73,10 +74,10 @@ int ScalarWords(const AmdFamily& family, uint32_t word) {
 
 // VOP3 and VOP3P, from gfx10. Earlier ones always have two words.
 int LongVectorWords(const AmdFamily& family, uint32_t operands) {
-  const uint32_t first = Field(operands, 0, 9);
+  const uint32_t first = WordField(operands, 0, 9);
   if (family.generation >= 11 && IsDpp(family, first)) return 3;
-  const bool has_literal =
-      first == kLiteral || Field(operands, 9, 9) == kLiteral || Field(operands, 18, 9) == kLiteral;
+  const bool has_literal = first == kLiteral || WordField(operands, 9, 9) == kLiteral ||
+                           WordField(operands, 18, 9) == kLiteral;
   return has_literal ? 3 : 2;
 }
 
@@ -104,7 +105,8 @@ int Gfx10MemoryWords(const AmdFamily& family, uint32_t word) {
     case 0b111010:  // MTBUF
       return 2;
     case 0b111100:  // MIMG, which states how many words of addresses follow.
-      return 2 + static_cast<int>(family.generation == 10 ? Field(word, 1, 2) : Field(word, 0, 1));
+      return 2 + static_cast<int>(family.generation == 10 ? WordField(word, 1, 2)
+                                                          : WordField(word, 0, 1));
     default:
       return 1;
   }
@@ -136,7 +138,7 @@ int Gfx10Words(const AmdFamily& family, const LeadingWords& words) {
   switch (words[0] >> 26) {
     case 0b110010:  // VOPD, or on gfx10 VINTRP
       if (family.generation == 10) return 1;
-      return Field(words[0], 0, 9) == kLiteral || Field(words[1], 0, 9) == kLiteral ? 3 : 2;
+      return WordField(words[0], 0, 9) == kLiteral || WordField(words[1], 0, 9) == kLiteral ? 3 : 2;
     case 0b110101:  // VOP3
       return LongVectorWords(family, words[1]);
     case 0b110110:  // DS
@@ -144,8 +146,8 @@ int Gfx10Words(const AmdFamily& family, const LeadingWords& words) {
     case 0b111110:  // EXP
       return 2;
     default:
-      return family.generation >= 12 ? Gfx12MemoryWords(words[0])
-                                     : Gfx10MemoryWords(family, words[0]);
+      if (family.generation >= 12) return Gfx12MemoryWords(words[0]);
+      return Gfx10MemoryWords(family, words[0]);
   }
 }
 
@@ -165,6 +167,38 @@ void NormalizeUnusedFields(const AmdFamily& family, LeadingWords& words) {
   } else {
     NormalizeFp4Matrix(words[0]);
   }
+}
+
+bool IsReservedSdwa(const AmdFamily& family, const LeadingWords& words) {
+  // Of the top seven bits, lower values are VOP2's opcodes.
+  constexpr uint32_t kVopc = 0x3e;
+  constexpr uint32_t kVop1 = 0x3f;
+  constexpr uint32_t kReservedSelector = 7;
+  constexpr uint32_t kReservedDstUnused = 3;
+  const uint32_t form = words[0] >> 25;
+  if (family.generation > 10 || WordField(words[0], 0, 9) != kSdwa || form > kVop1) return false;
+
+  const uint32_t dst_sel = WordField(words[1], 8, 3);
+  const uint32_t dst_unused = WordField(words[1], 11, 2);
+  const uint32_t src0_sel = WordField(words[1], 16, 3);
+  const uint32_t src1_sel = WordField(words[1], 24, 3);
+  if (src0_sel == kReservedSelector) return true;
+  if (form != kVop1 && src1_sel == kReservedSelector) return true;
+  return form != kVopc && (dst_sel == kReservedSelector || dst_unused == kReservedDstUnused);
+}
+
+bool HasHalfConstant(const AmdFamily& family, uint32_t first_word) {
+  const uint32_t madmk_f16 = family.generation <= 9 ? 0x24 : 0x37;
+  const uint32_t madak_f16 = madmk_f16 + 1;
+  const uint32_t vop2_opcode = first_word >> 25;
+  return vop2_opcode == madmk_f16 || vop2_opcode == madak_f16;
+}
+
+bool SelectsHighDestination(const AmdFamily& family, uint32_t first_word) {
+  constexpr int kDestinationOpSelBit = 14;
+  if (family.generation < 9) return false;
+  const uint32_t vop3 = family.generation == 9 ? 0b110100 : 0b110101;
+  return first_word >> 26 == vop3 && WordField(first_word, kDestinationOpSelBit, 1) == 1;
 }
 
 int WordsByEncoding(const AmdFamily& family, const LeadingWords& words) {

@@ -33,7 +33,7 @@ constexpr int kFirstPreservedVgpr = 40;
 
 // Bytes from the stack or frame pointer.
 struct FrameOffset {
-  int pointer = 0;
+  int pointer = 0;  // kStackPointer or kFramePointer.
   int64_t bytes = 0;
   auto operator<=>(const FrameOffset&) const = default;
 };
@@ -41,7 +41,7 @@ struct FrameOffset {
 // One register's part of an access.
 struct SlotUse {
   FrameOffset slot;
-  int id = 0;
+  int register_id = 0;
   auto operator<=>(const SlotUse&) const = default;
 };
 
@@ -66,36 +66,44 @@ class FrameScan {
         stores_of_unwritten_, [&](const SlotUse& store) { return IsRestored(store); });
     const int64_t read_back = std::ranges::count_if(
         stores_, [&](const SlotUse& store) { return loaded_slots_.contains(store.slot); });
+    // A callee that is given an address in the frame may index it.
     const bool has_array = has_indexed_access_ || (makes_calls_ && address_is_taken_);
     spills.vgprs = has_array ? saves : read_back;
+    // The stores that were left out could be spills only if registers ran out.
     spills.is_complete = spills.vgprs == read_back || !MayHaveRunOutOfVgprs();
     return spills;
   }
 
  private:
-  // An argument may come back from an array into its own register too.
+  // Whether a store saves a register for the caller, and the function loads it back. An argument
+  // may come back from an array into its own register too, so its VGPR counts only if SGPRs spill
+  // to it.
   bool IsRestored(const SlotUse& store) const {
-    const bool holds_lanes = std::ranges::count(written_lanes_, store.id, &Lane::vgpr) > 0;
-    return loads_.contains(store) && (store.id >= kArgumentVgprs || holds_lanes);
+    const bool holds_lanes = std::ranges::count(written_lanes_, store.register_id, &Lane::vgpr) > 0;
+    return loads_.contains(store) && (store.register_id >= kArgumentVgprs || holds_lanes);
   }
 
-  // A function that has run out uses every VGPR up to its limit.
+  // A function that has run out uses every VGPR up to its limit, which is a multiple of the
+  // granule.
   bool MayHaveRunOutOfVgprs() const {
-    int end = kFirstAgpr;
-    while (end > 0 && !named_.Has(end - 1)) --end;
-    if (end > kFirstPreservedVgpr) return named_.Has(kFirstPreservedVgpr);
-    return end >= SmallestVgprLimit() && end % 4 == 0;
+    constexpr int kSmallestGranule = 4;
+    int vgprs = kFirstAgpr;
+    while (vgprs > 0 && !named_.Has(vgprs - 1)) --vgprs;
+    if (vgprs > kFirstPreservedVgpr) return named_.Has(kFirstPreservedVgpr);
+    return vgprs >= SmallestVgprLimit() && vgprs % kSmallestGranule == 0;
   }
 
-  // At the highest occupancy. A file that is shared with AGPRs may be split in half.
+  // What the allocator may use at the highest occupancy.
   int SmallestVgprLimit() const {
-    if (code_.family().wave32) return 2048 / code_.wave_size();
-    return code_.family().agprs == AgprFile::kUnified ? 32 : 24;
+    constexpr int kRdnaLanesTimesVgprs = 2048;  // 64 in wave32, and 32 in wave64.
+    constexpr int kUnifiedVgprs = 32;  // A file that is shared with AGPRs may be split in half.
+    constexpr int kGcnVgprs = 24;
+    if (code_.family().wave32) return kRdnaLanesTimesVgprs / code_.wave_size();
+    return code_.family().agprs == AgprFile::kUnified ? kUnifiedVgprs : kGcnVgprs;
   }
 
   void Step(const Instruction& instruction, uint8_t msb) {
-    const Opcode& opcode = *instruction.opcode;
-    makes_calls_ = makes_calls_ || opcode.control == Control::kCall;
+    if (instruction.opcode->control == Control::kCall) makes_calls_ = true;
     if (code_.ClassOf(instruction) == InstructionClass::kScratch) {
       AddAccess(instruction, msb);
     } else {
@@ -117,13 +125,21 @@ class FrameScan {
     if (instruction.opcode->reads_lane) read_lanes_.insert({operands[1].FirstUnder(msb), number});
   }
 
-  // An offset that is too large for the instruction is first added to the pointer in a spare SGPR.
+  // An offset that is too large for the instruction is first added to the pointer in a spare SGPR:
+  //
+  //   s_add_i32 s4, s33, 0x2000       ; s4 is 0x2000 bytes from the frame pointer
+  //   scratch_store_dword off, v0, s4
+  //
+  // Any other use of a pointer takes the address of something in the frame.
   void FollowPointers(const Instruction& instruction) {
     std::optional<FrameOffset> source;
     for (const Operand& operand : instruction.operands()) {
       if (operand.is_read && pointers_.contains(operand.first)) source = pointers_[operand.first];
     }
-    const int destination = instruction.HasDestination() ? instruction.operands()[0].first : -1;
+    constexpr int kNoRegister = -1;
+    const int destination =
+        instruction.HasDestination() ? instruction.operands()[0].first : kNoRegister;
+    // Slots are named from the two pointers as they stand after the prologue has moved them.
     if (destination == kStackPointer || destination == kFramePointer) {
       if (source) pointers_[destination] = {.pointer = destination};
       return;
@@ -164,7 +180,8 @@ class FrameScan {
       const SlotUse use{{base->pointer, bytes}, data.FirstUnder(msb) + part};
       if (instruction.opcode->is_store) {
         stores_.push_back(use);
-        if (use.id < kFirstSgpr && !written_.Has(use.id)) stores_of_unwritten_.push_back(use);
+        if (use.register_id < kFirstSgpr && !written_.Has(use.register_id))
+          stores_of_unwritten_.push_back(use);
       } else {
         loads_.insert(use);
         loaded_slots_.insert(use.slot);
@@ -173,11 +190,14 @@ class FrameScan {
   }
 
   const Code& code_;
+
+  // The registers that hold an address in the frame.
   std::map<int, FrameOffset> pointers_{{kStackPointer, {.pointer = kStackPointer}}};
+
   flow::RegisterSet named_;
   flow::RegisterSet written_;
   std::vector<SlotUse> stores_;
-  std::vector<SlotUse> stores_of_unwritten_;
+  std::vector<SlotUse> stores_of_unwritten_;  // Those of values that the caller left.
   std::set<SlotUse> loads_;
   std::set<FrameOffset> loaded_slots_;
   std::vector<Lane> written_lanes_;

@@ -2,82 +2,87 @@
 
 #include <algorithm>
 
+#include "isa/amd/encoding.h"
 #include "support/text.h"
 
 namespace kw {
 namespace {
 
-using enum Counter;
+using enum AmdCounter;
 
-struct CounterInfo {
-  std::string_view name;
-  std::string_view name_before_gfx12;
-  int bits;  // In an instruction that waits for this counter alone.
-};
-constexpr std::array<CounterInfo, kCounterCount> kCounters{{
-    {"loadcnt", "vmcnt", 6},
-    {"storecnt", "vscnt", 6},
-    {"dscnt", "lgkmcnt", 6},
-    {"kmcnt", "", 5},
-    {"expcnt", "expcnt", 3},
-    {"samplecnt", "", 6},
-    {"bvhcnt", "", 3},
-    {"xcnt", "", 6},
-    {"asynccnt", "", 6},
-    {"tensorcnt", "", 6},
-}};
+// Reads the limits in a wait's 16-bit constant.
+class WaitDecoder {
+ public:
+  WaitDecoder(const AmdFamily& family, Instruction& wait)
+      : family_(family), wait_(wait), constant_(WordField(wait.words[0], 0, 16)) {}
 
-// A field of all ones means no wait.
-void AddLimit(Instruction& instruction, Counter counter, uint32_t field, int bits) {
-  const uint32_t all_ones = (1U << bits) - 1;
-  if ((field & all_ones) == all_ones) return;
-  instruction.wait_storage[instruction.wait_count++] = {counter,
-                                                        static_cast<uint8_t>(field & all_ones)};
-}
-
-void DecodeCombinedWait(int generation, uint32_t fields, Instruction& instruction) {
-  if (generation >= 11) {
-    AddLimit(instruction, kLoad, fields >> 10, 6);
-    AddLimit(instruction, kExport, fields, 3);
-    AddLimit(instruction, kLds, fields >> 4, 6);
-    return;
+  void Decode() {
+    const std::string_view mnemonic = wait_.opcode->mnemonic;
+    if (mnemonic == "s_waitcnt") {
+      DecodeCombined();
+    } else if (mnemonic == "s_wait_idle") {
+      for (const AmdCounter counter : {kLoad, kStore, kLds, kScalar}) AddLimit(counter, 0);
+    } else if (mnemonic.ends_with("cnt_dscnt")) {
+      AddField(Contains(mnemonic, "load") ? kLoad : kStore, constant_ >> 8);
+      AddField(kLds, constant_);
+    } else {
+      DecodeSingle(mnemonic.substr(mnemonic.rfind('_') + 1));
+    }
   }
-  // gfx9 widened vmcnt with two bits at the top of the word.
-  AddLimit(instruction, kLoad, (fields & 0xf) | ((fields >> 14) << 4), generation >= 9 ? 6 : 4);
-  AddLimit(instruction, kExport, fields >> 4, 3);
-  AddLimit(instruction, kLds, fields >> 8, generation >= 10 ? 6 : 4);
-}
+
+ private:
+  void DecodeCombined() {
+    if (family_.generation >= 11) {
+      AddField(kLoad, constant_ >> 10);
+      AddField(kExport, constant_);
+      AddField(kLds, constant_ >> 4);
+      return;
+    }
+    // gfx9 widened vmcnt with two bits at the top of the constant.
+    AddField(kLoad, WordField(constant_, 0, 4) | (WordField(constant_, 14, 2) << 4));
+    AddField(kExport, constant_ >> 4);
+    AddField(kLds, constant_ >> 8);
+  }
+
+  // As s_waitcnt_vscnt or s_wait_loadcnt.
+  void DecodeSingle(std::string_view counter_name) {
+    for (int i = 0; i < kAmdCounterCount; ++i) {
+      const auto counter = static_cast<AmdCounter>(i);
+      if (family_.wait_counters->Info(counter).name == counter_name) AddField(counter, constant_);
+    }
+  }
+
+  // The limit is in the low bits of `field`, as many as the counter has. All ones means no wait.
+  void AddField(AmdCounter counter, uint32_t field) {
+    const AmdCounterInfo& info = family_.wait_counters->Info(counter);
+    const int limit = static_cast<int>(WordField(field, 0, info.bits));
+    if (limit != info.most_outstanding()) AddLimit(counter, limit);
+  }
+
+  void AddLimit(AmdCounter counter, int limit) {
+    wait_.wait_storage[wait_.wait_count] = {counter, static_cast<uint8_t>(limit)};
+    ++wait_.wait_count;
+  }
+
+  const AmdFamily& family_;
+  Instruction& wait_;
+  uint32_t constant_;
+};
 
 }  // namespace
 
-std::string_view CounterName(Counter counter, int generation) {
-  const CounterInfo& info = kCounters[static_cast<size_t>(counter)];
-  return generation >= 12 ? info.name : info.name_before_gfx12;
+std::string_view CounterName(AmdCounter counter, int generation) {
+  // Each of these has every counter of the families that spell them as it does.
+  const AmdWaitCounters& counters = generation >= 12 ? kGfx125WaitCounters : kGfx10WaitCounters;
+  return counters.Info(counter).name;
 }
 
 bool Instruction::IsFullStall() const {
   return std::ranges::any_of(waits(), [](WaitLimit wait) { return wait.limit == 0; });
 }
 
-void DecodeWait(int generation, Instruction& instruction) {
-  const std::string_view mnemonic = instruction.opcode->mnemonic;
-  const uint32_t fields = instruction.words[0] & 0xffff;
-  if (mnemonic == "s_waitcnt") {
-    DecodeCombinedWait(generation, fields, instruction);
-  } else if (mnemonic == "s_wait_idle") {
-    for (const Counter counter : {kLoad, kStore, kLds, kScalar})
-      AddLimit(instruction, counter, 0, 1);
-  } else if (mnemonic.ends_with("cnt_dscnt")) {
-    AddLimit(instruction, Contains(mnemonic, "load") ? kLoad : kStore, fields >> 8, 6);
-    AddLimit(instruction, kLds, fields, 6);
-  } else {
-    const std::string_view name = mnemonic.substr(mnemonic.rfind('_') + 1);
-    for (int i = 0; i < kCounterCount; ++i) {
-      if (IsOneOf(name, {kCounters[i].name, kCounters[i].name_before_gfx12})) {
-        AddLimit(instruction, static_cast<Counter>(i), fields, kCounters[i].bits);
-      }
-    }
-  }
+void DecodeWait(const AmdFamily& family, Instruction& instruction) {
+  WaitDecoder(family, instruction).Decode();
 }
 
 }  // namespace kw

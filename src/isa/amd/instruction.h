@@ -6,11 +6,12 @@
 #include <string_view>
 
 #include "flow/routine.h"
+#include "hardware/amd_counters.h"
 #include "isa/amd/opcode.h"
 
 namespace kw {
 
-// Registers of all three files are numbered in one range.
+// Registers of all three files are numbered in one range, which starts with the VGPRs.
 inline constexpr int kFirstAgpr = 1024;
 inline constexpr int kFirstSgpr = 1280;
 inline constexpr int kVcc = kFirstSgpr + 106;  // The numbered SGPRs end here.
@@ -24,46 +25,41 @@ struct Operand {
   bool is_read : 1 = false;
   bool is_written : 1 = false;
   bool is_merged : 1 = false;  // Written in part, so an earlier value lives on.
-  uint8_t msb_slot : 2 = 0;    // Which field of s_set_vgpr_msb extends a VGPR's number.
-  bool ignores_msb : 1 = false;
-
   uint8_t halves : 2 = flow::kBothHalves;
+
+  // An encoding has 8 bits for a VGPR's number. On gfx1250 two more come from the operand of the
+  // latest s_set_vgpr_msb, which has four such fields: one for each source, and the destination's.
+  uint8_t msb_slot : 2 = 0;
+  bool ignores_msb : 1 = false;
 
   bool is_vgpr() const { return first < kFirstAgpr; }
   bool is_scalar() const { return first >= kFirstSgpr; }
   bool is_exec() const { return first >= kExec; }
 
-  // `first`, under the operand of the latest s_set_vgpr_msb.
+  bool Overlaps(const Operand& other) const {
+    return first < other.first + other.count && other.first < first + count;
+  }
+
+  // `first`, under the operand of s_set_vgpr_msb. With 0b00'00'10'00, v5 in slot 1 is v517: 5 + 2 *
+  // 256.
   int FirstUnder(uint8_t vgpr_msb) const {
     if (!is_vgpr() || ignores_msb) return first;
-    return first + (((vgpr_msb >> (2 * msb_slot)) & 3) << 8);
+    const int high_bits = (vgpr_msb >> (2 * msb_slot)) & 0b11;
+    return first + (high_bits << 8);
   }
 };
 
-// Counters of outstanding memory operations. The first three have other names before gfx12.
-enum class Counter : uint8_t {
-  kLoad,   // vmcnt
-  kStore,  // vscnt
-  kLds,    // lgkmcnt
-  kScalar,
-  kExport,
-  kSample,
-  kBvh,
-  kTranslation,
-  kAsync,
-  kTensor,
-};
-inline constexpr int kCounterCount = static_cast<int>(Counter::kTensor) + 1;
-
-std::string_view CounterName(Counter counter, int generation);
+using Counter = AmdCounter;
+std::string_view CounterName(AmdCounter counter, int generation);
 
 // A wait lasts until at most `limit` operations are outstanding.
 struct WaitLimit {
-  Counter counter = Counter::kLoad;
+  AmdCounter counter = AmdCounter::kLoad;
   uint8_t limit = 0;
 };
 
 // One distinct encoding, decoded. It does not know its address, so that equal ones can be shared.
+// Scanning a library is mostly waiting for these to come from memory, so keep it small.
 struct Instruction {
   static constexpr int kMaxWords = 5;
   static constexpr int kMaxOperands = 8;
@@ -92,6 +88,6 @@ struct Instruction {
 };
 
 // Fills in `wait_storage` from the encoding of a wait.
-void DecodeWait(int generation, Instruction& instruction);
+void DecodeWait(const AmdFamily& family, Instruction& instruction);
 
 }  // namespace kw

@@ -12,8 +12,8 @@
 #include <algorithm>
 
 #include "flow/loop_costs.h"
+#include "hardware/amd_matrix.h"
 #include "support/arithmetic.h"
-#include "support/text.h"
 
 namespace kw {
 namespace {
@@ -27,24 +27,20 @@ static_assert(kSideUnit < flow::kMaxUnits);
 
 constexpr int kSimdsPerCu = 4;
 
-int64_t MatrixFlops(const Instruction& instruction, int wave_size) {
-  const Opcode& opcode = *instruction.opcode;
-  const int64_t outputs = int64_t{opcode.matrix.m} * opcode.matrix.n;
-  if (outputs == 0 || !opcode.mnemonic.starts_with("v_mfma") || !instruction.HasDestination())
-    return 2 * outputs * opcode.matrix.k;
-  // Small MFMAs work on several blocks at once. Older mnemonics do not say so, but the result's
-  // size does.
-  const int registers_per_output = Contains(opcode.mnemonic, "_f64_") ? 2 : 1;
-  return int64_t{2} * opcode.matrix.k * instruction.operands()[0].count * wave_size /
-         registers_per_output;
+int64_t MatrixFlops(const Opcode& opcode) {
+  return opcode.matrix_form == nullptr ? 0 : opcode.matrix_form->flops();
 }
 
-int MatrixCyclesOf(const Instruction& instruction, MatrixUnit unit) {
+// The operands are D, A, B and C.
+int MatrixCyclesOf(const Instruction& instruction) {
+  const AmdMatrixForm* form = instruction.opcode->matrix_form;
+  if (form == nullptr) return 0;
   int widest_input = 0;
-  for (size_t i = 1; i < std::min<size_t>(3, instruction.operand_count); ++i) {
-    widest_input = std::max<int>(widest_input, instruction.operands()[i].count);
+  for (const int input : {1, 2}) {
+    if (input < instruction.operand_count)
+      widest_input = std::max<int>(widest_input, instruction.operands()[input].count);
   }
-  return MatrixCycles(unit, instruction.opcode->mnemonic, instruction.opcode->matrix, widest_input);
+  return form->TimingFor(widest_input).cycles;
 }
 
 int ValuCycles(const Opcode& opcode, const AmdRates& rates) {
@@ -66,7 +62,7 @@ flow::BlockCost CostOf(const Code& code, const Block& block) {
     const Opcode& opcode = *instruction.opcode;
     switch (opcode.kind) {
       case kMatrix:
-        cost.units[kMatrixUnit] += MatrixCyclesOf(instruction, rates.matrix);
+        cost.units[kMatrixUnit] += MatrixCyclesOf(instruction);
         break;
       case kValu:
         cost.units[kValuUnit] += ValuCycles(opcode, rates);
@@ -98,7 +94,7 @@ flow::BlockWork WorkOf(const Code& code, const Block& block) {
   flow::BlockWork work;
   for (int i = block.begin; i < block.end; ++i) {
     const Opcode& opcode = *code[i].opcode;
-    if (opcode.kind == kMatrix) work.matrix_flops += MatrixFlops(code[i], code.wave_size());
+    work.matrix_flops += MatrixFlops(opcode);
     if (opcode.is_retry) work.retries = true;
   }
   return work;
@@ -121,7 +117,7 @@ void AddTotals(const Code& code, const Block& block, LoopEstimate& estimate) {
     const Instruction& instruction = code[i];
     switch (code.ClassOf(instruction)) {
       case kMatrix:
-        estimate.matrix_flops += MatrixFlops(instruction, code.wave_size());
+        estimate.matrix_flops += MatrixFlops(*instruction.opcode);
         break;
       case kLds:
         estimate.lds_bytes += BytesMoved(code, instruction);

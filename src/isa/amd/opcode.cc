@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "hardware/amd_matrix.h"
 #include "support/text.h"
 
 namespace kw {
@@ -23,26 +24,19 @@ constexpr auto kSizeWords = std::to_array<SizeWord>({
     {"xyzw", 16},
 });
 
+// From the first word of the mnemonic that is a size. ds_read2_b64 moves two of those, so 16 bytes,
+// and buffer_load_format_d16_xyzw four channels of 16 bits, not 32, so 8 bytes.
 uint8_t BytesPerLane(std::string_view name) {
   if (name.starts_with("image_")) return 0;
   for (const std::string_view word : Split(name, '_')) {
     const auto size = std::ranges::find(kSizeWords, word, &SizeWord::word);
     if (size == kSizeWords.end()) continue;
     if (ContainsAny(name, {"read2", "write2", "wrxchg2", "2addr"})) return 2 * size->bytes;
-    return Contains(name, "format") && Contains(name, "d16") ? size->bytes / 2 : size->bytes;
+    if (Contains(name, "format") && Contains(name, "d16")) return size->bytes / 2;
+    return size->bytes;
   }
+  // An atomic that names no size works on one dword.
   return ContainsAny(name, {"atomic", "pk_add"}) ? 4 : 0;
-}
-
-// From the "32x32x8" in v_mfma_f32_32x32x8_f16.
-MatrixShape ShapeOf(std::string_view name) {
-  for (const std::string_view word : Split(name, '_')) {
-    const std::vector<std::string_view> sizes = Split(word, 'x');
-    if (sizes.size() < 3 || !LeadingInteger(word)) continue;
-    const auto size = [&](int i) { return static_cast<int>(LeadingInteger(sizes[i]).value_or(0)); };
-    return {size(0), size(1), size(2)};
-  }
-  return {};
 }
 
 Control ControlOf(std::string_view name) {
@@ -97,6 +91,7 @@ InstructionClass ScalarClass(std::string_view name, Control control) {
 InstructionClass ClassOf(std::string_view name, Control control) {
   if (name.starts_with("s_")) return ScalarClass(name, control);
   if (StartsWithAny(name, {"v_mfma", "v_smfmac", "v_wmma", "v_swmmac"})) {
+    // A scale load only hands scales to the matrix instruction that follows it.
     return Contains(name, "_ld_scale") ? kValu : kMatrix;
   }
   if (name.starts_with("v_nop")) return kNop;
@@ -126,14 +121,28 @@ void DescribeValu(std::string_view name, Opcode& opcode) {
   opcode.narrows_exec = name.starts_with("v_cmpx_");
 }
 
+bool IsVectorMemory(InstructionClass kind) {
+  return kind == kGlobalLoad || kind == kGlobalStore || kind == kGlobalAtomic || kind == kScratch;
+}
+
+void DescribeAccess(std::string_view name, Opcode& opcode) {
+  opcode.bytes_per_lane = BytesPerLane(name);
+  opcode.is_store = ContainsAny(name, {"_store", "_write"});
+  opcode.is_buffer = name.starts_with("buffer_");
+}
+
 HalfWrite HalfWriteOf(std::string_view name, const Opcode& opcode) {
   using enum HalfWrite;
-  if (ContainsAny(name, {"_mixlo", "_mixhi"})) return Contains(name, "_mixlo") ? kLow : kHigh;
+  if (Contains(name, "_mixlo")) return kLow;
+  if (Contains(name, "_mixhi")) return kHigh;
+  // A load of one 16-bit value.
   if (Contains(name, "_d16") && !ContainsAny(name, {"_xy", "_store", "_write"}))
     return Contains(name, "_d16_hi") ? kHigh : kLow;
+  // Two 8-bit floats fill half a register.
   if (StartsWithAny(
           name, {"v_cvt_pk_fp8", "v_cvt_pk_bf8", "v_cvt_scalef32_pk_fp8", "v_cvt_scalef32_pk_bf8"}))
     return kLowOrHigh;
+  // Most other 16-bit arithmetic can put its result in the high half, and keep the low one.
   const bool has_op_sel =
       opcode.kind == kValu && !opcode.is_packed && !opcode.reads_destination &&
       ContainsAny(name, {"f16", "u16", "i16", "b16"}) &&
@@ -141,35 +150,36 @@ HalfWrite HalfWriteOf(std::string_view name, const Opcode& opcode) {
   return has_op_sel ? kWholeOrHigh : kNever;
 }
 
+// How much of its destination's old value an instruction uses or keeps.
+void DescribeDestination(std::string_view name, Opcode& opcode) {
+  opcode.reads_destination =
+      StartsWithAny(name, {"v_fmac_", "v_mac_", "v_pk_fmac_", "v_dot2c_", "v_dot2acc_", "v_dot4c_",
+                           "v_dot8c_", "v_smfmac_", "v_swmmac_", "v_swap_", "s_fmac_", "s_addk_",
+                           "s_mulk_", "s_bitset"}) ||
+      Contains(name, "_swap_b32");
+  opcode.merges_destination =
+      !opcode.reads_destination &&
+      StartsWithAny(name, {"s_cmov", "v_writelane", "v_permlane", "v_cvt_pkaccum", "v_cvt_sr_",
+                           "v_cvt_scalef32_sr_", "v_cvt_scalef32_pk_fp4"});
+  opcode.half_write = HalfWriteOf(name, opcode);
+}
+
 }  // namespace
 
-Opcode DescribeOpcode(std::string_view mnemonic) {
+Opcode DescribeOpcode(std::string_view mnemonic, MatrixUnit matrix_unit) {
   Opcode opcode;
   opcode.mnemonic = mnemonic;
   opcode.control = ControlOf(mnemonic);
   opcode.kind = ClassOf(mnemonic, opcode.control);
   opcode.scalar_op = ScalarOpOf(mnemonic);
   if (opcode.kind == kValu) DescribeValu(mnemonic, opcode);
-  if (opcode.kind == kMatrix) opcode.matrix = ShapeOf(mnemonic);
-  if (opcode.kind >= kGlobalLoad && opcode.kind <= kScratch) {
-    opcode.bytes_per_lane = BytesPerLane(mnemonic);
-    opcode.is_store = ContainsAny(mnemonic, {"_store", "_write"});
-    opcode.is_flat = mnemonic.starts_with("flat_");
-    opcode.is_buffer = mnemonic.starts_with("buffer_");
-  }
+  if (opcode.kind == kMatrix) opcode.matrix_form = FindAmdMatrixForm(matrix_unit, mnemonic);
+  if (opcode.kind == kLds || IsVectorMemory(opcode.kind)) DescribeAccess(mnemonic, opcode);
+  opcode.memory_kind = AmdMemoryKindOf(mnemonic);
   opcode.is_barrier_half = mnemonic.starts_with("s_barrier_signal");
   opcode.saves_exec = ContainsAny(mnemonic, {"_saveexec_", "_wrexec_"});
   opcode.indexes_registers = ContainsAny(mnemonic, {"_movrel", "s_set_gpr_idx_on", "v_swaprel"});
-  opcode.reads_destination =
-      StartsWithAny(mnemonic, {"v_fmac_", "v_mac_", "v_pk_fmac_", "v_dot2c_", "v_dot2acc_",
-                               "v_dot4c_", "v_dot8c_", "v_smfmac_", "v_swmmac_", "v_swap_",
-                               "s_fmac_", "s_addk_", "s_mulk_", "s_bitset"}) ||
-      Contains(mnemonic, "_swap_b32");
-  opcode.merges_destination =
-      !opcode.reads_destination &&
-      StartsWithAny(mnemonic, {"s_cmov", "v_writelane", "v_permlane", "v_cvt_pkaccum", "v_cvt_sr_",
-                               "v_cvt_scalef32_sr_", "v_cvt_scalef32_pk_fp4"});
-  opcode.half_write = HalfWriteOf(mnemonic, opcode);
+  DescribeDestination(mnemonic, opcode);
   opcode.is_lane_exchange =
       StartsWithAny(mnemonic, {"ds_bpermute", "ds_permute", "ds_swizzle", "ds_nop"});
   opcode.is_retry = ContainsAny(mnemonic, {"_cmpswap", "ds_cmpst", "s_sleep"});

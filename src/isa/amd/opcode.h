@@ -3,14 +3,18 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "flow/routine.h"
+#include "hardware/amd_counters.h"
 #include "hardware/amd_targets.h"
 #include "model/instruction_mix.h"
 
 namespace kw {
+
+struct AmdMatrixForm;
 
 using flow::Control;
 
@@ -39,8 +43,9 @@ struct Opcode {
   Control control = Control::kNone;
   ScalarOp scalar_op = ScalarOp::kOther;
   HalfWrite half_write = HalfWrite::kNever;
-  uint8_t bytes_per_lane = 0;  // Of a memory access; 0 if unknown.
-  MatrixShape matrix;
+  uint8_t bytes_per_lane = 0;                  // Of a memory access; 0 if unknown.
+  std::optional<AmdMemoryKind> memory_kind;    // Empty unless a wait counter counts it.
+  const AmdMatrixForm* matrix_form = nullptr;  // Null unless it is one of the matrix unit's.
 
   bool is_undecoded : 1 = false;
   bool is_fma : 1 = false;
@@ -51,7 +56,6 @@ struct Opcode {
   bool is_retry : 1 = false;  // A compare-and-swap or a sleep, which mark a loop that polls.
   bool is_accumulator_move : 1 = false;
   bool is_store : 1 = false;
-  bool is_flat : 1 = false;
   bool is_buffer : 1 = false;
   bool is_barrier_half : 1 = false;  // Part of a split barrier, other than its wait.
   bool saves_exec : 1 = false;       // s_*_saveexec
@@ -64,6 +68,6 @@ struct Opcode {
 };
 
 // A dual-issue pair is given as "v_dual_a :: v_dual_b".
-Opcode DescribeOpcode(std::string_view mnemonic);
+Opcode DescribeOpcode(std::string_view mnemonic, MatrixUnit matrix_unit);
 
 }  // namespace kw

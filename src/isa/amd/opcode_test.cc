@@ -30,8 +30,9 @@ TEST(Opcode, ClassesAndWidths) {
                                    {"scratch_store_b96", kScratch, 12},
                                    {"ds_read2st64_b64", kLds, 16},
                                    {"ds_read_b64_tr_b16", kLds, 8}}) {
-    EXPECT_EQ(DescribeOpcode(mnemonic).kind, kind) << mnemonic;
-    EXPECT_EQ(DescribeOpcode(mnemonic).bytes_per_lane, bytes) << mnemonic;
+    const Opcode opcode = DescribeOpcode(mnemonic, MatrixUnit::kNone);
+    EXPECT_EQ(opcode.kind, kind) << mnemonic;
+    EXPECT_EQ(opcode.bytes_per_lane, bytes) << mnemonic;
   }
 }
 

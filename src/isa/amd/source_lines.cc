@@ -67,9 +67,11 @@ Result<SourceLines> SourceLines::Read(std::string_view elf, std::string_view ass
       lines.files_.emplace_back(is_assembly ? assembly_path : line);
       continue;
     }
-    const auto number = [&] { return ParseInteger(TakeWord(line)).value_or(0); };
-    lines.rows_.push_back({static_cast<uint64_t>(number()), static_cast<uint64_t>(number()),
-                           number(), lines.files_.size() - 1, is_assembly});
+    Row row{.file = lines.files_.size() - 1, .covers_one_instruction = is_assembly};
+    row.section = ParseInteger(TakeWord(line)).value_or(0);
+    row.address = ParseInteger(TakeWord(line)).value_or(0);
+    row.line = ParseInteger(TakeWord(line)).value_or(0);
+    lines.rows_.push_back(row);
   }
   // Of rows at one address the last with a line wins, so one sequence's end yields to the next.
   std::ranges::stable_sort(lines.rows_, {}, [](const Row& row) {
@@ -85,9 +87,8 @@ std::string SourceLines::At(uint64_t section, uint64_t address) const {
                                [](const Row& row) { return std::pair(row.section, row.address); });
   if (next == rows_.begin()) return {};
   const Row& row = *(next - 1);
-  if (row.section != section || row.line == 0 ||
-      (row.covers_one_instruction && row.address != address))
-    return {};
+  if (row.section != section || row.line == 0) return {};
+  if (row.covers_one_instruction && row.address != address) return {};
   return Format("{}:{}", files_[row.file], row.line);
 }
 

@@ -21,11 +21,11 @@ class SourceLines {
 
  private:
   struct Row {
-    uint64_t section;
-    uint64_t address;
-    int64_t line;  // 0 where code has no line, and at the end of a sequence.
-    size_t file;
-    bool covers_one_instruction;  // In assembly, words written with .long get no row.
+    uint64_t section = 0;
+    uint64_t address = 0;
+    int64_t line = 0;  // 0 where code has no line, and at the end of a sequence.
+    size_t file = 0;
+    bool covers_one_instruction = false;  // In assembly, words written with .long get no row.
   };
 
   std::vector<Row> rows_;

@@ -38,7 +38,11 @@ class SassInstruction {
   int32_t constant() const { return static_cast<int32_t>(words_[0] >> 32); }
   int address_offset() const { return Field(40, 24); }
 
-  bool takes_constant() const { return Field(9, 3) == 4; }
+  // The top three bits of the opcode say what kind of operand the second source is.
+  bool takes_constant() const {
+    constexpr int kConstantForm = 4;
+    return Field(9, 3) == kConstantForm;
+  }
   bool stores_local() const {
     return opcode() == kStoreLocal || opcode() == kStoreLocalWithUniform;
   }
@@ -47,22 +51,25 @@ class SassInstruction {
   }
 
   int access_bytes() const {
-    constexpr std::array kBytes{1, 1, 2, 2, 4, 8, 16, 16};
-    return kBytes[(words_[1] >> 9) & 7];
+    constexpr std::array kBytesByType{1, 1, 2, 2, 4, 8, 16, 16};  // U8, S8, U16, S16, and so on.
+    return kBytesByType[Field(73, 3)];
   }
 
-  // The distance counts 4-byte words in bits 34 to 81. From sm_90 it has 8 more bits, at the
-  // bottom.
+  // The distance is signed, counts 4-byte words from the call's end, and lies in bits 34 to 81.
+  // From sm_90 it has 8 more bits at the bottom, which lie where other instructions have a
+  // destination.
   int64_t CallTarget(int sm) const {
-    const auto high = static_cast<int64_t>((words_[0] >> 34) | (words_[1] << 30));
-    const int64_t extended = (high << 16) >> 16;
-    const int64_t words = sm >= 90 ? (extended * 256) + destination() : extended;
+    const auto from_bit_34 = static_cast<int64_t>((words_[0] >> 34) | (words_[1] << 30));
+    const int64_t sign_extended = (from_bit_34 << 16) >> 16;
+    const int64_t words = sm >= 90 ? (sign_extended * 256) + destination() : sign_extended;
     return offset_ + kSassInstructionBytes + (4 * words);
   }
 
  private:
+  // The field lies within one of the two words.
   int Field(int first_bit, int bits) const {
-    return static_cast<int>((words_[0] >> first_bit) & ((1U << bits) - 1));
+    const uint64_t word = words_[first_bit / 64];
+    return static_cast<int>((word >> (first_bit % 64)) & ((1U << bits) - 1));
   }
 
   uint32_t offset_;
@@ -140,6 +147,7 @@ SassSpills CountSavedRegisters(const SassRange& function, const std::set<uint32_
   return spills;
 }
 
+// The prologue adds a negative constant to the stack pointer: IADD3 R1, R1, -0x18.
 int64_t OwnFrameBytes(const SassRange& code) {
   int64_t bytes = 0;
   ForEachInstruction(code, [&](const SassInstruction& instruction) {
@@ -153,7 +161,7 @@ int64_t OwnFrameBytes(const SassRange& code) {
 bool StoresToLocalMemory(const SassRange& code) {
   bool found = false;
   ForEachInstruction(code, [&](const SassInstruction& instruction) {
-    found = found || instruction.stores_local();
+    if (instruction.stores_local()) found = true;
   });
   return found;
 }
@@ -161,7 +169,7 @@ bool StoresToLocalMemory(const SassRange& code) {
 bool UsesSharedMemory(const SassRange& code) {
   bool found = false;
   ForEachInstruction(code, [&](const SassInstruction& instruction) {
-    found = found || instruction.stores_shared() || instruction.opcode() == kLoadShared;
+    if (instruction.stores_shared() || instruction.opcode() == kLoadShared) found = true;
   });
   return found;
 }
@@ -187,11 +195,11 @@ std::vector<std::optional<int64_t>> TensorMemoryAllocations(const SassRange& cod
       latest_moves.insert_or_assign(instruction.destination(), instruction);
     if (instruction.opcode() != kAllocateTensorMemory) return;
     const auto move = latest_moves.extract(instruction.second_source());
-    const bool is_constant = move &&
-                             instruction.offset() - move.mapped().offset() <= kNearbyBytes &&
-                             move.mapped().constant() > 0;
-    allocations.push_back(is_constant ? std::optional(kColumnsInUnit * move.mapped().constant())
-                                      : std::nullopt);
+    std::optional<int64_t>& columns = allocations.emplace_back();
+    if (!move) return;
+    const SassInstruction& setter = move.mapped();
+    const bool is_nearby = instruction.offset() - setter.offset() <= kNearbyBytes;
+    if (is_nearby && setter.constant() > 0) columns = kColumnsInUnit * setter.constant();
   });
   return allocations;
 }

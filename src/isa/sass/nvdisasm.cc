@@ -15,21 +15,31 @@ std::optional<std::string> FindNvdisasm() {
   return IsRegularFile(in_toolkit) ? std::optional(in_toolkit) : std::nullopt;
 }
 
+// The function whose code a section holds, from what follows ".section". Empty for other sections.
+std::optional<std::string> FunctionOfSection(std::string_view declaration) {
+  if (!Consume(declaration, ".text.")) return std::nullopt;
+  return std::string(declaration.substr(0, declaration.rfind(",\"")));
+}
+
+// Of nvdisasm's lines, these two kinds matter:
+//
+//   .section  .text.saxpy,"ax",@progbits
+//   /*0010*/  @P0 LDG.E R4, [R2.64] ;
 SassListing ParseListing(std::string_view listing) {
-  SassListing sections;
-  std::vector<std::string>* current = nullptr;
+  SassListing functions;
+  std::vector<std::string>* instructions = nullptr;
   while (!listing.empty()) {
     std::string_view line = Trim(TakeLine(listing));
     if (Consume(line, ".section\t") || Consume(line, ".section ")) {
-      line = Trim(line);
-      current = Consume(line, ".text.") ? &sections[std::string(line.substr(0, line.rfind(",\"")))]
-                                        : nullptr;
-    } else if (current != nullptr && line.starts_with("/*")) {
-      line = Trim(Before(After(line, "*/"), ";"));
-      if (!line.empty() && !line.starts_with('.')) current->emplace_back(line);
+      const std::optional<std::string> function = FunctionOfSection(Trim(line));
+      instructions = function ? &functions[*function] : nullptr;
+    } else if (instructions != nullptr && line.starts_with("/*")) {
+      const std::string_view text = Trim(Before(After(line, "*/"), ";"));
+      const bool is_data = text.starts_with('.');
+      if (!text.empty() && !is_data) instructions->emplace_back(text);
     }
   }
-  return sections;
+  return functions;
 }
 
 }  // namespace
