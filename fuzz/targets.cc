@@ -71,7 +71,8 @@ Fuzz Reading(const std::vector<const Reader*>& readers) {
         .depth = Depth::kListing, .assumed_architecture = "gfx942", .max_unpacked_bytes = 1 << 24};
     for (const Reader* reader : readers) {
       Input input{"input", bytes.size(), true, Blob(std::string(bytes))};
-      if (reader->reads_text) input.data = DecodeText(input.data).value_or(Blob());
+      if (reader->reads_text && !reader->streams)
+        input.data = DecodeText(input.data).value_or(Blob());
       if (reader->reads_code) input.data = WithoutDisplayMarks(input.data);
       if (!reader->probe(input)) continue;
       Contents contents;

@@ -40,6 +40,7 @@ namespace {
 
 // The first whose probe accepts the input reads it, so the more particular come first.
 constexpr std::array kReaders{
+    // Bytes as they are.
     &kCodeObjectReader,
     &kCubinReader,
     &kHostElfReader,
@@ -52,11 +53,10 @@ constexpr std::array kReaders{
     &kSpirvReader,
     &kNcuReportReader,
     &kTraceDatabaseReader,
+    &kUnreadableProfileReader,
+    // Text.
     &kKinetoReader,
     &kRocprofJsonReader,
-    &kUnreadableProfileReader,
-    &kKinetoTextReader,
-    &kRocprofJsonTextReader,
     &kSavedReportReader,
     &kTextBundleReader,
     &kPtxReader,
@@ -73,38 +73,60 @@ constexpr std::array kReaders{
     &kNcuEmptyLogReader,
 };
 
-// PTX inside a fatbin is padded with zeros.
+// PTX inside a fatbin is padded with zeros, which do not make it binary.
 std::string_view WithoutPadding(std::string_view bytes) {
   return bytes.substr(0, bytes.find_last_not_of('\0') + 1);
 }
 
-Result<const Reader*> RecognizeText(Input& input) {
-  Input code = input;
-  code.data = WithoutDisplayMarks(input.data);
+// Readers of code pass over lines that they do not know, so they would count too little in a file
+// with a hole. Zeros after the last line are only padding.
+Status CheckHasNoHole(std::string_view code) {
+  const size_t zero = code.find('\0');
+  const bool has_line_after = code.find('\n', zero) != std::string_view::npos;
+  if (!has_line_after) return {};
+  return Fail("line {} holds a NUL byte, so the text is damaged", LineNumberAt(code, zero));
+}
+
+Result<const Reader*> RecognizeText(Input& text) {
+  Input code = text;
+  code.data = WithoutDisplayMarks(text.data);
   for (const Reader* reader : kReaders) {
-    if (!reader->reads_text || !reader->probe(reader->reads_code ? code : input)) continue;
-    if (!reader->reads_code) return reader;
-    input = std::move(code);
-    // Readers of code pass over lines that they do not know, and would count too little.
-    const size_t zero = input.bytes().find('\0');
-    if (input.bytes().find('\n', zero) == std::string_view::npos) return reader;
-    return Fail("line {} holds a NUL byte, so the text is damaged",
-                LineNumberAt(input.bytes(), zero));
+    if (!reader->reads_text) continue;
+    if (!reader->probe(reader->reads_code ? code : text)) continue;
+    if (reader->reads_code) {
+      text = std::move(code);
+      KW_CHECK(CheckHasNoHole(text.bytes()));
+    }
+    return reader;
   }
   return nullptr;
 }
 
 }  // namespace
 
+const Reader* FindStreamingReader(const Input& input) {
+  std::string_view head = Head(input.bytes());
+  Consume(head, kUtf8Mark);
+  Input start = input;
+  start.data = input.data.Part(head);
+  for (const Reader* reader : kReaders) {
+    if (reader->streams && reader->probe(start)) return reader;
+  }
+  return nullptr;
+}
+
 Result<const Reader*> Recognize(Input& input) {
+  if (const Reader* reader = FindStreamingReader(input)) return reader;
   for (const Reader* reader : kReaders) {
     if (!reader->reads_text && reader->probe(input)) return reader;
   }
-  if (!LooksLikeText(input.bytes()) && !LooksLikeText(WithoutPadding(input.bytes())))
-    return nullptr;
+  if (!LooksLikeText(WithoutPadding(input.bytes()))) return nullptr;
   Result<Blob> text = DecodeText(input.data);
-  if (!text)
-    return input.named_by_user ? Result<const Reader*>(tl::unexpected(text.error())) : nullptr;
+  if (!text) {
+    // In a folder, this is some other program's file that happens to start like UTF-16.
+    if (!input.named_by_user) return nullptr;
+    return tl::unexpected(text.error());
+  }
   input.data = std::move(*text);
   return RecognizeText(input);
 }

@@ -10,8 +10,13 @@ namespace kw {
 // A database may hold both a trace and counters, so its reader is put together here.
 extern const Reader kTraceDatabaseReader;
 
-// The reader for `input`'s content, or null. For a reader of text, `input` is converted to UTF-8.
+// The reader for `input`'s content, or null. `input` is left in the form that the reader takes:
+// this is where an analysed file becomes text.
 Result<const Reader*> Recognize(Input& input);
+
+// The reader that can take the file which starts with `input` as it lies, a piece at a time, or
+// null. A trace may be larger than memory, so one in UTF-8 never goes through DecodeText.
+const Reader* FindStreamingReader(const Input& input);
 
 // What `main` has to serve; see support/isolation.h.
 std::span<const IsolatedTask> IsolatedTasks();

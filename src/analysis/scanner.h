@@ -41,21 +41,12 @@ class Scanner {
   struct File {
     std::string path;
     bool named_by_user = false;
-    std::string version;  // Of the bytes that Scan read.
-    int64_t first_kernel = 0;
+    std::string version;       // Of the bytes that Scan read.
+    int64_t first_kernel = 0;  // The index that its first kernel has, or would have.
   };
 
  private:
-  struct Folder {
-    std::string path;
-    std::vector<std::string> files;
-    int64_t other_entries = 0;  // Devices, pipes and links that lead to nothing new.
-  };
-
-  // Returns the folders that should hold something to read. Adds to `unread` the files that give
-  // way to a later stage of their build.
-  std::vector<Folder> List(const std::vector<std::string>& paths, std::set<std::string>& unread,
-                           Report& report);
+  File& FileOf(const Kernel& kernel);
 
   ScanOptions options_;
   std::vector<File> files_;

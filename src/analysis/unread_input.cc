@@ -22,6 +22,36 @@ bool HasReadableExtension(std::string_view path) {
                  ".json .csv .db .sqlite .s .ptx .ll .bc .mlir .o .a .so");
 }
 
+bool HasProfilerHeadings(std::string_view bytes) {
+  const std::string_view line = Before(Head(bytes), "\n");
+  return LooksLikeText(line) && ContainsAny(line, {"Kernel_Name", "Kernel Name", "KernelName",
+                                                   "Dispatch_Id", "Metric Name"});
+}
+
+// Only to word the refusal: such a file is never read.
+bool IsTextButForNuls(std::string_view bytes) {
+  const std::string_view sample = bytes.substr(0, 512);
+  const auto is_ascii_or_nul = [](char c) {
+    return c == '\0' || IsSpace(c) || (c >= ' ' && c <= '~');
+  };
+  return !LooksLikeText(sample) && Contains(sample, " ") &&
+         std::ranges::all_of(sample, is_ascii_or_nul);
+}
+
+// "line 3 holds 'hello'" for text, and otherwise "offset 0x0 holds 89 50 4e 47 ...".
+std::string DescribeStart(std::string_view bytes) {
+  constexpr size_t kCharactersShown = 60;
+  constexpr size_t kBytesShown = 8;
+  const std::string_view text = Trim(Head(bytes));
+  if (LooksLikeText(bytes) && !text.empty())
+    return Format("line {} holds '{}'", LineNumberAt(bytes, text.data() - bytes.data()),
+                  Printable(Before(text, "\n").substr(0, kCharactersShown)));
+  std::string start = "offset 0x0 holds";
+  for (const char byte : bytes.substr(0, kBytesShown))
+    start += Format(" {:02x}", static_cast<uint8_t>(byte));
+  return start;
+}
+
 }  // namespace
 
 bool IsMeantForUs(std::string_view path, std::string_view bytes) {
@@ -36,32 +66,21 @@ std::string WhyUnknown(std::string_view bytes) {
   if (bytes.empty()) return "it is empty";
   if (bytes.starts_with("version https://git-lfs"))
     return "it is a Git LFS pointer; run `git lfs pull`";
-  if (const std::string_view line = Before(Head(bytes), "\n");
-      ContainsAny(line,
-                  {"Kernel_Name", "Kernel Name", "KernelName", "Dispatch_Id", "Metric Name"}) &&
-      LooksLikeText(line))
+  if (HasProfilerHeadings(bytes))
     return "its headings are a profiler's, but lack other columns that are needed: the kernel's "
            "name, the launch's or GPU's id, and metrics, counters or both timestamps";
   if (LooksLikeText(bytes) && Contains(Head(bytes), "\x1b["))
     return "it holds a terminal's colour codes, and is of no kind that can be read with them; save "
            "it without colour";
-  if (const std::string_view sample = bytes.substr(0, 512);
-      !LooksLikeText(sample) && Contains(sample, " ") && std::ranges::all_of(sample, [](char c) {
-        return c == '\0' || IsSpace(c) || (c >= ' ' && c <= '~');
-      }))
+  if (IsTextButForNuls(bytes))
     return Format(
         "line {} holds a NUL byte; if it is text, it is damaged, or is UTF-16 with no "
         "byte-order mark",
         LineNumberAt(bytes, bytes.find('\0')));
-  std::string start = "offset 0x0 holds";
-  for (const char byte : bytes.substr(0, 8)) start += Format(" {:02x}", static_cast<uint8_t>(byte));
-  if (const std::string_view text = Trim(Head(bytes)); LooksLikeText(bytes) && !text.empty())
-    start = Format("line {} holds '{}'", LineNumberAt(bytes, text.data() - bytes.data()),
-                   Printable(Before(text, "\n").substr(0, 60)));
   return Format(
       "its content is not GPU code, a report or a trace of a known kind ({}); "
       "`kernwright analyze --help` lists the kinds",
-      start);
+      DescribeStart(bytes));
 }
 
 Status CheckUnknownPacked(const Input& input, uint64_t max_unpacked_bytes) {

@@ -8,17 +8,18 @@ namespace kw {
 bool MayBeOneArchitecture(std::string_view stated, std::string_view other) {
   if (stated.empty() || other.empty()) return true;
   if (SmNumber(stated)) return SmNumber(stated) == SmNumber(other);
-  return stated.size() == other.size() &&
-         other.starts_with(stated.substr(0, stated.size() - (stated.ends_with('x') ? 1 : 0)));
+  if (stated.size() != other.size()) return false;
+  if (stated.ends_with('x')) stated.remove_suffix(1);
+  return other.starts_with(stated);
 }
 
 std::string WhyNotAssumed(const Gpu& gpu, std::optional<Vendor> vendor,
                           std::string_view architecture) {
-  const auto sm = SmNumber(gpu.architecture);
+  const bool gpu_is_nvidia = SmNumber(gpu.architecture).has_value();
   const std::string& given = gpu.name.empty() ? gpu.architecture : gpu.name;
-  if (vendor && (vendor == Vendor::kNvidia) != sm.has_value())
+  if (vendor && (vendor == Vendor::kNvidia) != gpu_is_nvidia)
     return Format("--gpu {} was not applied: the file is from an {} GPU.", given,
-                  sm ? "AMD" : "NVIDIA");
+                  gpu_is_nvidia ? "AMD" : "NVIDIA");
   if (MayBeOneArchitecture(architecture, gpu.architecture)) return {};
   return Format("--gpu {} was not applied: the file is from {}.", given, architecture);
 }

@@ -9,6 +9,7 @@
 namespace kw {
 namespace {
 
+// The bits of `word` that `mask` selects, shifted down.
 int Field(uint32_t word, int32_t mask) {
   const auto bits = static_cast<uint32_t>(mask);
   return static_cast<int>((word & bits) >> std::countr_zero(bits));
@@ -40,6 +41,7 @@ Result<KernelDescriptor> KernelDescriptor::Parse(std::string_view section, uint6
   if (family == nullptr) return result;
 
   if (!family->wave32 || !family->wave64) result.wave_size = family->native_wave_size();
+  // Each count of registers is stored in its own unit, less one.
   result.vgprs = (Field(rsrc1, hsa::COMPUTE_PGM_RSRC1_GRANULATED_WORKITEM_VGPR_COUNT) + 1) *
                  VgprUnit(*family, result.wave_size);
   if (family->generation < 10) {
@@ -52,6 +54,7 @@ Result<KernelDescriptor> KernelDescriptor::Parse(std::string_view section, uint6
         (Field(raw.compute_pgm_rsrc3, hsa::COMPUTE_PGM_RSRC3_GFX90A_ACCUM_OFFSET) + 1) * 4;
   }
 
+  // A wave starts with its user SGPRs set, then one for each system value that is enabled.
   result.preloaded_sgprs =
       Field(rsrc2, family->vgpr_msb ? hsa::COMPUTE_PGM_RSRC2_GFX125_USER_SGPR_COUNT
                                     : hsa::COMPUTE_PGM_RSRC2_GFX6_GFX120_USER_SGPR_COUNT);
@@ -66,7 +69,8 @@ Result<KernelDescriptor> KernelDescriptor::Parse(std::string_view section, uint6
       packs_thread_ids ? 1 : Field(rsrc2, hsa::COMPUTE_PGM_RSRC2_ENABLE_VGPR_WORKITEM_ID) + 1;
   if (Field(rsrc2, hsa::COMPUTE_PGM_RSRC2_ENABLE_PRIVATE_SEGMENT) != 0 &&
       Field(properties, hsa::KERNEL_CODE_PROPERTY_ENABLE_SGPR_PRIVATE_SEGMENT_BUFFER) != 0) {
-    result.scratch_offset_sgpr = result.preloaded_sgprs++;
+    result.scratch_offset_sgpr = result.preloaded_sgprs;
+    ++result.preloaded_sgprs;
   }
   return result;
 }

@@ -14,6 +14,7 @@ std::optional<uint16_t> ElfFile::MachineOf(std::string_view bytes) {
   const bool is_gpu = machine == EM_AMDGPU || machine == EM_CUDA;
   const bool is_other_kind =
       machine != 0 && (bytes[EI_CLASS] != ELFCLASS64 || bytes[EI_DATA] != ELFDATA2LSB);
+  // A GPU's file of another kind is damaged, and Parse should get to say so.
   return is_other_kind && !is_gpu ? std::nullopt : std::optional(machine);
 }
 
@@ -59,6 +60,7 @@ const ElfFile::Section* ElfFile::FindSection(std::string_view name) const {
 
 Result<std::string_view> ElfFile::Contents(const Section& section) const {
   if (section.header.sh_type == SHT_NOBITS) return std::string_view();
+  // The section's name is formatted only for an error.
   auto contents = Slice(bytes_, section.header.sh_offset, section.header.sh_size, "");
   if (contents) return contents;
   return Slice(bytes_, section.header.sh_offset, section.header.sh_size,

@@ -1,3 +1,6 @@
+// A fatbin is a header and then entries, each of which is a header and one cubin, PTX text or
+// link-time IR for one SM. A library's section holds many fatbins in a row, with zeros between
+// them.
 #include "object/fatbin.h"
 
 #include <algorithm>
@@ -55,22 +58,33 @@ Result<uint64_t> ListEntries(std::string_view bytes, uint64_t start, std::vector
   return offset;
 }
 
+// PTX beside a cubin for the same SM is the same kernel at an earlier stage.
+bool IsLatestStage(const EntryHeader& header, const std::vector<Entry>& entries) {
+  if (header.kind == kCubin) return true;
+  const auto is_its_cubin = [&](const Entry& other) {
+    return other.header.kind == kCubin && other.header.sm == header.sm;
+  };
+  return header.kind == kPtx && std::ranges::none_of(entries, is_its_cubin);
+}
+
+std::optional<Codec> CodecOf(const EntryHeader& header) {
+  if ((header.flags & kZstdFlag) != 0) return Codec::kZstd;
+  if ((header.flags & kLz4Flag) != 0) return Codec::kLz4Block;
+  return std::nullopt;
+}
+
 void AddEntries(const Input& input, const std::vector<Entry>& entries, const ReadOptions& options,
                 Contents& contents) {
   for (const auto& [offset, header, payload] : entries) {
-    const auto is_its_cubin = [sm = header.sm](const Entry& other) {
-      return other.header.kind == kCubin && other.header.sm == sm;
-    };
-    // PTX beside a cubin for the same SM is the same kernel at an earlier stage.
-    if (header.kind != kCubin &&
-        (header.kind != kPtx || std::ranges::any_of(entries, is_its_cubin)))
+    if (!IsLatestStage(header, entries)) {
+      contents.skipped.Add(SkipKind::kEarlierBuildStage);
       continue;
+    }
     std::string label =
         Format("sm_{} {} at {:#x}", header.sm, header.kind == kPtx ? "PTX" : "cubin", offset);
-    if ((header.flags & (kLz4Flag | kZstdFlag)) != 0) {
+    if (const std::optional<Codec> codec = CodecOf(header)) {
       contents.AddPackedMember(std::move(label),
-                               input.data.Part(payload.substr(0, header.packed_size)),
-                               (header.flags & kZstdFlag) != 0 ? Codec::kZstd : Codec::kLz4Block,
+                               input.data.Part(payload.substr(0, header.packed_size)), *codec,
                                header.unpacked_size, options.max_unpacked_bytes);
     } else if ((header.flags & kOldCompressionFlag) != 0) {
       contents.problems.push_back(label + ": its compression is neither LZ4 nor zstd");
@@ -78,6 +92,7 @@ void AddEntries(const Input& input, const std::vector<Entry>& entries, const Rea
     } else {
       contents.AddMember(std::move(label), input.data.Part(payload));
     }
+    // Only the fatbin knows that the code is for a family, so it passes that on as a fact.
     if ((header.flags & kFamilyFlag) != 0) {
       auto facts = std::make_shared<std::vector<Kernel>>(1);
       facts->front().architecture = Format("sm_{}f", header.sm);
@@ -95,7 +110,7 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
     const Result<uint64_t> end = ListEntries(input.bytes(), start, entries);
     AddEntries(input, entries, options, contents);
     KW_CHECK(end);
-    has_entries = has_entries || !entries.empty();
+    if (!entries.empty()) has_entries = true;
     start = input.bytes().find_first_not_of('\0', *end);
   }
   if (has_entries && contents.members.empty())
@@ -105,6 +120,6 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
 
 }  // namespace
 
-constexpr Reader kFatbinReader{false, Probe, Read};
+constexpr Reader kFatbinReader{.reads_text = false, .probe = Probe, .read = Read};
 
 }  // namespace kw

@@ -21,33 +21,36 @@ bool IsKpackReference(std::string_view name) {
   return IsOneOf(name, {".rocm_kpack_ref", ".kpackrf"});
 }
 bool IsHipCode(std::string_view name) { return name.starts_with(".hip_fat"); }
+bool IsLinkedCudaCode(std::string_view name) { return IsOneOf(name, {".nv_fatbin", ".nv_fatb"}); }
+bool IsRelocatableCudaCode(std::string_view name) {
+  return IsOneOf(name, {"__nv_relfatbin", "__nv_rel"});
+}
+// With -fgpu-rdc, each entry of a bundle is a section, named by the magic and the entry's ID.
+bool IsBundleEntry(std::string_view name) {
+  return name.starts_with(kBundleMagic) && IsGpuBundleEntry(name);
+}
 bool IsGpuSection(std::string_view name) {
-  return IsKpackReference(name) || IsHipCode(name) ||
-         IsOneOf(name,
-                 {".nv_fatbin", ".nv_fatb", "__nv_relfatbin", "__nv_rel", ".llvm.offloading"}) ||
-         (name.starts_with(kBundleMagic) && IsGpuBundleEntry(name));
+  return IsKpackReference(name) || IsHipCode(name) || IsLinkedCudaCode(name) ||
+         IsRelocatableCudaCode(name) || IsBundleEntry(name) || name == ".llvm.offloading";
 }
 
 Status ReadSections(const Input& input, const std::vector<GpuSection>& sections,
                     const ReadOptions& options, Contents& contents) {
-  const auto has = [&](const auto& test) {
-    return std::ranges::any_of(sections, test, &GpuSection::name);
-  };
+  const bool uses_kpack = std::ranges::any_of(sections, IsKpackReference, &GpuSection::name);
+  const bool is_linked = std::ranges::any_of(sections, IsLinkedCudaCode, &GpuSection::name);
   for (const auto& [name, bytes] : sections) {
     if (IsKpackReference(name)) {
       KW_CHECK(FollowKpackReference(input.file_path, bytes, options, contents));
       continue;
     }
-    if (IsHipCode(name) && has(IsKpackReference)) continue;
+    if (IsHipCode(name) && uses_kpack) continue;
     // A linked binary's relocatable code is the input that its .nv_fatbin was made from.
-    const bool is_linked =
-        has([](std::string_view other) { return other.starts_with(".nv_fatb"); });
-    if (name.starts_with("__nv_rel") && is_linked) continue;
+    if (IsRelocatableCudaCode(name) && is_linked) continue;
     const size_t start = bytes.find_first_not_of('\0');
     if (start != std::string_view::npos) {
-      contents.AddMember(
-          std::string(name.substr(name.starts_with(kBundleMagic) ? kBundleMagic.size() : 0)),
-          input.data.Part(bytes.substr(start)));
+      std::string_view label = name;
+      Consume(label, kBundleMagic);
+      contents.AddMember(std::string(label), input.data.Part(bytes.substr(start)));
     } else if (IsHipCode(name)) {
       return Fail(
           "its GPU code is elsewhere: the section {} was emptied, as kpack and debug-only files "
@@ -70,8 +73,9 @@ Status ReadElf(const Input& input, const ReadOptions& options, Contents& content
                          input.data.Part(input.bytes().substr(start)));
     return tl::unexpected(elf.error());
   }
+  constexpr std::string_view kFatbinStart = "\x50\xed\x55\xba\x01";  // Its magic and version.
   if (elf->sections().empty() &&
-      ContainsAny(input.bytes(), {kBundleMagic, "__hipRegisterFatBinary", "\x50\xed\x55\xba\x01"}))
+      ContainsAny(input.bytes(), {kBundleMagic, "__hipRegisterFatBinary", kFatbinStart}))
     return Fail(
         "it holds GPU code, but its section table was stripped; analyze the unstripped file");
   std::vector<GpuSection> sections;
@@ -84,7 +88,7 @@ Status ReadElf(const Input& input, const ReadOptions& options, Contents& content
 }
 
 constexpr uint64_t kPeOffsetField = 0x3c;
-constexpr uint32_t kPeSignature = 0x4550;
+constexpr uint32_t kPeSignature = 0x4550;  // "PE\0\0"
 
 bool ProbeWindows(const Input& input) {
   if (!input.bytes().starts_with("MZ")) return false;
@@ -152,7 +156,8 @@ Status ReadWindows(const Input& input, const ReadOptions& options, Contents& con
 
 }  // namespace
 
-constexpr Reader kHostElfReader{false, ProbeElf, ReadElf};
-constexpr Reader kWindowsBinaryReader{false, ProbeWindows, ReadWindows};
+constexpr Reader kHostElfReader{.reads_text = false, .probe = ProbeElf, .read = ReadElf};
+constexpr Reader kWindowsBinaryReader{
+    .reads_text = false, .probe = ProbeWindows, .read = ReadWindows};
 
 }  // namespace kw

@@ -1,3 +1,5 @@
+// A kpack archive is a header, the code objects, and an index in MessagePack. The index's table of
+// contents leads from a host binary's name and an architecture to the ordinal of a code object.
 #include "object/kpack.h"
 
 #include <filesystem>
@@ -15,6 +17,7 @@ namespace {
 constexpr std::string_view kMagic = "KPAK";
 constexpr std::string_view kArchitecturePlaceholder = "@GFXARCH@";
 
+// A missing number becomes one that no bounds check passes.
 uint64_t Unsigned(const Value& value) { return value.integer().value_or(-1); }
 
 // The stored bytes of each code object, by ordinal.
@@ -112,7 +115,10 @@ std::vector<std::string> Expand(const std::string& path) {
 }
 
 bool Probe(const Input& input) {
-  return input.bytes().starts_with(kMagic) && (input.bytes().size() < 8 || input.bytes()[7] == 0);
+  // The magic alone could start a text file, so the version's high byte has to be zero.
+  constexpr size_t kHighByte = 7;
+  const std::string_view bytes = input.bytes();
+  return bytes.starts_with(kMagic) && (bytes.size() <= kHighByte || bytes[kHighByte] == 0);
 }
 
 Status Read(const Input& input, const ReadOptions& options, Contents& contents) {
@@ -121,7 +127,7 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
 
 }  // namespace
 
-constexpr Reader kKpackReader{false, Probe, Read};
+constexpr Reader kKpackReader{.reads_text = false, .probe = Probe, .read = Read};
 
 Status FollowKpackReference(const std::string& library_path, std::string_view reference,
                             const ReadOptions& options, Contents& contents) {

@@ -1,3 +1,6 @@
+// Clang has four containers for the code of several GPUs: the plain bundle, a compressed one that
+// wraps it, the offload binary of its newer driver, and a bundle of text for assembly and IR. The
+// linker puts those of all source files one after another, with zeros between them.
 #include "object/offload_bundle.h"
 
 #include <algorithm>
@@ -18,12 +21,14 @@ constexpr std::string_view kTextEnd = "__CLANG_OFFLOAD_BUNDLE____END__";
 // "gfx90a:xnack+" or "amdgcnspirv" for an AMD entry, and the whole ID for any other.
 std::string EntryLabel(std::string_view id) {
   if (id.ends_with(kSpirvArchitecture)) return std::string(kSpirvArchitecture);
-  return std::string(id.substr(Contains(id, "gfx") ? id.find("gfx") : 0));
+  if (const size_t target = id.find("gfx"); target != std::string_view::npos)
+    id.remove_prefix(target);
+  return std::string(id);
 }
 
 std::string Prefixed(uint64_t start, const std::string& label) {
-  return start == 0 ? label
-                    : Format("bundle at {:#x}{}{}", start, label.empty() ? "" : ", ", label);
+  if (start == 0) return label;
+  return Format("bundle at {:#x}{}{}", start, label.empty() ? "" : ", ", label);
 }
 
 // What the header of a compressed bundle says about its contents.
@@ -70,6 +75,8 @@ Result<uint64_t> ReadPlain(const Input& input, uint64_t start, Contents& content
     end = std::max(end, start + offset + size);
     if (IsGpuBundleEntry(id))
       contents.AddMember(Prefixed(start, EntryLabel(id)), input.data.Part(code));
+    else
+      contents.skipped.Add(SkipKind::kUnrelatedMember);
   }
   return std::max(end, reader.offset());
 }
@@ -85,6 +92,7 @@ Result<uint64_t> ReadCompressed(const Input& input, uint64_t start, uint64_t max
         "zlib or zstd are supported",
         start, version, method);
   }
+  // Version 2 adds the total size, and version 3 widens both sizes.
   const auto read_size = [&]() -> Result<uint64_t> {
     constexpr std::string_view kWhat = "a compressed bundle's size";
     return version == 3 ? reader.Read<uint64_t>(kWhat)
@@ -135,14 +143,17 @@ Result<uint64_t> ReadOffloadBinary(const Input& input, uint64_t start, Contents&
     return Fail("the offload binary at offset {:#x} has version {}; 1 and 2 are supported", start,
                 header.version);
   KW_TRY(const auto binary, Slice(input.bytes(), start, header.size, "an offload binary"));
-  for (uint64_t i = 0; i < (header.version == 1 ? 1 : header.entry_count); ++i) {
+  constexpr uint32_t kOnlyMetadataFlag = 1;
+  const uint64_t entry_count = header.version == 1 ? 1 : header.entry_count;
+  for (uint64_t i = 0; i < entry_count; ++i) {
     KW_TRY(const auto entry, ReadAt<Entry>(binary, header.entry_offset + (i * sizeof(Entry)),
                                            "an offload binary's entry"));
-    if (header.version > 1 && (entry.flags & 1) != 0) continue;  // It has only metadata.
+    if (header.version > 1 && (entry.flags & kOnlyMetadataFlag) != 0) continue;
     KW_TRY(const auto image,
            Slice(binary, entry.image_offset, entry.image_size, "an offload binary's image"));
-    contents.AddMember(Format("image at {:#x}", start + entry.image_offset), input.data.Part(image))
-        .may_be_unrelated = true;
+    Member& member = contents.AddMember(Format("image at {:#x}", start + entry.image_offset),
+                                        input.data.Part(image));
+    member.may_be_unrelated = true;
   }
   return start + std::max<uint64_t>(header.size, sizeof header);
 }
@@ -165,8 +176,9 @@ Result<uint64_t> ReadOne(const Input& input, uint64_t start, const ReadOptions& 
 
 // Where the next bundle after a damaged one starts. Bundles are aligned to at least 8 bytes.
 uint64_t Resynchronize(std::string_view bytes, uint64_t damaged) {
-  uint64_t next = (damaged + 8) & ~uint64_t{7};
-  while (next < bytes.size() && !StartsBundle(bytes.substr(next))) next += 8;
+  constexpr uint64_t kAlignment = 8;
+  uint64_t next = ((damaged / kAlignment) + 1) * kAlignment;
+  while (next < bytes.size() && !StartsBundle(bytes.substr(next))) next += kAlignment;
   return next;
 }
 
@@ -175,17 +187,22 @@ bool Probe(const Input& input) { return StartsBundle(input.bytes()); }
 Status Read(const Input& input, const ReadOptions& options, Contents& contents) {
   constexpr size_t kMaxProblems = 20;
   const std::string_view bytes = input.bytes();
-  for (uint64_t start = 0; start < bytes.size() && contents.problems.size() < kMaxProblems;) {
+  uint64_t start = 0;
+  while (start < bytes.size() && contents.problems.size() < kMaxProblems) {
     const Result<uint64_t> end = ReadOne(input, start, options, contents);
-    if (!end) contents.problems.push_back(end.error().message);
-    start = end ? bytes.find_first_not_of('\0', *end) : Resynchronize(bytes, start);
+    if (end) {
+      start = bytes.find_first_not_of('\0', *end);
+    } else {
+      contents.problems.push_back(end.error().message);
+      start = Resynchronize(bytes, start);
+    }
   }
   return {};
 }
 
 bool ProbeText(const Input& input) {
   std::string_view first_line = Before(Trim(Head(input.bytes())), "\n");
-  TakeWord(first_line);
+  TakeWord(first_line);  // The language's mark for a comment.
   return Trim(first_line).starts_with(kTextStart);
 }
 
@@ -194,7 +211,10 @@ Status ReadText(const Input& input, const ReadOptions& /*options*/, Contents& co
        rest = After(rest, kTextStart)) {
     const std::string_view id = TakeLine(rest);
     const std::string_view text = Before(rest, kTextEnd);
-    if (IsGpuBundleEntry(id)) contents.AddMember(EntryLabel(id), input.data.Part(text));
+    if (IsGpuBundleEntry(id))
+      contents.AddMember(EntryLabel(id), input.data.Part(text));
+    else
+      contents.skipped.Add(SkipKind::kUnrelatedMember);
     if (text.size() == rest.size()) return Fail("cut: the entry {} never ends", EntryLabel(id));
     rest.remove_prefix(text.size());
   }
@@ -203,7 +223,7 @@ Status ReadText(const Input& input, const ReadOptions& /*options*/, Contents& co
 
 }  // namespace
 
-constexpr Reader kOffloadBundleReader{false, Probe, Read};
+constexpr Reader kOffloadBundleReader{.reads_text = false, .probe = Probe, .read = Read};
 constexpr Reader kTextBundleReader{
     .reads_text = true, .probe = ProbeText, .read = ReadText, .reads_code = true};
 

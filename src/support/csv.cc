@@ -11,9 +11,10 @@ std::optional<CsvReader> CsvReader::Find(std::string_view text, size_t search_by
                                          std::string_view hint,
                                          const std::function<bool(const CsvReader&)>& is_header) {
   constexpr size_t kLongestHeader = size_t{1} << 20;
-  int64_t number = 1;
-  for (std::string_view rest = text; !rest.empty() && text.size() - rest.size() < search_bytes;
-       ++number) {
+  std::string_view rest = text;
+  for (int64_t number = 1; !rest.empty(); ++number) {
+    const size_t line_offset = text.size() - rest.size();
+    if (line_offset >= search_bytes) break;
     const std::string_view line = Before(rest.substr(0, kLongestHeader), "\n");
     if (line.size() == kLongestHeader) break;
     TakeLine(rest);
@@ -48,30 +49,31 @@ Result<bool> CsvReader::Next() {
     KW_CHECK(ReadRow());
     // A table that was copied from Markdown ends with its fence.
     if (cells_.size() == 1 && cells_.front() == "```") continue;
+    if (std::ranges::all_of(cells_, &std::string_view::empty)) continue;
     // Files that were joined with `cat` repeat their headings.
-    if (!std::ranges::all_of(cells_, &std::string_view::empty) &&
-        !std::ranges::equal(cells_, headings_))
-      return true;
+    if (!std::ranges::equal(cells_, headings_)) return true;
+    ++repeated_headings_;
   }
   return false;
 }
 
 Result<std::string_view> CsvReader::TakeQuoted() {
-  size_t end = 0;
+  constexpr std::string_view kEscapedQuote = R"("")";
+  size_t end = rest_.find('"', 1);
   bool has_escapes = false;
-  while ((end = rest_.find('"', end + 1)) != std::string_view::npos &&
-         rest_.substr(end).starts_with("\"\"")) {
+  while (end != std::string_view::npos && rest_.substr(end).starts_with(kEscapedQuote)) {
     has_escapes = true;
-    ++end;
+    end = rest_.find('"', end + kEscapedQuote.size());
   }
-  if (end == std::string_view::npos) return Fail("line {}: cut: a quote is never closed", line_);
+  if (end == std::string_view::npos) {
+    rest_ = {};
+    return Fail("line {}: cut: a quote is never closed", line_);
+  }
   const std::string_view inside = rest_.substr(1, end - 1);
   next_line_ += std::ranges::count(inside, '\n');
   rest_.remove_prefix(end + 1);
   if (!has_escapes) return inside;
-  std::string& text = unescaped_.emplace_back();
-  for (size_t i = 0; i < inside.size(); i += inside[i] == '"' ? 2 : 1) text += inside[i];
-  return text;
+  return unescaped_.emplace_back(Replaced(inside, kEscapedQuote, "\""));
 }
 
 Status CsvReader::ReadRow() {
@@ -89,9 +91,12 @@ Status CsvReader::ReadRow() {
         std::ranges::find_if(rest_, [&](char c) { return c == separator_ || c == '\n'; }) -
         rest_.begin();
     std::string_view cell = Trim(rest_.substr(0, end));
-    // As in a spreadsheet, what follows a closing quote is part of the cell.
-    if (quoted)
-      cell = cell.empty() ? *quoted : unescaped_.emplace_back(*quoted).append(rest_, 0, end);
+    if (quoted && cell.empty()) {
+      cell = *quoted;
+    } else if (quoted) {
+      // As in a spreadsheet, what follows a closing quote is part of the cell: "1"23 is 123.
+      cell = unescaped_.emplace_back(*quoted).append(rest_, 0, end);
+    }
     cells_.push_back(Trim(cell));
     more = end < rest_.size() && rest_[end] == separator_;
     ended_ = end < rest_.size() && !more;

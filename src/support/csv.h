@@ -35,7 +35,8 @@ class CsvReader {
   Column Named(std::initializer_list<std::string_view> names) const;
   const std::vector<std::string>& headings() const { return headings_; }
 
-  // Moves to the next row that is not blank. False at the end; fails where a quote never closes.
+  // Moves to the next row that is not blank. False at the end. Fails where a quote never closes,
+  // and that row takes the rest of the text.
   Result<bool> Next();
 
   // Trimmed. Empty where the row or the table lacks the column. Valid until the next row.
@@ -46,6 +47,9 @@ class CsvReader {
   char separator() const { return separator_; }
   int64_t line() const { return line_; }
   size_t bytes_left() const { return rest_.size(); }
+
+  // How many rows Next has passed over because they repeat the headings.
+  int64_t repeated_headings() const { return repeated_headings_; }
 
   // Whether the text ends in this row, with no line end and fewer than `cells` cells.
   bool IsCut(size_t cells) const { return !ended_ && cells_.size() < cells; }
@@ -58,11 +62,12 @@ class CsvReader {
   char separator_;
   int64_t next_line_;
   int64_t line_ = 0;
-  bool ended_ = false;
+  int64_t repeated_headings_ = 0;
+  bool ended_ = false;  // Whether the row has a line end.
   std::vector<std::string> headings_;
-  std::vector<std::string> keys_;
+  std::vector<std::string> keys_;  // The headings, as Named takes them.
   std::vector<std::string_view> cells_;
-  std::deque<std::string> unescaped_;
+  std::deque<std::string> unescaped_;  // Holds the cells that are not in the text as they stand.
 };
 
 // RFC 4180. Text that a spreadsheet would run as a formula gets a leading quote.

@@ -2,13 +2,21 @@
 
 #include <sqlite3.h>
 
+#include <algorithm>
+
 #include "support/text.h"
 
 namespace kw {
 namespace {
 
+// Of the file's header, as https://www.sqlite.org/fileformat.html lays it out.
 constexpr size_t kHeaderBytes = 100;
-constexpr size_t kJournalVersionOffset = 18;
+constexpr size_t kPageBytesOffset = 16;
+constexpr size_t kWriteVersionOffset = 18;
+constexpr size_t kReadVersionOffset = 19;
+constexpr size_t kPageCountOffset = 28;
+constexpr char kRollbackJournalVersion = 1;
+constexpr char kWriteAheadLogVersion = 2;
 
 uint64_t BigEndian(std::string_view bytes) {
   uint64_t number = 0;
@@ -17,8 +25,8 @@ uint64_t BigEndian(std::string_view bytes) {
 }
 
 uint64_t PageBytes(std::string_view file) {
-  const uint64_t stated = BigEndian(file.substr(16, 2));
-  return stated <= 1 ? 65536 : stated;
+  const uint64_t stated = BigEndian(file.substr(kPageBytesOffset, 2));
+  return stated <= 1 ? 65536 : stated;  // The largest size does not fit, and is written as 1.
 }
 
 }  // namespace
@@ -41,10 +49,11 @@ bool Database::Recognizes(std::string_view bytes) {
 
 Result<Database> Database::Open(Blob bytes) {
   if (bytes.bytes().size() < kHeaderBytes) return Fail("cut: the database ends inside its header");
-  if (bytes.bytes()[kJournalVersionOffset] == 2) {
+  if (bytes.bytes()[kWriteVersionOffset] == kWriteAheadLogVersion) {
     // A database in memory cannot be in write-ahead mode.
     std::string copy(bytes.bytes());
-    copy[kJournalVersionOffset] = copy[kJournalVersionOffset + 1] = 1;
+    copy[kWriteVersionOffset] = kRollbackJournalVersion;
+    copy[kReadVersionOffset] = kRollbackJournalVersion;
     bytes = Blob(std::move(copy));
   }
   Database database;
@@ -70,20 +79,11 @@ Result<Database> Database::Open(Blob bytes) {
 
 bool Database::IsCut() const {
   const std::string_view file = bytes_.bytes();
-  return BigEndian(file.substr(28, 4)) * PageBytes(file) > file.size();
+  return BigEndian(file.substr(kPageCountOffset, 4)) * PageBytes(file) > file.size();
 }
 
 bool Database::Has(std::string_view table) const {
   return Query(Format("SELECT 1 FROM {} LIMIT 0", table), [](const Row&) {}).has_value();
-}
-
-std::string Database::ColumnOrNull(std::string_view table,
-                                   std::initializer_list<std::string_view> names) const {
-  for (const std::string_view name : names) {
-    if (Query(Format("SELECT `{}` FROM {} LIMIT 0", name, table), [](const Row&) {}))
-      return Format("`{}`", name);
-  }
-  return "NULL";
 }
 
 Status Database::Query(const std::string& sql, const std::function<void(const Row&)>& visit) const {
@@ -99,12 +99,28 @@ Status Database::Query(const std::string& sql, const std::function<void(const Ro
   sqlite3_progress_handler(
       connection, kStepsPerCall,
       [](void* left) { return static_cast<int>(--*static_cast<int64_t*>(left) < 0); }, &calls_left);
-  int code = 0;
-  while ((code = sqlite3_step(statement)) == SQLITE_ROW) visit(Row(statement));
+  int code = sqlite3_step(statement);
+  for (; code == SQLITE_ROW; code = sqlite3_step(statement)) visit(Row(statement));
   sqlite3_progress_handler(connection, 0, nullptr, nullptr);
   if (code == SQLITE_INTERRUPT)
     return Fail("a view takes far more work than the file's size explains");
   return code == SQLITE_DONE ? Status() : Fail("{}", sqlite3_errmsg(connection));
+}
+
+int ColumnChoice::Column(std::initializer_list<std::string_view> names) {
+  const auto* const found = std::ranges::find_if(names, [&](std::string_view name) {
+    const std::string trial = Format("SELECT `{}` FROM {} LIMIT 0", name, table_);
+    return database_.Query(trial, [](const Database::Row&) {}).has_value();
+  });
+  columns_.push_back(found == names.end() ? "NULL" : Format("`{}`", *found));
+  return static_cast<int>(columns_.size()) - 1;
+}
+
+Status ColumnChoice::ForEachRow(const std::function<void(const Database::Row&)>& visit) const {
+  const Status status =
+      database_.Query(Format("SELECT {} FROM {}", Join(columns_, ", "), table_), visit);
+  if (!status) return FailIn(status.error(), "table {}", table_);
+  return {};
 }
 
 }  // namespace kw

@@ -16,7 +16,7 @@ bool LooksLikeText(std::string_view bytes);
 
 // The one place where bytes become text: UTF-8 with LF line ends and no byte-order mark. `bytes` is
 // UTF-16 if its mark says so, and is otherwise taken as it is. Text already in that form is not
-// copied. Files come here through ReadTextFile or Recognize, so parsers know of no other form.
+// copied. Files come here through ReadTextFile or Recognize.
 Result<Blob> DecodeText(const Blob& bytes);
 
 // UTF-8 `text` without what a terminal or a web page adds to code: colour codes are dropped, and

@@ -24,7 +24,7 @@ class Parser {
       : text_(text), rest_(text), visitor_(visitor) {}
 
   Result<Value> ParseDocument() {
-    KW_TRY(Value value, Parse(0, false));
+    KW_TRY(Value value, Parse(0, /*is_for_visitor=*/false));
     SkipSpace();
     if (!rest_.empty()) return Expected("the end of the document");
     return value;
@@ -51,12 +51,12 @@ class Parser {
     return Consume(rest_, token);
   }
 
-  Result<Value> Parse(int depth, bool visited) {
+  Result<Value> Parse(int depth, bool is_for_visitor) {
     if (depth > kMaxDepth) return Expected(Format("at most {} levels of nesting", kMaxDepth));
     if (Take("null")) return Value();
     if (Take("\"")) return ParseString();
     if (Take("{")) return ParseObject(depth);
-    if (Take("[")) return ParseList(depth, visited);
+    if (Take("[")) return ParseList(depth, is_for_visitor);
     if (Take("true")) return Value(true);
     if (Take("false")) return Value(false);
     return ParseNumber();
@@ -101,7 +101,9 @@ class Parser {
       return {};
     }
     KW_TRY(uint32_t code, ParseCodeUnit());
-    if (code >= 0xd800 && code < 0xdc00 && Consume(rest_, "\\u")) {
+    // A character above U+FFFF is written as two escapes, which hold ten of its bits each.
+    const bool is_high_surrogate = code >= 0xd800 && code < 0xdc00;
+    if (is_high_surrogate && Consume(rest_, "\\u")) {
       KW_TRY(const uint32_t low, ParseCodeUnit());
       code = 0x10000 + ((code & 0x3ff) << 10) + (low & 0x3ff);
     }
@@ -128,12 +130,12 @@ class Parser {
     }
   }
 
-  Result<Value> ParseList(int depth, bool visited) {
+  Result<Value> ParseList(int depth, bool is_for_visitor) {
     Value::List list;
     if (Take("]")) return Value(std::move(list));
     do {
-      KW_TRY(Value item, Parse(depth + 1, false));
-      if (visited) {
+      KW_TRY(Value item, Parse(depth + 1, /*is_for_visitor=*/false));
+      if (is_for_visitor) {
         KW_CHECK(visitor_.visit(std::move(item)));
       } else {
         list.push_back(std::move(item));
@@ -150,7 +152,8 @@ class Parser {
       if (!Take("\"")) return Expected("a name in quotes");
       KW_TRY(std::string key, ParseString());
       if (!Take(":")) return Expected("':'");
-      KW_TRY(Value member, Parse(depth + 1, depth == 0 && visitor_.visit && key == visitor_.key));
+      const bool is_for_visitor = depth == 0 && visitor_.visit && key == visitor_.key;
+      KW_TRY(Value member, Parse(depth + 1, is_for_visitor));
       object.push_back({std::move(key), std::move(member)});
     } while (Take(","));
     if (!Take("}")) return Expected("',' or '}'");
@@ -164,6 +167,13 @@ class Parser {
 };
 
 bool NeedsCare(char c) { return c < ' ' || c > '~' || c == '"' || c == '\\'; }
+
+bool NeedsUnicodeEscape(const Character& character) {
+  const char32_t code = character.code;
+  const bool is_control = code < ' ' || (code >= 0x7f && code < 0xa0);
+  const bool ends_line_in_yaml = code == 0x2028 || code == 0x2029;  // This also writes YAML.
+  return !character.valid || is_control || ends_line_in_yaml;
+}
 
 }  // namespace
 
@@ -180,10 +190,7 @@ void AppendJsonString(std::string_view text, std::string& out) {
     if (text.empty()) break;
     const Character character = TakeCharacter(text);
     if (character.code == '"' || character.code == '\\') out += '\\';
-    // YAML, which this also serves, would take the last two for line ends.
-    if (!character.valid || character.code < ' ' ||
-        (character.code >= 0x7f && character.code < 0xa0) || character.code == 0x2028 ||
-        character.code == 0x2029) {
+    if (NeedsUnicodeEscape(character)) {
       out += Format("\\u{:04x}", static_cast<uint32_t>(character.code));
     } else {
       out += character.bytes;

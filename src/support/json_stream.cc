@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/encoding.h"
 #include "support/json.h"
 
 namespace kw {
@@ -10,31 +11,60 @@ namespace {
 constexpr size_t kChunkBytes = size_t{1} << 18;
 constexpr size_t kMaxValueBytes = size_t{64} << 20;
 
+bool IsOpening(char c) { return c == '{' || c == '['; }
+bool IsClosing(char c) { return c == '}' || c == ']'; }
+bool IsPartOfNumberOrWord(char c) { return IsWordCharacter(c) || c == '.' || c == '-' || c == '+'; }
+
+// Whether an odd number of backslashes ends `text`, so that a quote after it is escaped.
+bool EndsInEscape(std::string_view text) {
+  size_t backslashes = 0;
+  while (backslashes < text.size() && text[text.size() - 1 - backslashes] == '\\') ++backslashes;
+  return backslashes % 2 != 0;
+}
+
 }  // namespace
 
+// Some profilers write a name without escaping it, as in
+//
+//   {"name": "say "hi", twice", "ts": 5}
+//
+// A quote is then taken to end the text only if JSON could go on from it: with `, "key":`, or with
+// a
+// `}` that one of `,]}` follows. Here only the quote after `twice` passes.
 bool JsonCursor::QuoteCanClose(const char* after) const {
   JsonCursor next(std::string_view(after, end_));
-  if (next.Take('}')) return Contains(",]}", std::string(1, next.Peek())) || next.ran_out();
-  if (!next.Take(',') || next.Peek() != '"') return next.ran_out();
-  next.Text(false);
-  return next.Take(':') || next.ran_out();
+  bool fits = false;
+  if (next.Take('}')) {
+    const char mark = next.Peek();
+    fits = mark == ',' || mark == ']' || mark == '}';
+  } else if (next.Take(',') && next.Peek() == '"') {
+    next.Text(/*lenient=*/false);
+    fits = next.Take(':');
+  }
+  // Where the buffer ends too soon to tell, the record runs out as well, and is parsed again.
+  return fits || next.ran_out();
 }
 
 std::string_view JsonCursor::Text(bool lenient) {
   if (failed_) return {};
-  const char* const start = ++at_;
+  ++at_;  // The opening quote.
+  const char* const start = at_;
   while (const auto* quote = static_cast<const char*>(std::memchr(at_, '"', end_ - at_))) {
-    const char* escapes = quote;
-    while (escapes != start && escapes[-1] == '\\') --escapes;
     at_ = quote + 1;
+    const std::string_view text(start, quote);
+    if (!lenient) {
+      if (!EndsInEscape(text)) return text;
+      continue;
+    }
     // Writers that escape nothing keep each text on one line.
-    if (lenient && std::memchr(start, '\n', quote - start) != nullptr) {
+    if (Contains(text, "\n")) {
       failed_ = true;
       return {};
     }
-    if (lenient ? QuoteCanClose(at_) : (quote - escapes) % 2 == 0) return {start, quote};
+    if (QuoteCanClose(at_)) return text;
   }
-  failed_ = ran_out_ = true;
+  failed_ = true;
+  ran_out_ = true;
   return {};
 }
 
@@ -43,21 +73,24 @@ std::string_view JsonCursor::Raw() {
   if (failed_) return {};
   if (first == '"') return Text(lenient_);
   const char* const start = at_;
-  if (first == '{' || first == '[') {
-    for (int64_t depth = 0; !failed_;) {
+  if (IsOpening(first)) {
+    // Brackets are only counted. What is between them is checked by whoever parses it.
+    int64_t depth = 0;
+    while (!failed_) {
       const char c = Peek();
       if (c == '"') {
-        Text(false);
+        Text(/*lenient=*/false);
       } else if (!failed_) {
         ++at_;
-        if (c == '{' || c == '[') ++depth;
-        if ((c == '}' || c == ']') && --depth == 0) return {start, at_};
+        if (IsOpening(c)) ++depth;
+        if (IsClosing(c)) --depth;
+        if (depth == 0) return {start, at_};
       }
     }
     return {};
   }
-  while (at_ != end_ && (IsWordCharacter(*at_) || *at_ == '.' || *at_ == '-' || *at_ == '+')) ++at_;
-  ran_out_ = at_ == end_;
+  while (at_ != end_ && IsPartOfNumberOrWord(*at_)) ++at_;
+  ran_out_ = at_ == end_;  // More digits may follow.
   failed_ = ran_out_ || at_ == start;
   return {start, at_};
 }
@@ -75,22 +108,28 @@ Status JsonStream::CheckValueLength(size_t length) {
               kMaxValueBytes >> 20);
 }
 
+// Moves what is unread to the front of the buffer, and fills the rest. Fails if nothing was added.
 Status JsonStream::Refill() {
   const size_t kept = end_ - begin_;
   KW_CHECK(CheckValueLength(kept));
   std::memmove(buffer_.data(), buffer_.data() + begin_, kept);
-  dropped_ += std::exchange(begin_, 0);
+  dropped_ += begin_;
+  begin_ = 0;
   end_ = kept;
   // Doubling keeps the repeated parsing of a long value linear.
   const size_t wanted = std::clamp(2 * kept, kChunkBytes, kMaxValueBytes + kChunkBytes);
   buffer_.resize(std::max(buffer_.size(), wanted));
   while (end_ < buffer_.size()) {
     const Result<size_t> count = bytes_->Read(&buffer_[end_], buffer_.size() - end_);
+    // What came before a fault is parsed first. The stream gives the fault again on the next call.
     if (end_ == kept) KW_CHECK(count);
     if (count.value_or(0) == 0) break;
     end_ += *count;
   }
-  return end_ > kept ? Status() : Fail("cut: the JSON ends early, at byte {}", dropped_ + end_);
+  if (end_ == kept) return Fail("cut: the JSON ends early, at byte {}", dropped_ + end_);
+  // A stream does not go through DecodeText. Offsets in messages still count its mark.
+  if (dropped_ == 0 && rest().starts_with(kUtf8Mark)) begin_ = kUtf8Mark.size();
+  return {};
 }
 
 Result<bool> JsonStream::Attempt(const Parser& parse, bool lenient) {
@@ -118,12 +157,8 @@ Status JsonStream::Parse(const Parser& parse) {
 Result<char> JsonStream::Peek() {
   for (;;) {
     while (begin_ < end_ && IsSpace(buffer_[begin_])) ++begin_;
-    if (offset() == 0 && rest().starts_with("\xef\xbb\xbf"))
-      begin_ = 3;
-    else if (begin_ < end_)
-      return buffer_[begin_];
-    else
-      KW_CHECK(Refill());
+    if (begin_ < end_) return buffer_[begin_];
+    KW_CHECK(Refill());
   }
 }
 
@@ -171,16 +206,17 @@ Status JsonStream::Skip() {
   int64_t depth = 0;
   do {
     KW_TRY(const char next, Peek());
-    if (next == '{' || next == '[') ++depth;
-    if (next == '}' || next == ']') --depth;
+    if (IsOpening(next)) ++depth;
+    if (IsClosing(next)) --depth;
     if (depth < 0) return Fail("invalid JSON at byte {}: expected a value", offset());
-    if (Contains("{}[],:", {&next, 1}))
+    if (IsOpening(next) || IsClosing(next) || next == ',' || next == ':') {
       ++begin_;
-    else
+    } else {
       KW_CHECK(Parse([](JsonCursor& cursor) {
         cursor.Raw();
-        cursor.Peek();
+        cursor.Peek();  // Something has to follow, or the file is cut.
       }));
+    }
   } while (depth > 0);
   return {};
 }
@@ -197,19 +233,25 @@ Status JsonStream::ExpectEnd() {
 Status JsonStream::Finish(const Status& parsed) {
   Status status = parsed ? ExpectEnd() : parsed;
   const Status drained = bytes_->Drain();
+  // Corruption explains any fault in the JSON. A cut does not explain one that came before it.
   if (!drained && (status || is_corrupt())) status = drained;
   return status;
 }
 
+// Brackets cannot be trusted in a damaged record. But one writer starts all its records with the
+// same name, so the next record is at the next `{` that this name follows.
 Status JsonStream::SkipToNextRecord() {
-  for (++begin_;;) {
+  constexpr size_t kLookAhead = 256;
+  ++begin_;  // The damaged record's own brace.
+  for (;;) {
     const size_t brace = rest().find('{');
-    begin_ = brace == std::string_view::npos ? end_ : begin_ + brace;
     if (brace == std::string_view::npos) {
+      begin_ = end_;
       KW_CHECK(Refill());
       continue;
     }
-    constexpr size_t kLookAhead = 256;
+    begin_ += brace;
+    // Near the end of the file there is no more, and what is left will do.
     if (end_ - begin_ < kLookAhead) std::ignore = Refill();
     if (Trim(rest().substr(1, kLookAhead)).starts_with(record_start_)) return {};
     ++begin_;
@@ -229,7 +271,8 @@ Status JsonStream::ForRecords(const Parser& parse, const std::function<void()>& 
       use();
       return {};
     }
-    if (lost_records_++ == 0) first_loss_offset_ = start;
+    if (lost_records_ == 0) first_loss_offset_ = start;
+    ++lost_records_;
     return SkipToNextRecord();
   });
 }

@@ -1,6 +1,11 @@
 // Reads JSON that is too large to hold, or is damaged. A strict parser gives up on a whole trace
 // for one stray quote or a missing end, and reads its timestamps as doubles. This one hands out the
 // text of each value, and after a bad item of a list goes on with the next.
+//
+// JsonCursor parses text that is in memory. JsonStream holds a window on the file, and runs a
+// cursor over one small value at a time. If the cursor runs out of text, the window moves on and
+// the value is parsed again from its start. If the value is malformed, it is tried once more with
+// lenient quotes.
 #pragma once
 
 #include <cstdint>
@@ -70,7 +75,7 @@ class JsonCursor {
       Raw();
     } else if (!Take(close)) {
       do visit();
-      while (Take(',') && Peek() != close);
+      while (Take(',') && Peek() != close);  // A comma may trail.
       Expect(close);
     }
   }
@@ -131,10 +136,10 @@ class JsonStream {
 
   std::unique_ptr<ByteStream> bytes_;
   std::string buffer_;
-  size_t begin_ = 0;
+  size_t begin_ = 0;  // What is unread in the buffer lies from here to `end_`.
   size_t end_ = 0;
-  uint64_t dropped_ = 0;
-  std::string record_start_;  // The first name of the last good record, in quotes.
+  uint64_t dropped_ = 0;      // Bytes of the file that came before the buffer.
+  std::string record_start_;  // The first name of the first good record, in quotes.
   bool has_overlong_value_ = false;
   int64_t lost_records_ = 0;
   uint64_t first_loss_offset_ = 0;

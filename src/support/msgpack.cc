@@ -96,7 +96,8 @@ void Write(const Value& value, llvm::msgpack::Writer& writer, llvm::raw_ostream&
   if (const auto whole = value.integer()) return writer.write(*whole);
   // LLVM's writer would round it to 32 bits.
   if (const auto number = value.number()) {
-    stream << '\xCB';
+    constexpr char kFloat64Tag = '\xCB';
+    stream << kFloat64Tag;
     return llvm::support::endian::write(stream, *number, llvm::endianness::big);
   }
   if (value.is_text()) return writer.write(llvm::StringRef(value.text()));
@@ -107,6 +108,7 @@ void Write(const Value& value, llvm::msgpack::Writer& writer, llvm::raw_ostream&
     writer.writeMapSize(value.object().size());
   for (const Value& item : value.list()) Write(item, writer, stream);
   for (const auto& [key, member] : value.object()) {
+    // Parsing turned keys that were numbers into text.
     const std::optional<int64_t> whole =
         !key.empty() && IsDigit(key.back()) ? ParseInteger(key) : std::nullopt;
     if (whole && std::to_string(*whole) == key)

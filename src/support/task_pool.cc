@@ -45,7 +45,8 @@ void TaskPool::Work() {
     waiting_.pop_back();
     ++running_;
     const int threads = static_cast<int>(helpers_.size()) + 1;
-    if (!waiting_.empty() && running_ == threads && threads < max_threads_) {
+    const bool all_are_busy = running_ == threads;
+    if (!waiting_.empty() && all_are_busy && threads < max_threads_) {
       try {
         helpers_.emplace_back([this] { Work(); });
       } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
@@ -54,7 +55,7 @@ void TaskPool::Work() {
     lock.unlock();
     std::exception_ptr thrown;
     try {
-      std::exchange(task, nullptr)();
+      std::exchange(task, nullptr)();  // What it captured is freed here, outside the lock.
     } catch (...) {
       thrown = std::current_exception();
     }

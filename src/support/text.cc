@@ -29,9 +29,10 @@ bool IsAmong(std::string_view name, std::string_view names) {
 }
 
 std::string Replaced(std::string_view text, std::string_view from, std::string_view to) {
+  if (from.empty()) return std::string(text);
   std::string result;
   result.reserve(text.size());
-  for (size_t at = 0; !from.empty() && (at = text.find(from)) != std::string_view::npos;) {
+  for (size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
     result.append(text.substr(0, at)).append(to);
     text.remove_prefix(at + from.size());
   }
@@ -77,7 +78,8 @@ std::string_view After(std::string_view text, std::string_view mark) {
 
 std::vector<std::string_view> Split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
-  for (size_t end = 0; (end = text.find(separator)) != std::string_view::npos;) {
+  for (size_t end = text.find(separator); end != std::string_view::npos;
+       end = text.find(separator)) {
     parts.push_back(text.substr(0, end));
     text.remove_prefix(end + 1);
   }

@@ -21,7 +21,8 @@ Value PlainScalar(std::string_view text) {
   if (IsOneOf(text, {"", "~", "null", "Null", "NULL"})) return {};
   if (IsOneOf(text, {"true", "True", "TRUE"})) return true;
   if (IsOneOf(text, {"false", "False", "FALSE"})) return false;
-  if (!IsDigit(text.back()) && text.back() != '.' && !text.starts_with("0x")) return text;
+  const bool may_be_number = IsDigit(text.back()) || text.back() == '.' || text.starts_with("0x");
+  if (!may_be_number) return text;
   if (const std::optional<int64_t> whole = ParseInteger(text)) return *whole;
   double number = 0;
   const char* end = text.data() + text.size();
@@ -29,6 +30,7 @@ Value PlainScalar(std::string_view text) {
   return error == std::errc() && stop == end ? Value(number) : Value(text);
 }
 
+// Builds values from libyaml's events. `event_` is the start of the node that is being read.
 class Parser {
  public:
   Parser(std::string_view text, const YamlVisitor& visitor) : text_(text), visitor_(visitor) {
@@ -51,6 +53,15 @@ class Parser {
   }
 
  private:
+  struct Anchored {
+    Value value;
+    size_t nodes = 0;  // What each alias of it adds.
+  };
+
+  std::string_view ScalarText() const {
+    return {reinterpret_cast<const char*>(event_.data.scalar.value), event_.data.scalar.length};
+  }
+
   static tl::unexpected<Error> FailAt(const yaml_mark_t& mark, std::string_view cause) {
     return Fail("line {}, column {}: {}", mark.line + 1, mark.column + 1, cause);
   }
@@ -76,21 +87,22 @@ class Parser {
     if (event_.type == YAML_ALIAS_EVENT) {
       const auto found = anchors_.find(anchor);
       if (found == anchors_.end()) return FailAt(event_.start_mark, "an alias has no anchor");
-      nodes_ += found->second.second;
-      aliased_nodes_ += found->second.second;
+      const Anchored& target = found->second;
+      nodes_ += target.nodes;
+      aliased_nodes_ += target.nodes;
       if (aliased_nodes_ > kFreeAliasedNodes + text_.size())
         return FailAt(event_.start_mark, "its aliases expand too far");
-      if (visitor_ && !path_.empty()) Replay(found->second.first);
-      return found->second.first;
+      if (visitor_ && !path_.empty()) Replay(target.value);
+      return target.value;
     }
     const size_t nodes_before = nodes_;
-    nodes_ +=
-        1 + (event_.type == YAML_SCALAR_EVENT ? event_.data.scalar.length / sizeof(Value) : 0);
-    anchored_ += anchor.empty() ? 0 : 1;
+    ++nodes_;
+    if (event_.type == YAML_SCALAR_EVENT) nodes_ += ScalarText().size() / sizeof(Value);
+    if (!anchor.empty()) ++anchored_;
     Result<Value> value = Contents(depth);
     if (value && !anchor.empty()) {
       --anchored_;
-      anchors_[anchor] = {*value, nodes_ - nodes_before};
+      anchors_[anchor] = {.value = *value, .nodes = nodes_ - nodes_before};
     }
     return value;
   }
@@ -110,9 +122,8 @@ class Parser {
 
   Result<Value> Contents(int depth) {
     if (event_.type == YAML_SCALAR_EVENT) {
-      const std::string_view text(reinterpret_cast<const char*>(event_.data.scalar.value),
-                                  event_.data.scalar.length);
-      return event_.data.scalar.plain_implicit != 0 ? PlainScalar(text) : Value(text);
+      const bool is_unquoted = event_.data.scalar.plain_implicit != 0;
+      return is_unquoted ? PlainScalar(ScalarText()) : Value(ScalarText());
     }
     const bool is_list = event_.type == YAML_SEQUENCE_START_EVENT;
     Value::List list;
@@ -124,8 +135,7 @@ class Parser {
       const yaml_mark_t start = event_.start_mark;
       if (!is_list) {
         if (event_.type != YAML_SCALAR_EVENT) return FailAt(start, "a key must be plain");
-        key.assign(reinterpret_cast<const char*>(event_.data.scalar.value),
-                   event_.data.scalar.length);
+        key = ScalarText();
         KW_CHECK(Advance());
       }
       path_.push_back({key, index, static_cast<int64_t>(start.line) + 1, start.index});
@@ -133,7 +143,7 @@ class Parser {
       const YamlAction action =
           visitor_ && !is_stopped_ ? visitor_(path_, child) : YamlAction::kKeep;
       path_.pop_back();
-      is_stopped_ = is_stopped_ || action == YamlAction::kStop;
+      if (action == YamlAction::kStop) is_stopped_ = true;
       if (action != YamlAction::kKeep && anchored_ == 0) continue;
       if (is_list)
         list.push_back(std::move(child));
@@ -151,7 +161,7 @@ class Parser {
   int anchored_ = 0;  // Open nodes that an alias may repeat, and so must stay whole.
   yaml_parser_t parser_{};
   yaml_event_t event_{};
-  std::map<std::string, std::pair<Value, size_t>> anchors_;  // With the nodes that each holds.
+  std::map<std::string, Anchored> anchors_;
   size_t nodes_ = 0;
   size_t aliased_nodes_ = 0;
 };

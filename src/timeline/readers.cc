@@ -28,40 +28,47 @@ Status Refuse(const Input& input, const ReadOptions& /*options*/, Contents& /*co
   return Fail("{}", AdviceFor(input));
 }
 
-}  // namespace
-
-constexpr Reader kUnreadableProfileReader{false, ProbeUnreadable, Refuse};
-
-bool IsProfileCompanion(const std::string& path, const std::vector<std::string>& paths) {
-  const auto has_other = [&](const std::string& other) {
-    return other != path && std::ranges::binary_search(paths, other);
-  };
-  if (path.ends_with("counter_collection.csv") || path.ends_with(".db"))
-    return std::ranges::any_of(OtherPasses(path), [&](const std::string& other) {
-      return other < path && has_other(other);
-    });
-  if (!WithoutWrapperExtension(path).ends_with(".csv")) return false;
+// Whether rocprof-compute writes a file of this name beside its pmc_perf.csv.
+bool IsPartOfWorkload(const std::string& path) {
   const std::string_view name = FileNameOf(path);
-  const std::string folder = path.substr(0, path.size() - name.size());
-  // rocprof-compute merges the files of its passes into pmc_perf.csv, or else the first stands for
-  // all.
-  const auto first_pass = std::ranges::lower_bound(paths, folder + "results_");
-  const bool has_other_main =
-      has_other(folder + "pmc_perf.csv") ||
-      (first_pass != paths.end() && *first_pass != path &&
-       FolderOf(*first_pass) == FolderOf(path) && IsWorkloadPass(*first_pass));
-  if (IsOneOf(name, {"sysinfo.csv", "roofline.csv", "timestamps.csv", "pmc_dispatch_info.csv"}) ||
-      StartsWithAny(name, {"pmc_perf_", "SQ_", "SQC_"}) || IsWorkloadPass(path))
-    return has_other_main;
-  return has_other(RocprofSibling(path, "kernel_trace")) ||
-         (name.ends_with("agent_info.csv") &&
-          has_other(RocprofSibling(path, "counter_collection")));
+  return IsOneOf(name,
+                 {"sysinfo.csv", "roofline.csv", "timestamps.csv", "pmc_dispatch_info.csv"}) ||
+         StartsWithAny(name, {"pmc_perf_", "SQ_", "SQC_"}) || IsWorkloadPass(path);
 }
 
-std::string_view JsonHead(const Input& input) {
-  std::string_view head = Head(input.bytes());
-  Consume(head, "\xef\xbb\xbf");
-  return Trim(head);
+}  // namespace
+
+constexpr Reader kUnreadableProfileReader{
+    .reads_text = false, .probe = ProbeUnreadable, .read = Refuse};
+
+// One profile may be many files, of which one stands for all:
+//
+//   rocprofv3 counters   pmc_1/counter_collection.csv, or .db, for pmc_2/... and the other passes
+//   rocprof-compute      pmc_perf.csv, or else the first results_*.csv, for the rest of its folder
+//   rocprofv3 trace      12_kernel_trace.csv for 12_hip_api_trace.csv and the like
+bool IsProfileCompanion(const std::string& path, const std::vector<std::string>& paths) {
+  const auto is_also_listed = [&](const std::string& other) {
+    return other != path && std::ranges::binary_search(paths, other);
+  };
+  if (path.ends_with("counter_collection.csv") || path.ends_with(".db")) {
+    return std::ranges::any_of(OtherPasses(path), [&](const std::string& other) {
+      return other < path && is_also_listed(other);
+    });
+  }
+  if (!WithoutWrapperExtension(path).ends_with(".csv")) return false;
+
+  const std::string_view name = FileNameOf(path);
+  if (IsPartOfWorkload(path)) {
+    const std::string folder = path.substr(0, path.size() - name.size());
+    if (is_also_listed(folder + "pmc_perf.csv")) return true;
+    const auto first_pass = std::ranges::lower_bound(paths, folder + "results_");
+    return first_pass != paths.end() && *first_pass != path &&
+           FolderOf(*first_pass) == FolderOf(path) && IsWorkloadPass(*first_pass);
+  }
+
+  if (is_also_listed(RocprofSibling(path, "kernel_trace"))) return true;
+  return name.ends_with("agent_info.csv") &&
+         is_also_listed(RocprofSibling(path, "counter_collection"));
 }
 
 JsonStream OpenJson(const Input& input, const ReadOptions& options) {
@@ -75,10 +82,17 @@ JsonStream OpenJson(const Input& input, const ReadOptions& options) {
 
 void ReportLostRecords(const JsonStream& stream, Trace& trace, Contents& contents) {
   trace.summary.lost_events = stream.lost_records();
+  trace.skipped.Add(SkipKind::kDamagedJsonRecord, stream.lost_records());
   if (stream.lost_records() == 0) return;
   contents.problems.push_back(
       Format("{} could not be read, the first at byte {}; the others are counted",
              Counted(stream.lost_records(), "damaged event"), stream.first_loss_offset()));
+}
+
+Status FinishTrace(Trace& trace, const Status& status, const Input& input,
+                   const ReadOptions& options, Contents& contents) {
+  contents.skipped.Add(trace.skipped);
+  return AddTimeline(trace, status, input, options, contents);
 }
 
 }  // namespace kw

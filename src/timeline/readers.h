@@ -12,12 +12,8 @@ namespace kw {
 
 class Database;
 
-// Each JSON reader is listed twice: for plain UTF-8, which it streams, and for text that first had
-// to be converted.
 extern const Reader kKinetoReader;
-extern const Reader kKinetoTextReader;
 extern const Reader kRocprofJsonReader;
-extern const Reader kRocprofJsonTextReader;
 extern const Reader kRocprofCsvReader;
 
 // Reads an SQLite database of Nsight Systems, rocpd or legacy rocprof. One of rocpd may hold
@@ -33,11 +29,14 @@ extern const Reader kUnreadableProfileReader;
 // Whether a file is read along with another among `paths`, which are sorted, and so not by itself.
 bool IsProfileCompanion(const std::string& path, const std::vector<std::string>& paths);
 
-// The start of JSON text, without a byte-order mark and white space.
-std::string_view JsonHead(const Input& input);
+// `input` and `options` have to outlive the stream.
 JsonStream OpenJson(const Input& input, const ReadOptions& options);
 
-// Adds a problem for the stream's damaged records, if there are any.
+// Counts the stream's damaged records, and adds a problem if there are any.
 void ReportLostRecords(const JsonStream& stream, Trace& trace, Contents& contents);
+
+// A reader's last step: AddTimeline, and the counts of what the trace skipped.
+Status FinishTrace(Trace& trace, const Status& status, const Input& input,
+                   const ReadOptions& options, Contents& contents);
 
 }  // namespace kw

@@ -11,15 +11,34 @@
 namespace kw {
 namespace {
 
-using Column = CsvReader::Column;
+bool HasTraceHeadings(const CsvReader& table) {
+  const bool has_times =
+      table.Named({"starttimestamp", "beginns"}) && table.Named({"endtimestamp", "endns"});
+  const bool has_kernels = table.Named({"kernelname"}) && table.Named({"agentid", "gpuid"});
+  const bool has_copies_or_calls =
+      table.Named({"correlationid"}) && table.Named({"direction", "domain"});
+  return has_times && (has_kernels || has_copies_or_calls);
+}
 
 std::optional<CsvReader> FindTable(std::string_view text) {
-  return CsvReader::Find(text, Head(text).size(), "end", [](const CsvReader& table) {
-    return table.Named({"starttimestamp", "beginns"}) && table.Named({"endtimestamp", "endns"}) &&
-           ((table.Named({"kernelname"}) && table.Named({"agentid", "gpuid"})) ||
-            (table.Named({"correlationid"}) && table.Named({"direction", "domain"})));
-  });
+  return CsvReader::Find(text, Head(text).size(), "end", HasTraceHeadings);
 }
+
+// A table of calls or markers has `domain`, one of kernels has `name`, and one of copies neither.
+struct TraceColumns : DispatchColumns {
+  explicit TraceColumns(const CsvReader& table)
+      : DispatchColumns(table),
+        correlation(table.Named({"correlationid"})),
+        stream(table.Named({"queueid", "streamid"})),
+        thread(table.Named({"threadid", "tid"})),
+        domain(table.Named({"domain"})),
+        function(table.Named({"function"})),
+        direction(table.Named({"direction"})),
+        source(table.Named({"sourceagentid"})),
+        destination(table.Named({"destinationagentid"})) {}
+
+  Column correlation, stream, thread, domain, function, direction, source, destination;
+};
 
 class TableReader {
  public:
@@ -27,76 +46,87 @@ class TableReader {
       : input_(input),
         options_(options),
         contents_(contents),
-        agents_(input.file_path, contents.problems) {
+        agents_(input.file_path, contents.problems),
+        screen_(trace_.skipped, /*consequence=*/"") {
     trace_.summary.source_type = "rocprof_csv";
     trace_.summary.vendor = Vendor::kAmd;
   }
 
   Status Read() {
     const Status status = ReadTable(input_.data, /*is_companion=*/false);
-    nameless_.Report(contents_.problems);
-    if (trace_.events.empty() && !rounded_.empty())
+    screen_.ReportNamelessRows(contents_.problems);
+    if (trace_.events.empty() && !rounded_timestamp_.empty()) {
+      contents_.skipped.Add(trace_.skipped);
       return Fail(
           "its timestamps were rounded to '{}', as a spreadsheet does, so they give no durations",
-          rounded_);
+          rounded_timestamp_);
+    }
     if (input_.file_path.ends_with("kernel_trace.csv") && !trace_.events.empty()) {
       for (const std::string_view table :
            {"hip_api_trace", "memory_copy_trace", "marker_api_trace"})
         ReadCompanion(RocprofSibling(input_.file_path, table));
     }
-    return AddTimeline(trace_, status, input_, options_, contents_);
+    return FinishTrace(trace_, status, input_, options_, contents_);
   }
 
  private:
   void ReadCompanion(const std::string& path) {
     if (!IsRegularFile(path)) return;
+    const int64_t earlier_strays = trace_.skipped[SkipKind::kRecordOfAnotherRun];
     const Status status = ReadTextFile(path).and_then(
         [&](const Blob& text) { return ReadTable(text, /*is_companion=*/true); });
     if (!status)
       contents_.problems.push_back(
           Format("{} beside it: {}", FileNameOf(path), status.error().message));
     trace_.summary.companion_files.push_back(path);
-    if (const int64_t strays = std::exchange(strays_, 0))
+    const int64_t strays = trace_.skipped[SkipKind::kRecordOfAnotherRun] - earlier_strays;
+    if (strays > 0)
       trace_.summary.notes.push_back(
           Format("{} of {} left out: over an hour from any kernel, and so from another run.",
                  Counted(strays, "record"), FileNameOf(path)));
   }
 
   Status ReadTable(const Blob& text, bool is_companion) {
-    constexpr int64_t kHour = int64_t{3600} * 1'000'000'000;
-    std::optional<CsvReader> row = FindTable(text.bytes());
-    if (!row) return Fail("it has no headings of a trace");
-    const DispatchColumns columns(*row);
-    const Others others{row->Named({"correlationid"}),   row->Named({"queueid", "streamid"}),
-                        row->Named({"threadid", "tid"}), row->Named({"domain"}),
-                        row->Named({"function"}),        row->Named({"direction"}),
-                        row->Named({"sourceagentid"}),   row->Named({"destinationagentid"})};
-    for (size_t released = 0;;) {
-      KW_TRY(const bool more, row->Next());
+    std::optional<CsvReader> table = FindTable(text.bytes());
+    if (!table) return Fail("it has no headings of a trace");
+    Status status = ReadRows(text, *table, is_companion);
+    screen_.Close(*table);
+    return status;
+  }
+
+  Status ReadRows(const Blob& text, CsvReader& row, bool is_companion) {
+    const TraceColumns columns(row);
+    size_t released = 0;
+    for (;;) {
+      KW_TRY(const bool more, screen_.Next(row, columns.name));
       if (!more) return {};
-      if (row->cell_count() < row->headings().size())
-        return Fail("line {}: cut: the row is incomplete", row->line());
-      if (columns.name && (*row)[columns.name].empty()) {
-        nameless_.Add(*row);
-        continue;
+      const Count start = ParseWhole(row[columns.start]);
+      if (!start && Contains(Lowercase(row[columns.start]), "e+"))
+        rounded_timestamp_ = row[columns.start];
+      const bool has_start = start && *start >= 0;
+      if (has_start && !is_companion) {
+        first_start_ = std::min(first_start_, *start);
+        last_start_ = std::max(last_start_, *start);
       }
-      const Count start = ParseWhole((*row)[columns.start]);
-      if (!start && Contains(Lowercase((*row)[columns.start]), "e+"))
-        rounded_ = (*row)[columns.start];
-      if (!is_companion && start >= 0) {
-        first_ = std::min(first_, *start);
-        last_ = std::max(last_, *start);
-      }
-      if (is_companion && start >= 0 && (*start < first_ - kHour || *start - kHour > last_))
-        ++strays_;
+      if (has_start && is_companion && IsFarFromKernels(*start))
+        trace_.skipped.Add(SkipKind::kRecordOfAnotherRun);
+      else if (columns.domain)
+        AddHostRow(row, columns, start);
       else
-        AddRow(*row, columns, others, start);
-      ShowProgress(text, *row, released);
+        AddGpuRow(row, columns, start);
+      ShowProgress(text, row, released);
     }
   }
 
+  // A run that traces fewer kinds of record leaves an earlier run's other files in place.
+  bool IsFarFromKernels(int64_t start) const {
+    constexpr int64_t kHour = int64_t{3600} * 1'000'000'000;
+    return start < first_start_ - kHour || start - kHour > last_start_;
+  }
+
   void ShowProgress(const Blob& text, const CsvReader& row, size_t& released) const {
-    if (row.line() % 4096 != 0) return;
+    constexpr int64_t kLinesPerReport = 4096;
+    if (row.line() % kLinesPerReport != 0) return;
     const size_t done = text.bytes().size() - row.bytes_left();
     text.ReleaseBefore(done, released);
     if (options_.progress)
@@ -104,40 +134,38 @@ class TableReader {
                         static_cast<double>(done) / static_cast<double>(text.bytes().size()));
   }
 
-  struct Others {
-    Column correlation, stream, thread, domain, function, direction, source, destination;
-  };
-
-  void AddRow(const CsvReader& row, const DispatchColumns& columns, const Others& others,
-              Count start) {
+  void AddHostRow(const CsvReader& row, const TraceColumns& columns, Count start) {
     const Count end = ParseWhole(row[columns.end]);
-    const Count correlation = ParseWhole(row[others.correlation]);
-    if (others.domain) {
-      // One run's files are of one process, and the kernel trace does not name it.
-      const HostThread thread{.thread = ParseWhole(row[others.thread]).value_or(0)};
-      if (Contains(row[others.domain], "MARKER"))
-        trace_.AddRange(thread, start, end, row[others.function]);
-      else
-        trace_.AddCall(thread, start, end, correlation);
-      return;
-    }
-    const bool is_copy = !columns.name;
-    std::string_view agent = row[columns.agent];
-    if (is_copy)
-      agent = row[row[others.direction].ends_with("TO_HOST") ? others.source : others.destination];
-    Site site{.name = trace_.texts.Add(is_copy ? row[others.direction]
-                                               : WithoutDescriptorSuffix(row[columns.name])),
-              .work = is_copy ? Work::kCopy : Work::kKernel,
-              .device = AgentNumber(agent).value_or(0),
-              .stream = ParseWhole(row[others.stream]).value_or(0)};
-    if (!is_copy) {
+    // One run's files are of one process, and the kernel trace does not name it.
+    const HostThread thread{.thread = ParseWhole(row[columns.thread]).value_or(0)};
+    if (Contains(row[columns.domain], "MARKER"))
+      trace_.AddRange(thread, start, end, row[columns.function]);
+    else
+      trace_.AddCall(thread, start, end, ParseWhole(row[columns.correlation]));
+  }
+
+  void AddGpuRow(const CsvReader& row, const TraceColumns& columns, Count start) {
+    Site site{.stream = ParseWhole(row[columns.stream]).value_or(0)};
+    std::string_view agent;
+    if (columns.name) {
+      agent = row[columns.agent];
+      site.name = trace_.texts.Add(WithoutDescriptorSuffix(row[columns.name]));
       site.block_size = columns.BlockSize(row);
       site.registers = columns.Registers(row);
       site.shared_bytes = AsAmount(ParseWhole(row[columns.lds]));
+    } else {
+      const std::string_view direction = row[columns.direction];
+      agent = row[direction.ends_with("TO_HOST") ? columns.source : columns.destination];
+      site.name = trace_.texts.Add(direction);
+      site.work = Work::kCopy;
     }
-    if (!trace_.devices.contains(site.device))
-      trace_.devices[site.device] = {agents_.Find(agent).name, agents_.Find(agent).architecture};
-    trace_.AddGpuEvent(site, start, end, columns.GridSize(row), correlation);
+    site.device = AgentNumber(agent).value_or(0);
+    if (!trace_.devices.contains(site.device)) {
+      const AmdAgent& gpu = agents_.Find(agent);
+      trace_.devices[site.device] = {.name = gpu.name, .architecture = gpu.architecture};
+    }
+    trace_.AddGpuEvent(site, start, ParseWhole(row[columns.end]), columns.GridSize(row),
+                       ParseWhole(row[columns.correlation]));
   }
 
   const Input& input_;
@@ -145,11 +173,10 @@ class TableReader {
   Contents& contents_;
   AmdAgents agents_;
   Trace trace_;
-  NamelessRows nameless_;
-  int64_t first_ = INT64_MAX;
-  int64_t last_ = 0;
-  int64_t strays_ = 0;
-  std::string rounded_;
+  RowScreen screen_;
+  int64_t first_start_ = INT64_MAX;  // Among the rows of the file itself.
+  int64_t last_start_ = 0;
+  std::string rounded_timestamp_;  // An example, such as "1.7E+15".
 };
 
 bool Probe(const Input& input) { return FindTable(input.bytes()).has_value(); }
@@ -160,6 +187,6 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
 
 }  // namespace
 
-constexpr Reader kRocprofCsvReader{true, Probe, Read};
+constexpr Reader kRocprofCsvReader{.reads_text = true, .probe = Probe, .read = Read};
 
 }  // namespace kw

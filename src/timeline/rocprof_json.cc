@@ -9,7 +9,7 @@ namespace kw {
 namespace {
 
 // The members of a record, with those of nested objects under the name of their parent and their
-// own.
+// own. In {"dispatch_info": {"agent_id": {"handle": 7}}}, Number("handle", "agent_id") is 7.
 class Record {
  public:
   void Parse(JsonCursor& json) {
@@ -37,13 +37,15 @@ class Record {
   }
 
  private:
+  static constexpr int kMaxDepth = 2;  // Nothing that is read lies deeper.
+
   struct Member {
     std::string_view parent, name, value;
   };
 
   void Add(JsonCursor& json, std::string_view parent, int depth) {
     json.ForMembers([&](std::string_view name) {
-      if (json.Peek() == '{' && depth < 2)
+      if (json.Peek() == '{' && depth < kMaxDepth)
         Add(json, name, depth + 1);
       else
         members_.push_back({parent, name, json.Raw()});
@@ -62,8 +64,8 @@ class RocprofParser {
 
   Status Parse() {
     return stream_.ForMembers([&](const std::string& name) {
-      return name == "rocprofiler-sdk-tool" ? stream_.ForItems([&] { return ParseProcess(); })
-                                            : stream_.Skip();
+      if (name != "rocprofiler-sdk-tool") return stream_.Skip();
+      return stream_.ForItems([&] { return ParseProcess(); });
     });
   }
 
@@ -82,27 +84,39 @@ class RocprofParser {
     return stream_.ForMembers([&](const std::string& name) {
       if (name == "agents") return ForRecords(&RocprofParser::AddAgent);
       if (name == "kernel_symbols") return ForRecords(&RocprofParser::AddSymbol);
-      if (name == "strings")
-        return stream_.ForMembers([&](const std::string& kind) {
-          return kind == "marker_api" ? ForRecords(&RocprofParser::AddMarkerText) : stream_.Skip();
-        });
-      if (name == "callback_records")
-        return stream_.ForMembers([&](const std::string& kind) {
-          if (kind != "counter_collection") return stream_.Skip();
-          return stream_.ForItems([&] {
-            trace.summary.notes = {
-                "It also holds counters, which are read only from rocprofv3's rocpd and CSV "
-                "formats."};
-            return stream_.Skip();
-          });
-        });
-      if (name != "buffer_records") return stream_.Skip();
-      return stream_.ForMembers([&](const std::string& kind) {
-        if (kind == "kernel_dispatch") return ForRecords(&RocprofParser::AddDispatch);
-        if (kind == "memory_copy") return ForRecords(&RocprofParser::AddCopy);
-        if (kind == "marker_api") return ForRecords(&RocprofParser::AddMarker);
-        return kind == "hip_api" ? ForRecords(&RocprofParser::AddCall) : stream_.Skip();
+      if (name == "strings") return ParseStrings();
+      if (name == "callback_records") return ParseCallbackRecords();
+      if (name == "buffer_records") return ParseBufferRecords();
+      return stream_.Skip();
+    });
+  }
+
+  Status ParseStrings() {
+    return stream_.ForMembers([&](const std::string& kind) {
+      if (kind == "marker_api") return ForRecords(&RocprofParser::AddMarkerText);
+      return stream_.Skip();
+    });
+  }
+
+  Status ParseCallbackRecords() {
+    return stream_.ForMembers([&](const std::string& kind) {
+      if (kind != "counter_collection") return stream_.Skip();
+      return stream_.ForItems([&] {
+        trace.skipped.Add(SkipKind::kCountersInJson);
+        trace.summary.notes = {
+            "It also holds counters, which are read only from rocprofv3's rocpd and CSV formats."};
+        return stream_.Skip();
       });
+    });
+  }
+
+  Status ParseBufferRecords() {
+    return stream_.ForMembers([&](const std::string& kind) {
+      if (kind == "kernel_dispatch") return ForRecords(&RocprofParser::AddDispatch);
+      if (kind == "memory_copy") return ForRecords(&RocprofParser::AddCopy);
+      if (kind == "marker_api") return ForRecords(&RocprofParser::AddMarker);
+      if (kind == "hip_api") return ForRecords(&RocprofParser::AddCall);
+      return stream_.Skip();
     });
   }
 
@@ -123,8 +137,9 @@ class RocprofParser {
         .name = trace.texts.Add(formatted.empty() ? Demangle(symbol)
                                                   : WithoutDescriptorSuffix(formatted)),
         .mangled_name = trace.texts.Add(symbol),
-        .registers = vgprs > 0 ? Count(*vgprs + record_.Amount("accum_vgpr_count").value_or(0))
-                               : std::nullopt};
+        .registers = KnownAbove(vgprs, 0)
+                         ? Count(*vgprs + record_.Amount("accum_vgpr_count").value_or(0))
+                         : std::nullopt};
   }
 
   void AddEvent(Site site, Count agent, Count grid_size) {
@@ -143,7 +158,7 @@ class RocprofParser {
           trace.texts.Add(Format("(kernel {}, whose symbol is missing)", kernel));
     Site site = symbols_[kernel];
     const std::array<Count, 3> workgroup = record_.Sizes("workgroup_size");
-    site.block_size = WorkgroupCount(workgroup, {1, 1, 1});
+    site.block_size = Volume(workgroup);
     site.shared_bytes = record_.Amount("group_segment_size", "dispatch_info");
     AddEvent(site, record_.Number("handle", "agent_id"),
              WorkgroupCount(record_.Sizes("grid_size"), workgroup));
@@ -151,41 +166,42 @@ class RocprofParser {
 
   void AddCopy() {
     const Count destination = record_.Number("handle", "dst_agent_id");
-    AddEvent({.name = trace.texts.Add("memory copy"), .work = Work::kCopy},
-             gpus_.contains(destination.value_or(-1)) ? destination
-                                                      : record_.Number("handle", "src_agent_id"),
-             {});
+    const Count source = record_.Number("handle", "src_agent_id");
+    const bool is_to_gpu = gpus_.contains(destination.value_or(-1));
+    const Site site{.name = trace.texts.Add("memory copy"), .work = Work::kCopy};
+    AddEvent(site, is_to_gpu ? destination : source, /*grid_size=*/{});
   }
 
   void AddMarkerText() {
     markers_[record_.Number("key").value_or(-1)] = UnescapeJson(record_.Text("value"));
   }
 
+  HostThread Thread() const {
+    return {.process = process_, .thread = record_.Number("thread_id").value_or(0)};
+  }
+
   void AddMarker() {
     const auto text = markers_.find(record_.Number("internal", "correlation_id").value_or(-1));
-    if (text != markers_.end())
-      trace.AddRange({process_, record_.Number("thread_id").value_or(0)},
-                     record_.Number("start_timestamp"), record_.Number("end_timestamp"),
-                     text->second);
+    if (text == markers_.end()) return trace.skipped.Add(SkipKind::kNamelessRange);
+    trace.AddRange(Thread(), record_.Number("start_timestamp"), record_.Number("end_timestamp"),
+                   text->second);
   }
 
   void AddCall() {
-    trace.AddCall({process_, record_.Number("thread_id").value_or(0)},
-                  record_.Number("start_timestamp"), record_.Number("end_timestamp"),
+    trace.AddCall(Thread(), record_.Number("start_timestamp"), record_.Number("end_timestamp"),
                   record_.Number("internal", "correlation_id"));
   }
 
   JsonStream& stream_;
-  std::unordered_map<int64_t, std::string> markers_;  // By correlation.
-
-  Record record_;
-  int64_t process_ = 0;
-  std::map<int64_t, int64_t> gpus_;  // From an agent's handle to its device.
-  std::map<int64_t, Site> symbols_;
+  Record record_;                                     // The one that was parsed last.
+  int64_t process_ = 0;                               // Counted from 1, in the order of the file.
+  std::map<int64_t, int64_t> gpus_;                   // From an agent's handle to its device.
+  std::map<int64_t, Site> symbols_;                   // By the kernel's id.
+  std::unordered_map<int64_t, std::string> markers_;  // Their texts, by correlation.
 };
 
 bool Probe(const Input& input) {
-  std::string_view head = JsonHead(input);
+  std::string_view head = Trim(Head(input.bytes()));
   return Consume(head, "{") && Trim(head).starts_with("\"rocprofiler-sdk-tool\"");
 }
 
@@ -195,12 +211,12 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
   Status status = stream.Finish(parser.Parse());
   if (stream.is_corrupt()) return status;
   ReportLostRecords(stream, parser.trace, contents);
-  return AddTimeline(parser.trace, status, input, options, contents);
+  return FinishTrace(parser.trace, status, input, options, contents);
 }
 
 }  // namespace
 
-constexpr Reader kRocprofJsonReader{false, Probe, Read, /*streams=*/true};
-constexpr Reader kRocprofJsonTextReader{true, Probe, Read};
+constexpr Reader kRocprofJsonReader{
+    .reads_text = true, .probe = Probe, .read = Read, .streams = true};
 
 }  // namespace kw

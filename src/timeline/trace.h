@@ -35,6 +35,7 @@ class TextPool {
   std::unordered_map<std::string_view, Id> ids_;
 };
 
+// Gives equal entries the same id.
 template <typename Entry>
 class EntryPool {
  public:
@@ -131,7 +132,8 @@ struct Trace {
   EntryPool<Site> sites;
   EntryPool<HostThread> threads;
   std::map<int64_t, DeviceInfo> devices;
-  int64_t bad_events = 0;
+  SkipCounts skipped;
+  int64_t bad_events = 0;  // The same as skipped[SkipKind::kGpuEventWithoutTime].
 
   // The reader fills in what the file states: its type, vendor, rank and notes.
   Timeline summary;

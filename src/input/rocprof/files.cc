@@ -12,6 +12,8 @@
 namespace kw {
 namespace {
 
+constexpr size_t kHeadingSearchBytes = 4096;
+
 Count Positive(std::string_view text) {
   const Count number = ParseWhole(text);
   return number > 0 && number < int64_t{1} << 32 ? number : std::nullopt;
@@ -33,8 +35,11 @@ bool IsCounterName(std::string_view heading) {
 }
 
 std::array<Count, 3> Sizes(const CsvReader& row, const std::array<CsvReader::Column, 3>& columns) {
-  return {ParseWhole(row[columns[0]]), columns[1] ? ParseWhole(row[columns[1]]) : 1,
-          columns[2] ? ParseWhole(row[columns[2]]) : 1};
+  // Older tables have one column, with the product.
+  const auto size_or_1 = [&](CsvReader::Column column) {
+    return column ? ParseWhole(row[column]) : 1;
+  };
+  return {ParseWhole(row[columns[0]]), size_or_1(columns[1]), size_or_1(columns[2])};
 }
 
 // A dispatch runs on one device of a module such as the MI250X, whose figures are totals.
@@ -60,15 +65,17 @@ void Assume(const Gpu& gpu, AmdAgent& agent) {
 }  // namespace
 
 AmdAgents::AmdAgents(const std::string& path, std::vector<std::string>& problems) {
-  for (const auto& [file, read] :
-       {std::pair{JoinPath(FolderOf(path), "sysinfo.csv"), &AmdAgents::ReadSystemInfo},
-        {RocprofSibling(path, "agent_info"), &AmdAgents::ReadAgentInfo}}) {
-    if (!IsRegularFile(file)) continue;
-    const Result<Blob> text = ReadTextFile(file);
-    const Status status = text ? (this->*read)(text->bytes()) : tl::unexpected(text.error());
-    if (!status)
-      problems.push_back(Format("{} beside it: {}", FileNameOf(file), status.error().message));
-  }
+  ReadIfPresent(JoinPath(FolderOf(path), "sysinfo.csv"), &AmdAgents::ReadSystemInfo, problems);
+  ReadIfPresent(RocprofSibling(path, "agent_info"), &AmdAgents::ReadAgentInfo, problems);
+}
+
+void AmdAgents::ReadIfPresent(const std::string& path, TableReader read,
+                              std::vector<std::string>& problems) {
+  if (!IsRegularFile(path)) return;
+  const Status status =
+      ReadTextFile(path).and_then([&](const Blob& text) { return (this->*read)(text.bytes()); });
+  if (!status)
+    problems.push_back(Format("{} beside it: {}", FileNameOf(path), status.error().message));
 }
 
 void AmdAgents::Complete(const ReadOptions& options) {
@@ -86,7 +93,7 @@ void AmdAgents::Complete(const ReadOptions& options) {
 }
 
 Status AmdAgents::ReadSystemInfo(std::string_view text) {
-  auto table = CsvReader::Find(text, 4096, "gpu", [](const CsvReader& line) {
+  auto table = CsvReader::Find(text, kHeadingSearchBytes, "gpu", [](const CsvReader& line) {
     return line.Named({"gpuarch", "gpusoc"}).has_value();
   });
   if (!table || !table->Next().value_or(false)) return Fail("it has no row with a gpu_arch");
@@ -104,7 +111,7 @@ Status AmdAgents::ReadSystemInfo(std::string_view text) {
 }
 
 Status AmdAgents::ReadAgentInfo(std::string_view text) {
-  auto table = CsvReader::Find(text, 4096, "node", [](const CsvReader& line) {
+  auto table = CsvReader::Find(text, kHeadingSearchBytes, "node", [](const CsvReader& line) {
     return line.Named({"cucount"}).has_value();
   });
   if (!table) return Fail("it has no Cu_Count column");
@@ -128,9 +135,11 @@ Status AmdAgents::ReadAgentInfo(std::string_view text) {
 
 const AmdAgent& AmdAgents::Find(std::string_view id) const {
   const int64_t number = AgentNumber(id).value_or(-1);
-  if (id.starts_with("GPU "))
-    return number >= 0 && number < std::ssize(by_id_) ? std::next(by_id_.begin(), number)->second
-                                                      : otherwise_;
+  if (id.starts_with("GPU ")) {
+    // This form counts only the GPUs, whereas agents' ids count the CPUs too.
+    if (number < 0 || number >= std::ssize(by_id_)) return otherwise_;
+    return std::next(by_id_.begin(), number)->second;
+  }
   const auto found = by_id_.find(number);
   return found == by_id_.end() ? otherwise_ : found->second;
 }
@@ -154,10 +163,34 @@ std::optional<CsvReader> FindDispatchTable(const Input& input) {
                          });
 }
 
-void NamelessRows::Report(std::vector<std::string>& problems) const {
-  if (count_ == 0) return;
+Result<bool> RowScreen::Next(CsvReader& table, CsvReader::Column kernel_name) {
+  for (;;) {
+    Result<bool> more = table.Next();
+    if (!more) skipped_.Add(SkipKind::kShortRow);
+    if (!more.value_or(false)) return more;
+    if (table.cell_count() < table.headings().size()) {
+      skipped_.Add(SkipKind::kShortRow);
+      return Fail("line {}: cut: the row is incomplete{}", table.line(), consequence_);
+    }
+    if (!kernel_name || !table[kernel_name].empty()) return true;
+    skipped_.Add(SkipKind::kNamelessRow);
+    if (nameless_rows_ == 0) first_nameless_line_ = table.line();
+    ++nameless_rows_;
+  }
+}
+
+void RowScreen::Close(CsvReader& table) {
+  while (table.bytes_left() > 0) {
+    // A quote that never closes makes one last row of all that follows.
+    if (table.Next().value_or(true)) skipped_.Add(SkipKind::kRowAfterFault);
+  }
+  skipped_.Add(SkipKind::kDuplicateHeadings, table.repeated_headings());
+}
+
+void RowScreen::ReportNamelessRows(std::vector<std::string>& problems) const {
+  if (nameless_rows_ == 0) return;
   problems.push_back(Format("line {}: left out {} with no kernel's name, such as a total or units",
-                            first_line_, Counted(count_, "row")));
+                            first_nameless_line_, Counted(nameless_rows_, "row")));
 }
 
 DispatchColumns::DispatchColumns(const CsvReader& table)
@@ -182,9 +215,13 @@ DispatchColumns::DispatchColumns(const CsvReader& table)
   // A counter that two passes collected has two columns.
   std::set<std::string_view> seen;
   for (size_t i = 0; i < table.headings().size(); ++i) {
-    if (const std::string& heading = table.headings()[i];
-        IsCounterName(heading) && seen.insert(heading).second)
+    const std::string& heading = table.headings()[i];
+    if (!IsCounterName(heading)) continue;
+    const bool is_first = seen.insert(heading).second;
+    if (is_first)
       counters.push_back(i);
+    else
+      ++repeated_counters;
   }
 }
 
@@ -208,13 +245,16 @@ double RegisterCorrection(std::string_view architecture, bool has_uneven_sum) {
 }
 
 Count WorkgroupCount(const std::array<Count, 3>& grid, const std::array<Count, 3>& workgroup) {
+  constexpr int64_t kLargestExact = int64_t{1} << 53;  // In a double.
+  constexpr int64_t kLargestWorkgroup = 65536;
   double count = 1;
   for (size_t i = 0; i < grid.size(); ++i) {
-    if (grid[i] <= 0 || workgroup[i] <= 0 || grid[i] > int64_t{1} << 53 || workgroup[i] > 65536)
-      return std::nullopt;
+    if (!KnownAbove(grid[i], 0) || *grid[i] > kLargestExact) return std::nullopt;
+    if (!KnownAbove(workgroup[i], 0) || *workgroup[i] > kLargestWorkgroup) return std::nullopt;
     count *= static_cast<double>(DivideCeil(*grid[i], *workgroup[i]));
   }
-  return count < 0x1p53 ? Count(static_cast<int64_t>(count)) : std::nullopt;
+  if (count >= static_cast<double>(kLargestExact)) return std::nullopt;
+  return static_cast<int64_t>(count);
 }
 
 }  // namespace kw

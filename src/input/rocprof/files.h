@@ -41,11 +41,13 @@ class AmdAgents {
   const AmdAgent& Find(std::string_view id) const;
 
  private:
+  using TableReader = Status (AmdAgents::*)(std::string_view text);
+  void ReadIfPresent(const std::string& path, TableReader read, std::vector<std::string>& problems);
   Status ReadSystemInfo(std::string_view text);
   Status ReadAgentInfo(std::string_view text);
 
   std::map<int64_t, AmdAgent> by_id_;
-  AmdAgent otherwise_;
+  AmdAgent otherwise_;  // For ids that are not listed. sysinfo.csv describes only this one.
 };
 
 // The number in "1" or "Agent 1".
@@ -58,17 +60,29 @@ std::string RocprofSibling(std::string_view path, std::string_view table);
 // A table with a row for each dispatch, or for each of its counters.
 std::optional<CsvReader> FindDispatchTable(const Input& input);
 
-// Rows with no kernel's name, such as a spreadsheet's totals, which would count everything twice.
-class NamelessRows {
+// Steps through the rows of rocprof's tables that are worth reading, and counts the others.
+class RowScreen {
  public:
-  void Add(const CsvReader& row) {
-    if (count_++ == 0) first_line_ = row.line();
-  }
-  void Report(std::vector<std::string>& problems) const;
+  // `consequence` ends the message about a short row.
+  RowScreen(SkipCounts& skipped, std::string_view consequence)
+      : skipped_(skipped), consequence_(consequence) {}
+
+  // As CsvReader::Next, but fails at a row with too few cells. If the table has the column
+  // `kernel_name`, rows where it is blank are passed over: a spreadsheet's totals would count
+  // everything twice.
+  Result<bool> Next(CsvReader& table, CsvReader::Column kernel_name);
+
+  // Call once for each table, however reading it ended. Counts the rows that are left.
+  void Close(CsvReader& table);
+
+  // Adds one problem for all the rows with no name, if there were any.
+  void ReportNamelessRows(std::vector<std::string>& problems) const;
 
  private:
-  int64_t count_ = 0;
-  int64_t first_line_ = 0;
+  SkipCounts& skipped_;
+  std::string_view consequence_;
+  int64_t nameless_rows_ = 0;
+  int64_t first_nameless_line_ = 0;
 };
 
 // The columns of a table of dispatches.
@@ -85,11 +99,15 @@ struct DispatchColumns {
       counter_name, counter_value;
   std::array<Column, 3> grid;
   std::array<Column, 3> workgroup;
-  std::vector<size_t> counters;  // Where each has a column of its own.
+  std::vector<size_t> counters;   // Where each has a column of its own.
+  int64_t repeated_counters = 0;  // Further columns of those counters, from other passes.
 };
 
 // Workgroups, from a grid and a workgroup that are both in work-items.
 Count WorkgroupCount(const std::array<Count, 3>& grid, const std::array<Count, 3>& workgroup);
+
+// The product of three sizes, such as a block's. Empty unless all are known and positive.
+inline Count Volume(const std::array<Count, 3>& sizes) { return WorkgroupCount(sizes, {1, 1, 1}); }
 
 // What the sum of rocprof's two counts of vector registers must be multiplied by. On gfx908 it
 // gives the same count twice. On gfx950, versions before mid-2026 halve it, which only shows where

@@ -18,7 +18,8 @@ std::string_view PassPrefix(std::string_view name) {
   return {};
 }
 
-// `path` up to its last slash but `levels`, as it is spelled.
+// The folder `levels` above that of `path`, as it is spelled: for "a/b/c.csv", 0 gives "a/b/" and 1
+// gives "a/".
 std::string_view Above(std::string_view path, int levels) {
   for (int i = 0; i <= levels && !path.empty(); ++i)
     path = path.substr(0, path.substr(0, path.size() - 1).rfind('/') + 1);
@@ -38,7 +39,14 @@ std::vector<std::string> NamesEndingIn(std::string_view ending, std::string_view
   return names;
 }
 
-// A file is in its pass's folder, or in one below that is named for the host.
+// The files that match `path` in the folders of the other passes. A file is in its pass's folder,
+// or in one below that is named for the host:
+//
+//   out/pmc_1/node7/311_counter_collection.csv    `root` is "out/", and `pass` is "pmc_1"
+//   out/pmc_2/node7/358_counter_collection.csv
+//
+// Each pass is another process, so the names may differ, as here. Two files match if each is the
+// only one with `ending` in its folder, and otherwise if they have the same name.
 std::vector<std::string> InOtherFolders(const std::string& path, std::string_view ending) {
   const std::string_view folder = Above(path, 0);
   const std::string_view name = std::string_view(path).substr(folder.size());
@@ -51,8 +59,8 @@ std::vector<std::string> InOtherFolders(const std::string& path, std::string_vie
     std::vector<std::string> paths;
     for (const std::string& other : NamesIn(std::string(root))) {
       if (other == pass || PassPrefix(other) != PassPrefix(pass)) continue;
-      const std::string place =
-          Format("{}{}{}", root, other, folder.substr(root.size() + pass.size()));
+      const std::string_view below_pass = folder.substr(root.size() + pass.size());
+      const std::string place = Format("{}{}{}", root, other, below_pass);
       const std::vector<std::string> names = NamesEndingIn(ending, place);
       const std::string file =
           place + (is_alone && names.size() == 1 ? names.front() : std::string(name));
@@ -66,12 +74,12 @@ std::vector<std::string> InOtherFolders(const std::string& path, std::string_vie
 }  // namespace
 
 bool HoldsCounters(const Database& database) {
+  if (!database.Has(kRocpdCountersView)) return false;
   // The view groups its rows, so even the first of them would cost all.
   bool has_values = false;
-  return database.Has(kRocpdCountersView) &&
-         database.Query("SELECT 1 FROM rocpd_pmc_event LIMIT 1",
-                        [&](const Database::Row&) { has_values = true; }) &&
-         has_values;
+  const Status read = database.Query("SELECT 1 FROM rocpd_pmc_event LIMIT 1",
+                                     [&](const Database::Row&) { has_values = true; });
+  return read && has_values;
 }
 
 bool IsWorkloadPass(const std::string& path) {

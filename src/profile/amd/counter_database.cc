@@ -7,93 +7,97 @@
 #include "support/files.h"
 #include "support/json.h"
 #include "support/number_format.h"
-#include "support/text.h"
 
 namespace kw {
 namespace {
 
 using Row = Database::Row;
 
-// Of those that a row of the view has, in the order of kColumns.
-enum Column : uint8_t {
-  kProcess,
-  kAgent,
-  kDispatch,
-  kKernel,
-  kStart,
-  kEnd,
-  kLds,
-  kScratch,
-  kVgprs,
-  kAgprs,
-  kSgprs,
-  kCounter,
-  kValue,
-  kGrid,
-  kWorkgroup = kGrid + 3
+// The columns of the view.
+struct CounterColumns {
+  explicit CounterColumns(ColumnChoice& view)
+      : process(view.Column({"pid"})),
+        agent(view.Column({"agent_abs_index", "agent_absolute_index"})),
+        dispatch(view.Column({"dispatch_id"})),
+        kernel_name(view.Column({"kernel_name"})),
+        start(view.Column({"start"})),
+        end(view.Column({"end"})),
+        lds(view.Column({"lds_block_size"})),
+        scratch(view.Column({"scratch_size"})),
+        vgprs(view.Column({"vgpr_count"})),
+        agprs(view.Column({"accum_vgpr_count"})),
+        sgprs(view.Column({"sgpr_count"})),
+        counter_name(view.Column({"counter_name"})),
+        counter_value(view.Column({"value"})),
+        grid{view.Column({"grid_size_x"}), view.Column({"grid_size_y"}),
+             view.Column({"grid_size_z"})},
+        workgroup{view.Column({"workgroup_size_x"}), view.Column({"workgroup_size_y"}),
+                  view.Column({"workgroup_size_z"})} {}
+
+  int process, agent, dispatch, kernel_name, start, end, lds, scratch, vgprs, agprs, sgprs,
+      counter_name, counter_value;
+  std::array<int, 3> grid;
+  std::array<int, 3> workgroup;
 };
 
-constexpr std::string_view kColumns =
-    "pid agent_abs_index dispatch_id kernel_name start end lds_block_size scratch_size vgpr_count "
-    "accum_vgpr_count sgpr_count counter_name value grid_size_x grid_size_y grid_size_z "
-    "workgroup_size_x workgroup_size_y workgroup_size_z";
-
-Status Select(const Database& database, std::string_view table, std::string_view names,
-              const std::function<void(const Row&)>& visit) {
-  std::vector<std::string> columns;
-  for (const std::string_view name : Split(names, ' '))
-    columns.push_back(database.ColumnOrNull(
-        table, {name, name == "agent_abs_index" ? "agent_absolute_index" : name}));
-  const Status status =
-      database.Query(Format("SELECT {} FROM {}", Join(columns, ", "), table), visit);
-  return status ? status : FailIn(status.error(), "table {}", table);
-}
-
-void Describe(const Row& row, AmdDispatches::Dispatch& dispatch) {
+void Describe(const Row& row, const CounterColumns& columns, AmdDispatches::Dispatch& dispatch) {
   const auto amount = [&](int column) { return AsAmount(row.Integer(column)); };
-  const auto sizes = [&](int x) {
-    return std::array{row.Integer(x), row.Integer(x + 1), row.Integer(x + 2)};
+  const auto sizes = [&](const std::array<int, 3>& xyz) {
+    return std::array{row.Integer(xyz[0]), row.Integer(xyz[1]), row.Integer(xyz[2])};
   };
-  dispatch.agent = row.Text(kAgent);
-  dispatch.sgprs = amount(kSgprs);
+  dispatch.agent = row.Text(columns.agent);
+  dispatch.sgprs = amount(columns.sgprs);
   Launch& launch = dispatch.launch;
-  launch.kernel_name = row.Text(kKernel);
-  launch.launch_id = amount(kDispatch);
-  launch.grid_size = WorkgroupCount(sizes(kGrid), sizes(kWorkgroup));
-  launch.block_size =
-      ThreadCount({amount(kWorkgroup), amount(kWorkgroup + 1), amount(kWorkgroup + 2)});
-  if (amount(kVgprs) > 0)
-    launch.registers_per_thread = *amount(kVgprs) + amount(kAgprs).value_or(0);
-  launch.shared_bytes = amount(kLds);
-  launch.scratch_bytes = amount(kScratch);
-  if (const Count start = row.Integer(kStart), end = row.Integer(kEnd); start >= 0 && end > start)
-    launch.duration_us = static_cast<double>(*end - *start) / 1000;
+  launch.kernel_name = row.Text(columns.kernel_name);
+  launch.launch_id = amount(columns.dispatch);
+  const std::array<Count, 3> workgroup = sizes(columns.workgroup);
+  launch.grid_size = WorkgroupCount(sizes(columns.grid), workgroup);
+  launch.block_size = ThreadCount({workgroup[0], workgroup[1], workgroup[2]});
+  if (const Count vgprs = amount(columns.vgprs); KnownAbove(vgprs, 0))
+    launch.registers_per_thread = *vgprs + amount(columns.agprs).value_or(0);
+  launch.shared_bytes = amount(columns.lds);
+  launch.scratch_bytes = amount(columns.scratch);
+  launch.duration_us = DurationUs(row.Integer(columns.start), row.Integer(columns.end));
 }
 
-Status ReadPass(const Database& database, AmdDispatches& dispatches) {
-  return Select(database, kRocpdCountersView, kColumns, [&](const Row& row) {
-    AmdDispatches::Dispatch& dispatch = dispatches.Find(
-        row.Text(kProcess),
-        Format("{}\n{}\n{}", row.Text(kAgent), row.Text(kDispatch), row.Text(kKernel)),
-        row.Text(kGrid), [&](AmdDispatches::Dispatch& added) { Describe(row, added); });
-    if (const Figure value = NumberFormat().Parse(row.Text(kValue)))
-      dispatches.AddCounter(row.Text(kCounter), *value, dispatch);
+Status ReadPass(const Database& database, AmdDispatches& dispatches, SkipCounts& skipped) {
+  ColumnChoice view(database, kRocpdCountersView);
+  const CounterColumns columns(view);
+  return view.ForEachRow([&](const Row& row) {
+    const std::string key = Format("{}\n{}\n{}", row.Text(columns.agent),
+                                   row.Text(columns.dispatch), row.Text(columns.kernel_name));
+    AmdDispatches::Dispatch& dispatch =
+        dispatches.Find(row.Text(columns.process), key, row.Text(columns.grid[0]),
+                        [&](AmdDispatches::Dispatch& added) { Describe(row, columns, added); });
+    if (const Figure value = NumberFormat().Parse(row.Text(columns.counter_value)))
+      dispatches.AddCounter(row.Text(columns.counter_name), *value, dispatch);
+    else
+      skipped.Add(SkipKind::kCounterWithoutValue);
   });
 }
 
-// All but an agent's names are in JSON, under the headings of agent_info.csv.
-AmdAgent AgentOf(const Row& row) {
-  const Value facts = ParseJson(row.Text(3)).value_or(Value());
-  const auto positive = [&](std::string_view name) {
-    const Count number = AsAmount(facts[name].integer());
-    return number > 0 ? number : std::nullopt;
-  };
-  return {.name = std::string(row.Text(1)),
-          .architecture = std::string(row.Text(2)),
-          .compute_units = positive("cu_count"),
-          .shader_engines = positive("num_shader_banks"),
-          .dies = positive("num_xcc"),
-          .clock_mhz = facts["max_engine_clk_fcompute"].number()};
+Status ReadAgents(const Database& database, AmdAgents& agents) {
+  ColumnChoice table(database, "rocpd_info_agent");
+  const int id = table.Column({"absolute_index"});
+  const int product = table.Column({"product_name"});
+  const int architecture = table.Column({"name"});
+  const int details = table.Column({"extdata"});
+  return table.ForEachRow([&](const Row& row) {
+    if (!row.Text(architecture).starts_with("gfx")) return;  // A CPU.
+    // All but an agent's names are in JSON, under the headings of agent_info.csv.
+    const Value facts = ParseJson(row.Text(details)).value_or(Value());
+    const auto positive = [&](std::string_view name) {
+      const Count number = AsAmount(facts[name].integer());
+      return KnownAbove(number, 0) ? number : std::nullopt;
+    };
+    agents.Add(row.Integer(id).value_or(0),
+               {.name = std::string(row.Text(product)),
+                .architecture = std::string(row.Text(architecture)),
+                .compute_units = positive("cu_count"),
+                .shader_engines = positive("num_shader_banks"),
+                .dies = positive("num_xcc"),
+                .clock_mhz = facts["max_engine_clk_fcompute"].number()});
+  });
 }
 
 }  // namespace
@@ -101,23 +105,21 @@ AmdAgent AgentOf(const Row& row) {
 Status ReadRocpdCounters(const Database& database, const std::string& path,
                          const ReadOptions& options, Contents& contents) {
   AmdDispatches dispatches(OtherPasses(path));
-  const Status status = ReadPass(database, dispatches);
+  const Status counters_read = ReadPass(database, dispatches, contents.skipped);
   dispatches.ReadOtherPasses(
       [&](const std::string& other) -> Status {
         KW_TRY(const Database pass, ReadFile(other).and_then(Database::Open));
-        KW_CHECK(ReadPass(pass, dispatches));
-        return pass.IsCut() ? Status(Fail("cut: the database is incomplete")) : Status();
+        KW_CHECK(ReadPass(pass, dispatches, contents.skipped));
+        if (pass.IsCut()) return Fail("cut: the database is incomplete");
+        return {};
       },
       contents.problems);
   AmdAgents agents;
-  const Status listed = Select(database, "rocpd_info_agent",
-                               "absolute_index product_name name extdata", [&](const Row& row) {
-                                 if (row.Text(2).starts_with("gfx"))
-                                   agents.Add(row.Integer(0).value_or(0), AgentOf(row));
-                               });
+  Status agents_read = ReadAgents(database, agents);
   agents.Complete(options);
   dispatches.AddLaunches(agents, /*sums_registers=*/true, options, contents);
-  return status ? listed : status;
+  KW_CHECK(counters_read);
+  return agents_read;
 }
 
 }  // namespace kw

@@ -1,7 +1,9 @@
+// Counters in CSV come in two shapes. A long table has a row for each counter of each dispatch,
+// with the columns Counter_Name and Counter_Value. A wide one has a row for each dispatch, and a
+// column for each counter.
 #include "input/rocprof/passes.h"
 #include "profile/amd/counters.h"
 #include "profile/amd/dispatches.h"
-#include "support/encoding.h"
 #include "support/files.h"
 #include "support/number_format.h"
 #include "support/text.h"
@@ -14,30 +16,33 @@ using Dispatch = AmdDispatches::Dispatch;
 // One pass over the program's dispatches.
 class CounterTable {
  public:
-  CounterTable(const CsvReader& table, AmdDispatches& dispatches, NamelessRows& nameless)
-      : row_(table), columns_(table), dispatches_(dispatches), nameless_(nameless) {}
+  CounterTable(const CsvReader& table, AmdDispatches& dispatches, RowScreen& screen,
+               SkipCounts& skipped)
+      : row_(table), columns_(table), dispatches_(dispatches), screen_(screen), skipped_(skipped) {}
 
   Status Read() {
-    KW_CHECK(SettleLocale());
-    for (;;) {
-      KW_TRY(const bool more, row_.Next());
-      if (!more) return {};
-      if (row_.cell_count() < row_.headings().size())
-        return Fail("line {}: cut: the row is incomplete, and the rest of the file is lost",
-                    row_.line());
-      if (row_[columns_.name].empty()) {
-        nameless_.Add(row_);
-        continue;
-      }
-      Dispatch& dispatch = DispatchOfRow();
-      if (columns_.counter_name)
-        KW_CHECK(AddCounter(row_[columns_.counter_name], columns_.counter_value, dispatch));
-      for (const size_t column : columns_.counters)
-        KW_CHECK(AddCounter(row_.headings()[column], column, dispatch));
-    }
+    Status status = ReadRows();
+    screen_.Close(row_);
+    return status;
   }
 
  private:
+  Status ReadRows() {
+    KW_CHECK(SettleLocale());
+    for (;;) {
+      KW_TRY(const bool more, screen_.Next(row_, columns_.name));
+      if (!more) return {};
+      Dispatch& dispatch = DispatchOfRow();
+      if (is_long())
+        KW_CHECK(AddCounter(row_[columns_.counter_name], columns_.counter_value, dispatch));
+      for (const size_t column : columns_.counters)
+        KW_CHECK(AddCounter(row_.headings()[column], column, dispatch));
+      skipped_.Add(SkipKind::kDuplicateCounter, columns_.repeated_counters);
+    }
+  }
+
+  bool is_long() const { return columns_.counter_name.has_value(); }
+
   Status SettleLocale() {
     for (CsvReader row = row_; row.Next().value_or(false);) {
       format_.Observe(row[columns_.counter_value], row.line());
@@ -48,8 +53,9 @@ class CounterTable {
   }
 
   Dispatch& DispatchOfRow() {
+    // In a wide table each row is a dispatch, even where joined files repeat an id.
     const std::string number =
-        columns_.counter_name ? std::string(row_[columns_.dispatch]) : std::to_string(row_.line());
+        is_long() ? std::string(row_[columns_.dispatch]) : std::to_string(row_.line());
     return dispatches_.Find(row_[columns_.process],
                             Format("{}\n{}\n{}", row_[columns_.agent], number, row_[columns_.name]),
                             row_[columns_.grid[0]],
@@ -73,11 +79,9 @@ class CounterTable {
     launch.shared_bytes = amount(columns_.lds);
     launch.scratch_bytes = amount(columns_.scratch);
     launch.wave_size = amount(columns_.wave_size);
-    const Count start = ParseWhole(row_[columns_.start]);
-    const Count end = ParseWhole(row_[columns_.end]);
-    if (start >= 0 && end > start) {
-      launch.duration_us = static_cast<double>(*end - *start) / 1000;
-    } else if (Contains(Lowercase(row_[columns_.start]), "e+")) {
+    launch.duration_us =
+        DurationUs(ParseWhole(row_[columns_.start]), ParseWhole(row_[columns_.end]));
+    if (!launch.duration_us && Contains(Lowercase(row_[columns_.start]), "e+")) {
       launch.notes.push_back(Format(
           "Its duration is unknown: the timestamps were rounded to '{}', as a spreadsheet does.",
           row_[columns_.start]));
@@ -85,19 +89,25 @@ class CounterTable {
   }
 
   Status AddCounter(std::string_view name, CsvReader::Column column, Dispatch& dispatch) {
-    if (const Figure value = format_.Parse(row_[column])) {
+    const std::string_view cell = row_[column];
+    if (const Figure value = format_.Parse(cell)) {
       dispatches_.AddCounter(name, *value, dispatch);
-    } else if (!IsOneOf(Lowercase(row_[column]), {"", "nan", "-nan", "inf", "n/a", "none"})) {
-      return Fail("line {}: {} is '{}', which is not a number", row_.line(), name, row_[column]);
+      return {};
     }
-    return {};
+    if (IsOneOf(Lowercase(cell), {"", "nan", "-nan", "inf", "n/a", "none"})) {
+      skipped_.Add(SkipKind::kCounterWithoutValue);
+      return {};
+    }
+    skipped_.Add(SkipKind::kUnreadableValue);
+    return Fail("line {}: {} is '{}', which is not a number", row_.line(), name, cell);
   }
 
   CsvReader row_;
   DispatchColumns columns_;
   NumberFormat format_;
   AmdDispatches& dispatches_;
-  NamelessRows& nameless_;
+  RowScreen& screen_;
+  SkipCounts& skipped_;
 };
 
 bool Probe(const Input& input) {
@@ -107,33 +117,26 @@ bool Probe(const Input& input) {
   return (columns.counter_name && columns.counter_value) || !columns.counters.empty();
 }
 
-Result<Blob> ReadPassFile(const std::string& path, const ReadOptions& options) {
-  KW_TRY(Blob bytes, ReadFile(path));
-  if (const std::optional<Codec> codec = WrapperCodec(bytes.bytes())) {
-    KW_TRY(bytes, UnpackFile(*codec, bytes.bytes(), options.max_unpacked_bytes));
-  }
-  return DecodeText(bytes);
-}
-
 Status Read(const Input& input, const ReadOptions& options, Contents& contents) {
   const std::optional<CsvReader> table = FindDispatchTable(input);
   if (!table) return Fail("it has no table of dispatches");
   AmdDispatches dispatches(OtherPasses(input.file_path));
-  NamelessRows nameless;
-  Status status = CounterTable(*table, dispatches, nameless).Read();
+  RowScreen screen(contents.skipped, ", and the rest of the file is lost");
+  Status status = CounterTable(*table, dispatches, screen, contents.skipped).Read();
   dispatches.ReadOtherPasses(
       [&](const std::string& path) -> Status {
         Input pass;
-        KW_TRY(pass.data, ReadPassFile(path, options));
+        KW_TRY(pass.data, ReadTextFile(path, options.max_unpacked_bytes));
         const std::optional<CsvReader> other = FindDispatchTable(pass);
-        return other ? CounterTable(*other, dispatches, nameless).Read()
-                     : Fail("it has no table of dispatches");
+        if (!other) return Fail("it has no table of dispatches");
+        return CounterTable(*other, dispatches, screen, contents.skipped).Read();
       },
       contents.problems);
-  nameless.Report(contents.problems);
+  screen.ReportNamelessRows(contents.problems);
   AmdAgents agents(input.file_path, contents.problems);
   agents.Complete(options);
-  dispatches.AddLaunches(agents, DispatchColumns(*table).agprs.has_value(), options, contents);
+  const bool sums_registers = DispatchColumns(*table).agprs.has_value();
+  dispatches.AddLaunches(agents, sums_registers, options, contents);
   if (status && contents.launches.empty())
     return Fail("it has headings, but no dispatches below them");
   const bool has_static_lds = table->Named({"ldsblocksize"}).has_value();
@@ -148,6 +151,6 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
 
 }  // namespace
 
-constexpr Reader kRocprofCountersReader{true, Probe, Read};
+constexpr Reader kRocprofCountersReader{.reads_text = true, .probe = Probe, .read = Read};
 
 }  // namespace kw

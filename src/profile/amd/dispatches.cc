@@ -13,11 +13,16 @@ namespace {
 // A counter has a row for each instance of its unit in some versions. Where several passes have it,
 // the first counts.
 std::map<const std::string*, AmdDispatches::Counter> Sums(
-    const std::vector<AmdDispatches::Counter>& counters) {
+    const std::vector<AmdDispatches::Counter>& counters, SkipCounts& skipped) {
   std::map<const std::string*, AmdDispatches::Counter> sums;
   for (const AmdDispatches::Counter& counter : counters) {
     const auto [entry, is_new] = sums.try_emplace(counter.name, counter);
-    if (!is_new && entry->second.pass == counter.pass) entry->second.value += counter.value;
+    if (is_new) continue;
+    AmdDispatches::Counter& sum = entry->second;
+    if (sum.pass == counter.pass)
+      sum.value += counter.value;
+    else
+      skipped.Add(SkipKind::kDuplicateCounter);
   }
   return sums;
 }
@@ -29,12 +34,18 @@ std::string Folded(const std::string& name) {
 
 }  // namespace
 
+Figure DurationUs(Count start_ns, Count end_ns) {
+  if (!start_ns || !end_ns || *start_ns < 0 || *end_ns <= *start_ns) return std::nullopt;
+  return static_cast<double>(*end_ns - *start_ns) / 1000;
+}
+
 AmdDispatches::Dispatch& AmdDispatches::Find(std::string_view process, std::string_view key,
                                              std::string_view grid,
                                              const std::function<void(Dispatch&)>& describe) {
-  // Each pass is another process.
-  const auto [position, is_new] = positions_.try_emplace(
-      Format("{}\n{}", other_passes_.empty() ? process : grid, key), dispatches_.size());
+  // Each pass is another process, so across passes the grid has to vouch for a match.
+  const std::string_view scope = other_passes_.empty() ? process : grid;
+  const auto [position, is_new] =
+      positions_.try_emplace(Format("{}\n{}", scope, key), dispatches_.size());
   if (is_new) {
     describe(dispatches_.emplace_back());
     Launch& launch = dispatches_.back().launch;
@@ -44,7 +55,8 @@ AmdDispatches::Dispatch& AmdDispatches::Find(std::string_view process, std::stri
     launch.function_name = FunctionName(launch.kernel_name);
   }
   Dispatch& dispatch = dispatches_[position->second];
-  if (std::exchange(dispatch.last_pass, pass_) != pass_) ++dispatch.passes;
+  if (dispatch.last_pass != pass_) ++dispatch.passes;
+  dispatch.last_pass = pass_;
   return dispatch;
 }
 
@@ -76,7 +88,7 @@ void AmdDispatches::AddLaunches(const AmdAgents& agents, bool sums_registers,
                                RegisterCorrection(agent.architecture, has_uneven_sum));
     RawMetrics counters;
     RawMetrics as_spelled;
-    for (const auto& [name, sum] : Sums(dispatch.counters)) {
+    for (const auto& [name, sum] : Sums(dispatch.counters, contents.skipped)) {
       counters.SetNumber(Folded(*name), sum.value);
       if (!options.metrics.empty()) as_spelled.SetNumber(*name, sum.value);
     }

@@ -13,12 +13,15 @@
 
 namespace kw {
 
+// Empty unless both timestamps are known and in order.
+Figure DurationUs(Count start_ns, Count end_ns);
+
 // Gathers each dispatch's counters. The hardware counts only a few things at once, so the profiler
 // runs the program several times, and each of those passes leaves a file.
 class AmdDispatches {
  public:
   struct Counter {
-    const std::string* name;
+    const std::string* name;  // Kept once, in `names_`.
     double value;
     int pass;
   };
@@ -55,7 +58,7 @@ class AmdDispatches {
   int pass_ = 0;
   std::set<std::string, std::less<>> names_;
   std::deque<Dispatch> dispatches_;
-  std::map<std::string, size_t> positions_;
+  std::map<std::string, size_t> positions_;  // In `dispatches_`, by what tells them apart.
 };
 
 }  // namespace kw

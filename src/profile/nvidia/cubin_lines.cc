@@ -1,4 +1,13 @@
-// DWARF 2 to 4, section 6.2.
+// A line table is a program for a small machine whose registers are an address, a file and a line
+// (DWARF 2 to 4, section 6.2). Some opcodes change the registers, and some also add them to the
+// table as a row, which holds until the next:
+//
+//   set_address .text.scale+0    advance_line +11    copy    row: offset 0, line 12
+//   advance_pc 48                advance_line +1     copy    row: offset 48, line 13
+//   advance_pc 32                end_sequence                no line from offset 80 on
+//
+// In a cubin each function has its own section and starts at 0, so an address alone names no place.
+// The relocation on set_address's operand gives the section.
 #include "profile/nvidia/cubin_lines.h"
 
 #include <vector>
@@ -13,11 +22,12 @@ namespace {
 
 constexpr std::string_view kWhat = "the line table";
 
+// An address in a cubin.
 struct Target {
   std::string_view section;
   uint64_t offset = 0;
 };
-using Relocations = std::map<uint64_t, Target>;
+using Relocations = std::map<uint64_t, Target>;  // By offset in .debug_line.
 
 Result<Relocations> ReadRelocations(const ElfFile& elf) {
   Relocations relocations;
@@ -70,13 +80,18 @@ class LineProgram {
   enum Extended : uint8_t { kEndSequence = 1, kSetAddress };
 
   Result<uint64_t> Leb128(bool is_signed = false) {
+    constexpr int kBitsPerByte = 7;
+    constexpr unsigned kContinues = 0x80;
+    constexpr unsigned kSign = 0x40;  // In the last byte.
     uint64_t number = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
+    for (int shift = 0; shift < 64; shift += kBitsPerByte) {
       KW_TRY(const auto byte, reader_.Read<uint8_t>(kWhat));
-      number |= uint64_t{byte & 0x7fU} << shift;
-      if ((byte & 0x80) != 0) continue;
-      return is_signed && (byte & 0x40) != 0 && shift < 57 ? number | (~uint64_t{0} << (shift + 7))
-                                                           : number;
+      number |= uint64_t{byte & ~kContinues} << shift;
+      if ((byte & kContinues) != 0) continue;
+      const int bits = shift + kBitsPerByte;
+      const bool is_negative = is_signed && (byte & kSign) != 0;
+      if (is_negative && bits < 64) number |= ~uint64_t{0} << bits;
+      return number;
     }
     return Fail("a number in the line table is too long");
   }
@@ -99,7 +114,8 @@ class LineProgram {
       KW_TRY(const std::string_view name, Name());
       if (name.empty()) return {};
       KW_TRY(const uint64_t folder, Leb128());
-      KW_CHECK(Leb128().and_then([&](uint64_t) { return Leb128(); }));  // Its time and size.
+      KW_CHECK(Leb128());  // Its time.
+      KW_CHECK(Leb128());  // Its size.
       lines_.files_.push_back(JoinPath(folder < folders.size() ? folders[folder] : "", name));
     }
   }
@@ -111,6 +127,7 @@ class LineProgram {
     KW_TRY(const auto length, reader_.Read<uint32_t>(kWhat));
     const uint64_t program = reader_.offset() + length;
     KW_TRY(address_unit_, reader_.Read<uint8_t>(kWhat));
+    // default_is_stmt, and from version 4 maximum_operations_per_instruction before it.
     KW_CHECK(reader_.Take(version == 4 ? 2 : 1, kWhat));
     KW_TRY(line_base_, reader_.Read<int8_t>(kWhat));
     KW_TRY(line_range_, reader_.Read<uint8_t>(kWhat));
@@ -123,13 +140,14 @@ class LineProgram {
     return {};
   }
 
-  void AddRow(bool ends_run) {
-    auto& rows = lines_.rows_[std::string(state_.target.section)];
-    if (ends_run)
-      rows.try_emplace(state_.target.offset);
-    else
-      rows[state_.target.offset] = {first_file_ + state_.file - 1,
-                                    static_cast<int64_t>(state_.line)};
+  std::map<uint64_t, CubinLines::Row>& RowsOfSection() {
+    return lines_.rows_[std::string(state_.target.section)];
+  }
+
+  void AddRow() {
+    // Each program numbers its own files, from 1.
+    RowsOfSection()[state_.target.offset] = {.file = first_file_ + state_.file - 1,
+                                             .line = static_cast<int64_t>(state_.line)};
   }
 
   Status StepExtended() {
@@ -137,7 +155,7 @@ class LineProgram {
     const uint64_t operand_offset = reader_.offset() + 1;
     KW_TRY(const std::string_view body, reader_.Take(length, kWhat));
     if (body.starts_with(kEndSequence)) {
-      AddRow(true);
+      RowsOfSection().try_emplace(state_.target.offset);  // Another run may start here.
       state_ = {};
     } else if (body.starts_with(kSetAddress)) {
       const auto relocation = relocations_.find(operand_offset);
@@ -150,25 +168,36 @@ class LineProgram {
   Status Step() {
     KW_TRY(const auto opcode, reader_.Read<uint8_t>(kWhat));
     if (opcode == kExtended) return StepExtended();
+    if (opcode < first_special_) return StepStandard(opcode);
+    // A special opcode advances both the address and the line, and adds a row, in one byte.
+    state_.target.offset += AddressStepOfSpecial(opcode);
+    state_.line += line_base_ + ((opcode - first_special_) % line_range_);
+    AddRow();
+    return {};
+  }
+
+  uint64_t AddressStepOfSpecial(uint8_t opcode) const {
+    return address_unit_ * ((opcode - first_special_) / line_range_);
+  }
+
+  Status StepStandard(uint8_t opcode) {
     uint64_t& address = state_.target.offset;
-    if (opcode >= first_special_) {
-      address += address_unit_ * ((opcode - first_special_) / line_range_);
-      state_.line += line_base_ + ((opcode - first_special_) % line_range_);
-      AddRow(false);
-    } else if (opcode == kFixedAdvancePc) {
+    if (opcode == kFixedAdvancePc) {
       KW_TRY(const auto advance, reader_.Read<uint16_t>(kWhat));
       address += advance;
-    } else {
-      uint64_t operand = 0;
-      for (int i = 0; i < operand_counts_[opcode - 1]; ++i) {
-        KW_TRY(operand, Leb128(opcode == kAdvanceLine));
-      }
-      if (opcode == kCopy) AddRow(false);
-      if (opcode == kAdvancePc) address += address_unit_ * operand;
-      if (opcode == kAdvanceLine) state_.line += operand;
-      if (opcode == kSetFile) state_.file = operand;
-      if (opcode == kConstAddPc) address += address_unit_ * ((255 - first_special_) / line_range_);
+      return {};
     }
+    // The header gives each opcode's number of operands, so those that we ignore can be passed
+    // over.
+    uint64_t operand = 0;
+    for (int i = 0; i < operand_counts_[opcode - 1]; ++i) {
+      KW_TRY(operand, Leb128(/*is_signed=*/opcode == kAdvanceLine));
+    }
+    if (opcode == kCopy) AddRow();
+    if (opcode == kAdvancePc) address += address_unit_ * operand;
+    if (opcode == kAdvanceLine) state_.line += operand;
+    if (opcode == kSetFile) state_.file = operand;
+    if (opcode == kConstAddPc) address += AddressStepOfSpecial(UINT8_MAX);
     return {};
   }
 

@@ -58,12 +58,14 @@ constexpr auto kLabels = std::to_array<Label>({
     {"achieved occupancy", "sm__warps_active.avg.pct_of_peak_sustained_active"},
 });
 
-Figure Prefix(std::string_view letter) {
-  if (letter.empty()) return 1;
-  const size_t power =
-      letter.size() == 1 ? std::string_view("kmgtp").find(letter) : std::string_view::npos;
-  return power == std::string_view::npos ? Figure()
-                                         : std::pow(1000.0, static_cast<double>(power + 1));
+// 1,000 for "k", 1,000,000 for "m" and so on; 1 for no prefix. Units are in lower case by now, and
+// no count of bytes or hertz has a milli.
+Figure FactorOfPrefix(std::string_view prefix) {
+  constexpr std::string_view kPrefixes = "kmgtp";
+  if (prefix.empty()) return 1;
+  const size_t position = kPrefixes.find(prefix);
+  if (prefix.size() != 1 || position == std::string_view::npos) return std::nullopt;
+  return std::pow(1000.0, static_cast<double>(position + 1));
 }
 
 Figure Nanoseconds(std::string_view unit) {
@@ -74,18 +76,21 @@ Figure Nanoseconds(std::string_view unit) {
 }
 
 // To the binary report's units: nanoseconds, bytes, and rates for each second. A Kbyte is 1,000
-// bytes. Empty for a multiple of bytes that we do not know.
+// bytes. Empty for a multiple of bytes that we do not know. So "us" gives 1e3, "gbyte/s" 1e9, and
+// "byte/ns" 1e9 too.
 Figure ScaleOf(std::string_view unit) {
   const std::string_view amount = Before(unit, "/");
   if (const Figure time = Nanoseconds(amount)) return time;
   const double per_second = 1e9 / Nanoseconds(After(unit, "/")).value_or(1e9);
   for (const std::string_view base : {"byte", "bytes", "hz"}) {
     if (!amount.ends_with(base)) continue;
-    const Figure prefix = Prefix(amount.substr(0, amount.size() - base.size()));
+    const Figure prefix = FactorOfPrefix(amount.substr(0, amount.size() - base.size()));
     return prefix ? Figure(*prefix * per_second) : std::nullopt;
   }
   // "KB" may be 1,000 bytes or 1,024.
-  return amount.ends_with('b') && amount.size() <= 3 ? Figure() : per_second;
+  const bool is_short_for_bytes = amount.ends_with('b') && amount.size() <= 3;
+  if (is_short_for_bytes) return std::nullopt;
+  return per_second;
 }
 
 // A size or a time whose unit is lost or strange must not pass for bytes or nanoseconds.
@@ -101,45 +106,72 @@ std::string_view WithoutInstances(std::string_view value) {
   return Trim(Before(Before(value, " {"), " ("));
 }
 
-// A total of these has no fraction, so "5,760" is the same in any locale.
-bool IsCount(const PrintedMetric& printed) {
+// Whether it is a total that has no fraction, and whose last mark has three digits after it. Such a
+// "5,760" is 5760 in any locale.
+bool IsGroupedCount(const PrintedMetric& printed) {
+  const bool is_whole =
+      printed.name.ends_with(".sum") &&
+      IsOneOf(Lowercase(printed.unit), {"byte", "ns", "nsecond", "inst", "sector", "request"});
+  if (!is_whole) return false;
+  constexpr size_t kGroupBytes = 4;  // As in ",760".
   const std::string_view value = WithoutInstances(printed.value);
-  return printed.name.ends_with(".sum") &&
-         IsOneOf(Lowercase(printed.unit), {"byte", "ns", "nsecond", "inst", "sector", "request"}) &&
-         value.size() > 4 && value.find_last_of(",.") == value.size() - 4 && ParseWhole(value);
+  return value.size() > kGroupBytes && value.find_last_of(",.") == value.size() - kGroupBytes &&
+         ParseWhole(value);
 }
 
+// The metric that the details page prints under this label, or empty.
+std::string_view MetricOfLabel(std::string_view lower_label, std::string_view unit) {
+  const auto found = std::ranges::find(kLabels, lower_label, &Label::label);
+  if (found == kLabels.end()) return {};
+  // "Memory Throughput" is a percentage in one section, and bytes a second in another.
+  if (found->metric == kMemory && ContainsAny(unit, {"byte", "/"}))
+    return "dram__bytes.sum.per_second";
+  return found->metric;
+}
+
+// Stores one printed value as the binary report would hold it. "Duration  usecond  12,5", in a
+// locale with decimal commas, becomes gpu__time_duration.sum = 12500, and Duration = 12500 as well.
 Status Convert(const PrintedMetric& printed, const NumberFormat& format, RawMetrics& metrics) {
   const std::string unit = Lowercase(printed.unit);
-  const std::string lower = Lowercase(printed.name);
-  const auto label = std::ranges::find(kLabels, lower, &Label::label);
-  std::string name = Contains(lower, "__") ? lower : printed.name;
-  // The same label is also used for bytes a second.
-  if (label != kLabels.end())
-    name = label->metric == kMemory && ContainsAny(unit, {"byte", "/"})
-               ? "dram__bytes.sum.per_second"
-               : label->metric;
+  const std::string lower_name = Lowercase(printed.name);
+  const std::string_view labelled_metric = MetricOfLabel(lower_name, unit);
+  const bool is_label = !labelled_metric.empty();
+  std::string name = printed.name;
+  if (is_label)
+    name = labelled_metric;
+  else if (Contains(lower_name, "__"))
+    name = lower_name;
 
   const std::string_view text = WithoutInstances(printed.value);
   const Figure number =
-      IsCount(printed) ? static_cast<double>(*ParseWhole(text)) : format.Parse(text);
+      IsGroupedCount(printed) ? static_cast<double>(*ParseWhole(text)) : format.Parse(text);
   if (!number) {
     const bool is_unknown = IsOneOf(Lowercase(printed.value),
                                     {"", "n/a", "nan", "-nan", "inf", "-", "(!) n/a", "no data"});
     metrics.Set(name, is_unknown ? Value() : Value(printed.value));
-    return is_unknown || label == kLabels.end() ? Status()
-                                                : Fail("line {}: {} is '{}', which is not a number",
-                                                       printed.line, printed.name, printed.value);
+    // Other metrics, such as the device's name, may well be text.
+    if (is_unknown || !is_label) return {};
+    return Fail("line {}: {} is '{}', which is not a number", printed.line, printed.name,
+                printed.value);
   }
   const Figure scale = ScaleFor(name, unit);
   if (!scale)
     return Fail("line {}: {} is in '{}', which is no unit that is known for it", printed.line,
                 printed.name, printed.unit);
   const double value = scale == 1 ? *number : Rounded(*number * *scale, 3);
-  if (label != kLabels.end() && metrics[printed.name].is_null())
-    metrics.SetNumber(printed.name, value);
+  if (is_label && metrics[printed.name].is_null()) metrics.SetNumber(printed.name, value);
   metrics.SetNumber(name, value);
   return {};
+}
+
+// Whether the value can show which mark is the locale's decimal point.
+bool ShowsLocale(const PrintedMetric& metric) {
+  // Lists of numbers, such as "0,1", would pass for fractions.
+  if (ContainsAny(Lowercase(metric.name), {"ids", "tpc_enabled", "affinity"})) return false;
+  if (!IsGroupedCount(metric)) return true;
+  const auto marks =
+      std::ranges::count_if(WithoutInstances(metric.value), [](char c) { return !IsDigit(c); });
+  return marks > 1;
 }
 
 }  // namespace
@@ -149,11 +181,7 @@ Status AddPrintedLaunches(std::vector<PrintedLaunch> launches, const ReadOptions
   NumberFormat format;
   for (const PrintedLaunch& launch : launches) {
     for (const PrintedMetric& metric : launch.metrics) {
-      // Lists of numbers, such as "0,1", would pass for fractions.
-      if (ContainsAny(Lowercase(metric.name), {"ids", "tpc_enabled", "affinity"})) continue;
-      if (const std::string_view text = WithoutInstances(metric.value);
-          !IsCount(metric) || std::ranges::count_if(text, [](char c) { return !IsDigit(c); }) > 1)
-        format.Observe(text, metric.line);
+      if (ShowsLocale(metric)) format.Observe(WithoutInstances(metric.value), metric.line);
     }
   }
   KW_CHECK(format.Settle(/*point_by_default=*/false));
@@ -161,7 +189,9 @@ Status AddPrintedLaunches(std::vector<PrintedLaunch> launches, const ReadOptions
   for (PrintedLaunch& launch : launches) {
     for (const PrintedMetric& metric : launch.metrics) {
       const Status converted = Convert(metric, format, launch.result.metrics);
-      if (!converted && contents.problems.size() < kMaxProblems)
+      if (converted) continue;
+      contents.skipped.Add(SkipKind::kUnreadableValue);
+      if (contents.problems.size() < kMaxProblems)
         contents.problems.push_back(converted.error().message);
     }
     AddNcuLaunch(std::move(launch.result), options, contents);
@@ -172,24 +202,28 @@ Status AddPrintedLaunches(std::vector<PrintedLaunch> launches, const ReadOptions
 Count ParseDimensions(std::string_view text) {
   text = Trim(text);
   Consume(text, "(");
-  std::string sizes(Before(text, ")"));
+  const std::string_view sizes = Before(text, ")");
   // A comma with no space after it groups digits, unless no comma has a space.
   const char* separator = Contains(sizes, ", ") ? ", " : ",";
   double volume = 1;
   int count = 0;
-  for (std::string_view rest = sizes; !rest.empty(); rest = After(rest, separator), ++count)
-    volume *= static_cast<double>(ParseWhole(Trim(Before(rest, separator))).value_or(0));
-  return count == 3 && volume >= 1 && volume < 0x1p53 ? Count(static_cast<int64_t>(volume))
-                                                      : std::nullopt;
+  for (std::string_view rest = sizes; !rest.empty(); rest = After(rest, separator)) {
+    const Count size = ParseWhole(Trim(Before(rest, separator)));
+    volume *= static_cast<double>(size.value_or(0));
+    ++count;
+  }
+  constexpr double kLargestExact = 0x1p53;
+  if (count != 3 || volume < 1 || volume >= kLargestExact) return std::nullopt;
+  return static_cast<int64_t>(volume);
 }
 
 std::string ArchitectureOfCapability(std::string_view text) {
-  const Count major = LeadingInteger(text);
+  const int64_t major = LeadingInteger(text).value_or(0);
   const size_t mark = text.find_first_of(".,");
-  const Count minor =
+  const int64_t minor =
       mark == std::string_view::npos ? 0 : LeadingInteger(text.substr(mark + 1)).value_or(0);
-  return major > 0 && major < 100 && minor >= 0 && minor < 10 ? Format("sm_{}{}", *major, *minor)
-                                                              : "";
+  const bool is_plausible = major > 0 && major < 100 && minor >= 0 && minor < 10;
+  return is_plausible ? Format("sm_{}{}", major, minor) : "";
 }
 
 std::string_view KindOfRule(std::string_view tag) {
