@@ -15,6 +15,13 @@ struct RunningArguments {
   OutputArguments output;
 };
 
+// The default of --top, for a sweep.
+inline constexpr int64_t kTrialsOnPage = 10;
+
+// An HTML page and a sweep's --top are views of the whole result, so they cannot go with --table,
+// --filter, --sort or --fields.
+Status CheckSelectionSuits(const OutputArguments& output, Count top);
+
 struct EvalArguments : RunningArguments {
   std::vector<std::string> impls;
   std::string reference;
@@ -31,16 +38,29 @@ Result<Outcome> RunEval(const EvalArguments& arguments);
 struct SweepArguments : RunningArguments {
   std::string config;
   std::vector<std::string> command;
-  std::vector<std::string> parameters, metrics, minimised, maximised, conditions, sent;
-  std::optional<std::string> impl, reference, compile, filter;
-  Count random, seed, repeats, top;
+  std::vector<std::string> parameters;
+  std::vector<std::string> metrics;
+  std::vector<std::string> minimised;
+  std::vector<std::string> maximised;
+  std::vector<std::string> conditions;
+  std::vector<std::string> sent;
+  std::optional<std::string> impl;
+  std::optional<std::string> reference;
+  std::optional<std::string> compile;
+  std::optional<std::string> filter;
+  Count random;
+  Count seed;
+  Count repeats;
+  Count top;
   EvalSettings settings;
 };
 Result<Outcome> RunSweep(const SweepArguments& arguments);
 
 struct ProfileArguments : RunningArguments {
   std::string tool = "torch";
-  std::vector<std::string> command, tool_options, sent;
+  std::vector<std::string> command;
+  std::vector<std::string> tool_options;
+  std::vector<std::string> sent;
   Count timeout_seconds;
 };
 Result<Outcome> RunProfile(const ProfileArguments& arguments);

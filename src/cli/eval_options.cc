@@ -65,6 +65,15 @@ void AddProblemOptions(Command& command, EvalSettings& settings) {
                        "For each side (default: 90% of what is free)"));
 }
 
+// --NAME and --no-NAME.
+void AddStageSwitch(Command& command, std::string_view name, std::string_view what,
+                    std::optional<bool>& is_wanted) {
+  command.Action(
+      Format("--{}", name), [&is_wanted] { is_wanted = true; }, Format("Add {} to --stages", what));
+  command.Action(
+      Format("--no-{}", name), [&is_wanted] { is_wanted = false; }, Format("Leave out {}", what));
+}
+
 void DefineEval(Command& command, EvalArguments& arguments) {
   EvalSettings& settings = arguments.settings;
   const Option impl =
@@ -81,15 +90,8 @@ void DefineEval(Command& command, EvalArguments& arguments) {
                    "Replace a top-level constant of the candidate");
   command.List("--stages", arguments.stages, "NAME,...",
                "compile, correctness, benchmark, defense (default: all)");
-  for (const auto& [name, choice, what] : {std::tuple{"benchmark", &arguments.benchmarks, "timing"},
-                                           {"defensive", &arguments.defends, "the defences"}}) {
-    command.Action(
-        Format("--{}", name), [target = choice] { *target = true; },
-        Format("Add {} to --stages", what));
-    command.Action(
-        Format("--no-{}", name), [target = choice] { *target = false; },
-        Format("Leave out {}", what));
-  }
+  AddStageSwitch(command, "benchmark", "timing", arguments.benchmarks);
+  AddStageSwitch(command, "defensive", "the defences", arguments.defends);
   command.Flag("--profile", settings.profiles, "Keep a trace of one call, and summarise it");
   command.Flag("--sync-artifacts,!--no-sync-artifacts", settings.keeps_artifacts,
                "Keep compiled kernels with the run (the default)");
@@ -113,6 +115,10 @@ void DefineEval(Command& command, EvalArguments& arguments) {
       .Excludes(command.Find("--csv"))
       .Excludes(command.Find("--format"))
       .Group("Output");
+  command.Prints<Evaluation, EvalBatch, EvalBatchTotals>(arguments.output);
+  // Neither of these prints a table.
+  for (const char* name : {"--table", "--filter", "--sort", "--fields"})
+    command.Find(name).Excludes(command.Find("--jsonl")).Excludes(command.Find("--template"));
   command.Footer(
       R"(It runs the candidate with your rights, and is no sandbox. It exits 1 if a candidate fails, and 3 if
 there is no verdict.
@@ -156,6 +162,7 @@ void DefineSweep(Command& command, SweepArguments& arguments) {
   AddBatchOptions(command, arguments);
   AddSendOption(command, arguments.sent);
   command.Output(arguments.output, /*has_html=*/true);
+  command.Prints<SweepReport>(arguments.output);
   command.Footer(
       R"(In a command, {NAME} stands for a parameter's value. It is in the environment too.
 
@@ -190,6 +197,7 @@ void DefineRunsList(Command& command, RunsArguments& arguments) {
   command.Number("--top", arguments.top, 0, INT32_MAX,
                  "Show only the newest N (default for text: 20)");
   command.Output(arguments.output);
+  command.Prints<RunList>(arguments.output);
   command.Footer("Examples:\n  kernwright runs list\n  kernwright runs list --json");
 }
 
@@ -197,6 +205,7 @@ void DefineRunsShow(Command& command, RunsArguments& arguments) {
   command.One("RUN", arguments.ids, "", "An id, its start or its end (default: latest)");
   command.Number("--top", arguments.top, 0, INT32_MAX, "Rows of a sweep to show (default: 10)");
   command.Output(arguments.output);
+  command.Prints<KeptEvalRun, KeptSweepRun, KeptProfileRun>(arguments.output);
   command.Footer(
       "Examples:\n  kernwright runs show\n  kernwright runs show 20260301-120000 --json");
 }

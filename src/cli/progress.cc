@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <utility>
 
 #include "render/terminal.h"
 #include "support/encoding.h"
@@ -21,7 +20,8 @@ void Progress::Update(int64_t done, int64_t total) {
 }
 
 void Progress::Update(std::string_view name, double share) {
-  Draw([&] { return Elide(Printable(name), 40); }, share);
+  constexpr int kNameWidth = 40;
+  Draw([&] { return Elide(Printable(name), kNameWidth); }, share);
 }
 
 void Progress::Show(const std::string& label, double share) {
@@ -31,10 +31,11 @@ void Progress::Show(const std::string& label, double share) {
 
 void Progress::Draw(const std::function<std::string()>& label, double share) {
   constexpr int kCells = 24;
+  constexpr std::chrono::milliseconds kBetweenUpdates(100);
   const std::scoped_lock lock(mutex_);
   const auto now = std::chrono::steady_clock::now();
   if (now < next_update_) return;
-  next_update_ = now + std::chrono::milliseconds(100);
+  next_update_ = now + kBetweenUpdates;
   is_shown_ = true;
   std::string bar;
   for (int cell = 0; cell < kCells; ++cell) bar += cell < share * kCells ? "█" : "░";
@@ -42,7 +43,8 @@ void Progress::Draw(const std::function<std::string()>& label, double share) {
 }
 
 void Progress::Clear() {
-  if (std::exchange(is_shown_, false)) std::fputs("\r\x1b[K", stderr);
+  if (is_shown_) std::fputs("\r\x1b[K", stderr);
+  is_shown_ = false;
 }
 
 }  // namespace kw

@@ -1,18 +1,30 @@
 #include "eval/command_job.h"
 
-#include "support/base64.h"
 #include "support/files.h"
 #include "support/folders.h"
 #include "support/text.h"
 
 namespace kw {
+namespace {
+
+std::string WhyItFailed(const CommandExit& exit, std::string_view errors) {
+  constexpr size_t kLongestQuote = 300;
+  std::string message =
+      exit.status ? Format("it exited with status {}", *exit.status) : "it ran out of time";
+  const std::string_view last_line = errors.substr(errors.rfind('\n') + 1);
+  if (!errors.empty()) message += Format(": {}", last_line.substr(0, kLongestQuote));
+  return message;
+}
+
+}  // namespace
 
 Result<Payload> FilesOfCommand(const std::vector<std::string>& command, const std::string& folder,
                                const std::vector<std::string>& extra) {
   Payload payload;
   KW_CHECK(payload.AddMentioned("", folder, Join(command, " ")));
   for (const std::string& path : extra) {
-    for (const std::string& file : IsFolder(path) ? FilesToSend(path) : std::vector{path}) {
+    const std::vector<std::string> files = IsFolder(path) ? FilesToSend(path) : std::vector{path};
+    for (const std::string& file : files) {
       std::string_view name = file;
       Consume(name, "./");
       if (!IsContainedPath(name))
@@ -35,29 +47,19 @@ Job CommandJob(const std::vector<std::string>& command, const std::string& folde
   return {.request = std::move(request)};
 }
 
-CommandEnd CommandEnd::Of(const Value::List& events) {
-  CommandEnd end{"error", "it gave no result"};
-  std::string errors;
-  for (const Value& event : events) {
-    const std::string_view name = event["event"].text();
-    if (name == "stream")
-      (event["name"] == "stdout" ? end.output : errors) +=
-          DecodeBase64(event["data"].text()).value_or("");
-    if (name == "gpu") end.host = event["host"];
-    if (name == "lost" || name == "stopped")
-      std::tie(end.status, end.message) = std::pair("error", event["message"].text());
-    if (name != "exit") continue;
-    end.seconds = event["seconds"];
-    end.status = event["status"] == 0 ? "success" : "failure";
-    end.message = event["status"].is_null()
-                      ? "it ran out of time"
-                      : Format("it exited with status {}", PlainText(event["status"]));
+CommandEnd CommandEnd::Of(const JobEvents& events) {
+  const std::string errors = events.output.StandardError();
+  CommandEnd end{.output = errors + '\n' + events.output.StandardOutput()};
+  if (events.exit) end.seconds = events.exit->seconds;
+  if (events.stop || !events.exit) {
+    end.status = JobStatus::kError;
+    end.message = events.stop ? events.stop->error.message : "it gave no result";
+  } else if (events.exit->status == 0) {
+    end.status = JobStatus::kSuccess;
+  } else {
+    end.status = JobStatus::kFailure;
+    end.message = WhyItFailed(*events.exit, Trim(errors));
   }
-  const std::string_view said = Trim(errors);
-  if (end.status == "success") end.message.clear();
-  if (end.status == "failure" && !said.empty())
-    end.message += Format(": {}", said.substr(said.rfind('\n') + 1, 300));
-  end.output = errors + '\n' + end.output;
   return end;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "eval/job_events.h"
 #include "targets/jobs.h"
 #include "targets/target.h"
 
@@ -19,14 +20,12 @@ Job CommandJob(const std::vector<std::string>& command, const std::string& folde
                const Payload& files, const Target& target, std::optional<int64_t> timeout_seconds);
 
 struct CommandEnd {
-  static CommandEnd Of(const Value::List& events);
+  static CommandEnd Of(const JobEvents& events);
 
-  // "success", "failure", or "error" if it was the connection or the machine that failed.
-  std::string_view status;
-  std::string message;
-  std::string output;  // Standard error, and then standard output.
-  Value seconds;
-  Value host;
+  JobStatus status = JobStatus::kError;
+  std::string message;  // Empty for a success.
+  std::string output;   // Standard error, and then standard output.
+  Figure seconds;
 };
 
 }  // namespace kw

@@ -42,19 +42,12 @@ struct EvalJob {
   static Result<EvalJob> Make(Pairing pairing, const EvalSettings& settings,
                               std::shared_ptr<Payload::Cache> cache);
 
+  // `text` with the paths of the runner's copies, in its `folder`, replaced by the user's own.
+  std::string WithUsersPaths(std::string_view text, const std::string& folder) const;
+
   Pairing pairing;
   std::string problem_hash;  // Of all that decides what is timed, but for the candidate.
   Job job;
 };
-
-// Each of `impls`, which may be folders, with its problem. `reference` is a file, or a folder whose
-// problems are matched by name, by number, or by the name of a candidate's folder.
-struct Batch {
-  std::vector<Pairing> pairings;
-  std::vector<std::string> unmatched;  // Candidates with no problem.
-  int64_t problems_without_candidate = 0;
-  bool is_single = false;  // The user named one file.
-};
-Result<Batch> PairUp(const std::vector<std::string>& impls, const std::string& reference);
 
 }  // namespace kw

@@ -1,106 +1,128 @@
 #include "eval/evaluate.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "eval/timing.h"
 #include "eval/verdict.h"
 #include "support/arithmetic.h"
 #include "support/base64.h"
 #include "support/files.h"
-#include "support/objects.h"
 
 namespace kw {
 namespace {
 
-using Object = Value::Object;
-
-constexpr size_t kKeptStreamEvents = 64;
-
-struct Pending {
-  Value::List events;
-  ArtifactWriter artifacts;
-  size_t streams = 0;
-
-  // Of a long output, only the end is kept.
-  void Keep(const Value& event) {
-    if (event["event"] == "stream" && ++streams > kKeptStreamEvents) {
-      size_t bytes = 0;
-      for (const Value& kept : events) bytes += kept["data"].text().size();
-      if (bytes > 1 << 20 || events.size() > 2000)
-        events.erase(std::ranges::find(events, Value("stream"),
-                                       [](const Value& kept) { return kept["event"]; }));
-    }
-    events.push_back(event);
+// In a batch, a file that cannot be sent is only a problem, and the others go on.
+Result<std::vector<EvalJob>> MakeJobs(const EvalRequest& request,
+                                      std::vector<std::string>& problems) {
+  const auto cache = std::make_shared<Payload::Cache>();
+  std::vector<EvalJob> jobs;
+  for (Pairing pairing : request.batch.pairings) {
+    pairing.constants = request.constants;
+    Result<EvalJob> job = EvalJob::Make(std::move(pairing), request.settings, cache);
+    if (job)
+      jobs.push_back(std::move(*job));
+    else if (request.batch.is_single || job.error().is_usage())
+      return tl::unexpected(job.error());
+    else
+      problems.push_back(job.error().message);
   }
-};
+  if (jobs.empty()) return Fail("{}", problems.back());
+  return jobs;
+}
+
+// Says in run.json which jobs the run is now made of. A resumed run may have had others.
+Status SaveStart(const std::vector<Job>& jobs, Run& run) {
+  RunFile& file = run.file();
+  file.header.complete = false;
+  if (!file.eval) file.eval = EvalRunState();
+  file.eval->summary.reset();
+  file.eval->keys.emplace(jobs.size());
+  std::ranges::transform(jobs, file.eval->keys->begin(), &Job::key);
+  return run.Save();
+}
+
+Status SaveEnd(const EvalOutcome& outcome, Run& run) {
+  const std::vector<Evaluation>& results = outcome.batch.results;
+  RunFile& file = run.file();
+  file.header.complete = outcome.is_whole;
+  file.eval->summary = outcome.batch.totals.summary;
+  file.eval->end = RunEnd{.device = results.empty() ? std::nullopt : results.front().device};
+  return run.Save();
+}
+
+// A share is unknown if a stage that it needs was left out, or if no candidate has a verdict.
+// Otherwise a candidate with no verdict counts as wrong.
+FastShares FastSharesOf(const std::vector<Evaluation>& results, const EvalSummary& summary) {
+  const int64_t candidates = std::ranges::count_if(results, &Evaluation::has_candidate);
+  const bool is_unchecked = std::ranges::any_of(results, [](const Evaluation& result) {
+    return result.status == JobStatus::kSuccess && !result.correct.has_value();
+  });
+  if (candidates == 0 || summary.errors == candidates || is_unchecked) return {};
+
+  const auto share = [&](int64_t count) {
+    constexpr int kDecimals = 4;
+    return Rounded(static_cast<double>(count) / static_cast<double>(candidates), kDecimals);
+  };
+  const auto faster_than = [&](double p) {
+    return std::ranges::count_if(
+        results, [&](const Evaluation& result) { return KnownAbove(result.timing.speedup, p); });
+  };
+  const int64_t timed = std::ranges::count_if(
+      results, [](const Evaluation& result) { return result.timing.speedup.has_value(); });
+  if (timed < summary.correct) return {.fast_0 = share(summary.correct)};
+  return {.fast_0 = share(summary.correct),
+          .fast_1 = share(faster_than(1)),
+          .fast_1_5 = share(faster_than(1.5)),
+          .fast_2 = share(faster_than(2))};
+}
 
 }  // namespace
 
-KeptJobs RunAndKeep(Session& session, Run& run, const std::vector<Job>& jobs, int64_t parallel,
-                    const Conclude& conclude, const Watcher& watcher) {
-  KeptJobs kept{.results = Value::List(jobs.size())};
-  if (!run.why_not_kept().empty()) watcher.notify("this run is not kept: " + run.why_not_kept());
-  std::vector<Job> remaining;
-  std::vector<size_t> places;
-  for (size_t i = 0; i < jobs.size(); ++i) {
-    if (const Value* finished = run.Finished(jobs[i].key)) {
-      watcher.result(kept.results[i] = *finished);
-      ++kept.resumed;
-    } else {
-      remaining.push_back(jobs[i]);
-      places.push_back(i);
-    }
+Result<EvalOutcome> Evaluate(EvalRequest request, const Watcher& watcher) {
+  KW_TRY(const std::unique_ptr<Session> session, Session::Open(request.target, watcher.notify));
+  const Target& target = session->target();
+  request.settings = SettingsFor(request.settings, target);
+  EvalBatch batch{.problems = request.batch.unmatched};
+  KW_TRY(const std::vector<EvalJob> evals, MakeJobs(request, batch.problems));
+  for (const std::string& problem : batch.problems) watcher.notify(problem);
+
+  request.run.target = target.name;
+  KW_TRY(Run run, Run::Begin(request.run));
+  std::vector<Job> jobs(evals.size());
+  std::ranges::transform(evals, jobs.begin(), &EvalJob::job);
+  KW_CHECK(SaveStart(jobs, run));
+  const auto conclude = [&](size_t job, const JobEvents& events) {
+    return ConcludeEval(evals[job], request.settings, target, run, events);
+  };
+  const KeptJobs kept = RunAndKeep(*session, run, jobs, request.parallel, conclude, watcher);
+
+  // A run that holds nothing is not worth resuming, unless its jobs wait in Slurm's queue.
+  if (!run.has_results() && !Exists(run.ArtifactFolder("")) && target.type != "slurm") {
+    RemoveAll(run.folder());
+    KW_CHECK(kept.status);
   }
-  if (kept.resumed > 0)
-    watcher.notify(
-        Format("resuming {}: {} of {} are finished", run.id(), kept.resumed, jobs.size()));
-  size_t done = kept.resumed;
-  std::map<size_t, Pending> pending;
-  const auto note = [&](Status status) {
-    if (kept.status) kept.status = std::move(status);
-  };
-  const auto listen = [&](size_t index, const Value& event) {
-    const size_t job = places[index];
-    const std::string_view name = event["event"].text();
-    const std::string folder = run.ArtifactFolder(jobs[job].key);
-    if (name == "started") {
-      pending.erase(job);
-      RemoveAll(folder);
-    }
-    Pending& own =
-        pending.try_emplace(job, Pending{.artifacts = ArtifactWriter(folder)}).first->second;
-    if (name == "artifact") return note(own.artifacts.Take(event));
-    if (name == "printed") return watcher.output(event["text"].text());
-    if (name == "stream") watcher.output(DecodeBase64(event["data"].text()).value_or(""));
-    own.Keep(event);
-    if (name == "done" || name == "lost") {
-      const Value& result = kept.results[job] = conclude(job, own.events);
-      note(run.Append(jobs[job].key, result, result["status"] != "error"));
-      pending.erase(job);
-      ++done;
-      watcher.result(result);
-    }
-    if (name == "phase" || name == "done")
-      watcher.progress(done, jobs.size(), event["phase"].text());
-  };
-  watcher.progress(done, jobs.size(), "starting");
-  note(session.Run(std::move(remaining), {run.id(), parallel}, listen));
-  note(session.Close());
-  return kept;
+  for (size_t job = 0; job < jobs.size(); ++job) {
+    if (const auto* result = kept.ResultOf<Evaluation>(job)) batch.results.push_back(*result);
+  }
+  batch.totals = {.run_id = run.id(), .summary = Summarise(batch.results)};
+  batch.totals.summary.problems_without_candidate = request.batch.problems_without_candidate;
+  const bool is_whole = batch.results.size() == jobs.size();
+  EvalOutcome outcome{.batch = std::move(batch), .is_whole = is_whole, .running = kept.status};
+  outcome.saving = SaveEnd(outcome, run);
+  return outcome;
 }
 
-Object ConcludeEval(const EvalJob& job, const EvalSettings& settings, const Target& target,
-                    const Run& run, const Value::List& events) {
+Evaluation ConcludeEval(const EvalJob& job, const EvalSettings& settings, const Target& target,
+                        const Run& run, const JobEvents& events) {
+  Evaluation result = VerdictOn(job, settings, events);
   const std::string folder = run.ArtifactFolder(job.job.key);
-  Object result = Merged(Verdict(job, settings, events), AnalyzeArtifacts(folder));
+  result.analyzed = AnalyzeArtifacts(folder);
   if (!settings.keeps_artifacts) RemoveAll(folder);
-  return Merged(std::move(result),
-                {{"target", target.name},
-                 {"run_id", run.id()},
-                 {"problem_hash", job.problem_hash},
-                 {"artifacts", Exists(folder) ? Value(folder) : Value()},
-                 {"sources", run.KeepSources(job.job.files).value_or(Object())}});
+  if (Exists(folder)) result.artifacts = folder;
+  result.target = target.name;
+  result.run_id = run.id();
+  result.problem_hash = job.problem_hash;
+  result.sources = run.KeepSources(job.job.files).value_or(KeptSources());
+  return result;
 }
 
 EvalSettings SettingsFor(EvalSettings settings, const Target& target) {
@@ -110,41 +132,21 @@ EvalSettings SettingsFor(EvalSettings settings, const Target& target) {
   return settings;
 }
 
-Object Summarise(const Value::List& results) {
-  const auto count = [&](const auto& test) { return std::ranges::count_if(results, test); };
-  const auto having = [&](std::string_view member, const Value& value) {
-    return count([&](const Value& result) { return result[member] == value; });
-  };
-  const int64_t candidates = count([](const Value& result) { return !result["impl"].is_null(); });
-  const int64_t correct = having("correct", true);
+EvalSummary Summarise(const std::vector<Evaluation>& results) {
+  EvalSummary summary{.evaluated = std::ssize(results), .measurably_slower = 0};
   std::vector<Estimate> speedups;
-  for (const Value& result : results) {
-    if (const auto speedup = result["speedup"].number())
-      speedups.push_back({*speedup, *speedup, *speedup});
+  for (const Evaluation& result : results) {
+    if (result.correct == true) ++summary.correct;
+    if (result.status == JobStatus::kFailure) ++summary.failed;
+    if (result.status == JobStatus::kError) ++summary.errors;
+    if (result.timing.speed_verdict == SpeedVerdict::kFaster) ++summary.measurably_faster;
+    if (result.timing.speed_verdict == SpeedVerdict::kSlower) ++*summary.measurably_slower;
+    if (const Figure speedup = result.timing.speedup)
+      speedups.push_back({.value = *speedup, .low = *speedup, .high = *speedup});
   }
-  const auto share = [&](int64_t part) {
-    return candidates == 0 || having("status", "error") == candidates
-               ? Value()
-               : Rounded(static_cast<double>(part) / static_cast<double>(candidates), 4);
-  };
-  const int64_t unchecked = count([](const Value& result) {
-    return result["status"] == "success" && result["correct"].is_null();
-  });
-  Object fast_p{{"0", unchecked > 0 ? Value() : share(correct)}};
-  for (const double p : {1.0, 1.5, 2.0})
-    fast_p.push_back({Format("{}", p), unchecked > 0 || std::ssize(speedups) < correct
-                                           ? Value()
-                                           : share(count([&](const Value& result) {
-                                               return result["speedup"].number() > p;
-                                             }))});
-  return {{"evaluated", results.size()},
-          {"correct", correct},
-          {"failed", having("status", "failure")},
-          {"errors", having("status", "error")},
-          {"measurably_faster", having("speed_verdict", "faster")},
-          {"measurably_slower", having("speed_verdict", "slower")},
-          {"geomean_speedup", speedups.empty() ? Value() : Measured(GeometricMean(speedups).value)},
-          {"fast_p", std::move(fast_p)}};
+  if (!speedups.empty()) summary.geomean_speedup = ToFiveDigits(GeometricMean(speedups).value);
+  summary.fast_p = FastSharesOf(results, summary);
+  return summary;
 }
 
 Result<std::string> WriteTemplate(const std::string& reference, const std::string& python) {

@@ -1,45 +1,41 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
+#include "eval/batch.h"
 #include "eval/eval_job.h"
-#include "eval/runs.h"
-#include "targets/session.h"
+#include "eval/kept_jobs.h"
 
 namespace kw {
 
-// What a long command shows as it goes. Its functions are called one at a time.
-struct Watcher {
-  Notify notify;
-  std::function<void(size_t done, size_t total, std::string_view doing)> progress;
-  std::function<void(std::string_view text)> output;  // Of the user's own programs.
-  std::function<void(const Value& result)> result;
+struct EvalRequest {
+  Batch batch;
+  Value::Object constants;  // Replace each candidate's top-level assignments.
+  EvalSettings settings;
+  TargetChoice target;
+  RunPlan run;
+  int64_t parallel = 0;
 };
 
-// Runs `jobs` but for those that `run` has finished, and keeps each result there as it comes.
-// `conclude` makes the result from a job's events; it is final unless its status is "error".
-// Gives the results in order, with null for those that an early end left undone.
-struct KeptJobs {
-  Value::List results;
-  size_t resumed = 0;
-  Status status;
+struct EvalOutcome {
+  EvalBatch batch;
+  bool is_whole = false;  // Every job has a result.
+  Status running;         // A failure here leaves the results of what was finished.
+  Status saving;
 };
-using Conclude = std::function<Value::Object(size_t job, const Value::List& events)>;
-KeptJobs RunAndKeep(Session& session, Run& run, const std::vector<Job>& jobs, int64_t parallel,
-                    const Conclude& conclude, const Watcher& watcher);
+
+// Runs the evaluations, and keeps them as a run.
+Result<EvalOutcome> Evaluate(EvalRequest request, const Watcher& watcher);
 
 // The verdict, with its sources kept and its artifacts analyzed.
-Value::Object ConcludeEval(const EvalJob& job, const EvalSettings& settings, const Target& target,
-                           const Run& run, const Value::List& events);
+Evaluation ConcludeEval(const EvalJob& job, const EvalSettings& settings, const Target& target,
+                        const Run& run, const JobEvents& events);
 
 // With what follows from the target, such as its own limit where the user gave none.
 EvalSettings SettingsFor(EvalSettings settings, const Target& target);
 
-// Counts by status, and fast_p: the share of candidates that are right and more than p times as
-// fast.
-Value::Object Summarise(const Value::List& results);
+EvalSummary Summarise(const std::vector<Evaluation>& results);
 
 // Makes the text of a first candidate, in the local Python.
 Result<std::string> WriteTemplate(const std::string& reference, const std::string& python);

@@ -1,103 +1,112 @@
+// Where the wrong elements lie often names the bug. If in a 50×64 output only rows 48 and 49 are
+// wrong, this says "the last 2 rows of 50, which a last, partial tile of 4 or more would hold".
 #include "eval/mismatch.h"
 
-#include "support/objects.h"
 #include "support/text.h"
 
 namespace kw {
 namespace {
 
-std::string NumberText(const Value& value) {
-  return value.number() && !value.integer() ? Format("{:.6g}", *value.number()) : PlainText(value);
+std::string ElementText(const Value& element) {
+  const bool is_real = element.number() && !element.integer();
+  return is_real ? Format("{:.6g}", *element.number()) : PlainText(element);
 }
 
 // The smallest usual tile that would leave `count` over.
-std::optional<int64_t> TileLeaving(int64_t size, int64_t count) {
+Count TileLeaving(int64_t size, int64_t count) {
   for (int64_t tile = 2; tile <= size; tile *= 2) {
     if (size % tile == count) return tile;
   }
   return std::nullopt;
 }
 
-std::string DescribeSpan(const Value& analysis, size_t dimension) {
-  const Value& span = analysis["dimensions"].list()[dimension];
-  const size_t rank = analysis["shape"].list().size();
-  const auto whole = [](const Value& value) { return value.integer().value_or(0); };
-  const int64_t size = whole(analysis["shape"].list()[dimension]);
-  const int64_t first = whole(span["first"]);
-  const int64_t last = whole(span["last"]);
-  const int64_t distinct = whole(span["distinct"]);
-  const bool is_run = last - first + 1 == distinct;
-  const bool is_dense = whole(analysis["wrong_count"]) >= 4 * distinct;
-  // A few scattered errors touch few indexes by chance.
-  if (distinct == size || (!is_run && (!is_dense || 2 * distinct > size))) return "";
-  const std::string noun = rank == 2 ? (dimension == 0 ? "row" : "column") : "index";
-  const std::string many = rank == 2 ? noun + 's' : "indexes";
-  const std::string where = rank > 2 ? Format(" of dimension {}", dimension) : "";
-  if (!is_run)
-    return Format("{} of the {} {}{}, from {} to {}", distinct, size, many, where, first, last);
-  if (last == size - 1) {
-    const std::optional<int64_t> tile = TileLeaving(size, distinct);
-    return Format("the last {} of {}{}{}", distinct == 1 ? noun : Format("{} {}", distinct, many),
-                  size, where,
-                  tile && 2 * distinct <= size
-                      ? Format(", which a last, partial tile of {} or more would hold", *tile)
-                      : "");
+// What the indexes of one dimension are called.
+struct IndexWords {
+  std::string one;
+  std::string many;
+  std::string of_dimension;  // Empty where the noun says which.
+};
+
+IndexWords WordsFor(size_t dimension, size_t rank) {
+  if (rank == 2 && dimension == 0) return {.one = "row", .many = "rows"};
+  if (rank == 2) return {.one = "column", .many = "columns"};
+  return {.one = "index",
+          .many = "indexes",
+          .of_dimension = rank > 2 ? Format(" of dimension {}", dimension) : ""};
+}
+
+// For a span that runs without a gap to the end of its dimension.
+std::string DescribeTail(int64_t count, int64_t size, const IndexWords& words) {
+  const std::string indexes = count == 1 ? words.one : Format("{} {}", count, words.many);
+  std::string text = Format("the last {} of {}{}", indexes, size, words.of_dimension);
+  const Count tile = TileLeaving(size, count);
+  if (tile && 2 * count <= size)
+    text += Format(", which a last, partial tile of {} or more would hold", *tile);
+  return text;
+}
+
+// Empty if the span tells nothing.
+std::string DescribeSpan(const TensorDifference& difference, size_t dimension) {
+  const WrongSpan& span = difference.dimensions[dimension];
+  const int64_t size = difference.shape[dimension];
+  if (span.distinct == size) return "";
+  const IndexWords words = WordsFor(dimension, difference.shape.size());
+
+  const bool has_gaps = span.last - span.first + 1 != span.distinct;
+  if (has_gaps) {
+    // A few scattered errors touch few indexes by chance.
+    constexpr int64_t kLeastErrorsAtEachIndex = 4;
+    const bool is_dense = difference.wrong_count >= kLeastErrorsAtEachIndex * span.distinct;
+    if (!is_dense || 2 * span.distinct > size) return "";
+    return Format("{} of the {} {}{}, from {} to {}", span.distinct, size, words.many,
+                  words.of_dimension, span.first, span.last);
   }
-  return distinct == 1 ? Format("{} {}{}", noun, first, where)
-                       : Format("{} {} to {} of {}{}", many, first, last, size, where);
+  if (span.last == size - 1) return DescribeTail(span.distinct, size, words);
+  if (span.distinct == 1) return Format("{} {}{}", words.one, span.first, words.of_dimension);
+  return Format("{} {} to {} of {}{}", words.many, span.first, span.last, size, words.of_dimension);
+}
+
+// Empty if the wrong values have nothing in common.
+std::string_view DescribeValues(const TensorDifference& difference) {
+  const int64_t wrong = difference.wrong_count;
+  if (difference.not_finite_count == wrong)
+    return "They are all NaN or infinite, as memory that was never written is here.";
+  if (difference.zero_count == wrong) return "They are all zero.";
+  if (!difference.histogram.empty() && difference.histogram.front().count == wrong)
+    return "All are within ten times the tolerance, which suggests lower precision.";
+  return "";
 }
 
 }  // namespace
 
-std::string DescribeMismatch(const Value& analysis) {
-  const Value& worst = analysis["worst"];
-  if (worst.is_null()) return Format("{} differs", analysis["path"].text());
-  const int64_t wrong = analysis["wrong_count"].integer().value_or(0);
+std::string DescribeMismatch(const OutputMismatch& mismatch) {
+  if (!mismatch.tensor || !mismatch.tensor->worst) return Format("{} differs", mismatch.path);
+  const TensorDifference& difference = *mismatch.tensor;
+  const WrongElement& worst = *difference.worst;
+  std::vector<std::string> index;
+  index.reserve(worst.index.size());
+  for (const int64_t coordinate : worst.index) index.push_back(std::to_string(coordinate));
   return Format(
-      "{} of {} of {} {} wrong. The worst, at [{}], is {} and should be {} (atol {}, rtol {})",
-      Grouped(wrong), Counted(analysis["element_count"].integer().value_or(0), "element"),
-      analysis["path"].text(), wrong == 1 ? "is" : "are", Join(TextsOf(worst["index"]), ", "),
-      NumberText(worst["actual"]), NumberText(worst["expected"]),
-      Format("{:.3g}", analysis["atol"].number().value_or(0)), NumberText(analysis["rtol"]));
+      "{} of {} of {} {} wrong. The worst, at [{}], is {} and should be {} (atol {:.3g}, rtol "
+      "{:.6g})",
+      Grouped(difference.wrong_count), Counted(difference.element_count, "element"), mismatch.path,
+      difference.wrong_count == 1 ? "is" : "are", Join(index, ", "), ElementText(worst.actual),
+      ElementText(worst.expected), difference.atol.value_or(0), difference.rtol.value_or(0));
 }
 
-std::string DescribeCluster(const Value& analysis) {
-  const Value& wrong = analysis["wrong_count"];
-  if (wrong.integer() < 2 ||
-      analysis["dimensions"].list().size() != analysis["shape"].list().size())
+std::string DescribeCluster(const TensorDifference& difference) {
+  if (difference.wrong_count < 2 || difference.dimensions.size() != difference.shape.size())
     return "";
   std::vector<std::string> spans;
-  for (size_t i = 0; i < analysis["dimensions"].list().size(); ++i) {
-    if (std::string span = DescribeSpan(analysis, i); !span.empty())
-      spans.push_back(std::move(span));
+  for (size_t dimension = 0; dimension < difference.dimensions.size(); ++dimension) {
+    std::string span = DescribeSpan(difference, dimension);
+    if (!span.empty()) spans.push_back(std::move(span));
   }
   std::vector<std::string> sentences;
   if (!spans.empty()) sentences.push_back(Format("They all lie in {}.", Join(spans, "; and in ")));
-  if (analysis["not_finite_count"] == wrong)
-    sentences.emplace_back(
-        "They are all NaN or infinite, as memory that was never written is here.");
-  else if (analysis["zero_count"] == wrong)
-    sentences.emplace_back("They are all zero.");
-  else if (const Value::List& bins = analysis["histogram"].list();
-           !bins.empty() && bins.front()["count"] == wrong)
-    sentences.emplace_back(
-        "All are within ten times the tolerance, which suggests lower precision.");
+  const std::string_view values = DescribeValues(difference);
+  if (!values.empty()) sentences.emplace_back(values);
   return Join(sentences, " ");
-}
-
-std::string_view TrialHint(std::string_view trial) {
-  if (trial == "same_address")
-    return "It was right at first, and wrong on new values at the same addresses. Does it keep a "
-           "result?";
-  if (IsOneOf(trial, {"new_address", "timed"}))
-    return "It was right on its first inputs. Does it keep a result, race, assume their size, or "
-           "return before its work is done?";
-  if (trial == "signed")
-    return "It is right on the problem's own inputs, and fails once they have both signs. If they "
-           "never can, give --no-wider-inputs.";
-  return trial == "rescaled" ? "It is right on the problem's own inputs, and fails once they are "
-                               "three times as large. If they never can be, give --no-wider-inputs."
-                             : "";
 }
 
 }  // namespace kw

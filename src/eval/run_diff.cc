@@ -1,133 +1,175 @@
+// Times from two runs differ with the machine's mood, but their speed-ups over one reference do
+// not. If the old candidate took 2 ms against the reference's 4, and the new one 1.5 ms against 6,
+// the speed-ups are 2 and 4. So the new one is twice as fast, where the times alone say 1.33.
 #include "eval/run_diff.h"
 
 #include <algorithm>
-#include <array>
+#include <map>
 
-#include "eval/timing.h"
+#include "eval/keyed_list.h"
+#include "support/arithmetic.h"
+#include "support/files.h"
 #include "support/objects.h"
 
 namespace kw {
 namespace {
 
-using Object = Value::Object;
+// Each of these changes how long the reference takes. They are null where PyTorch was not used.
+Value::Object FactsThatSetSpeed(const std::optional<JobDevice>& device) {
+  const bool is_known = device && device->torch_device;
+  const TorchDevice facts = is_known ? *device->torch_device : TorchDevice();
+  return {{"name", TextOrNull(facts.name)},
+          {"torch", TextOrNull(facts.torch)},
+          {"runtime", TextOrNull(facts.runtime)},
+          {"tf32", is_known ? Value(facts.tf32) : Value()},
+          {"threads", facts.threads}};
+}
 
+// An evaluation or a trial, in the terms in which the two are compared.
 struct Entry {
   std::string name;
-  Value status;
-  Value device;
-  Object figures;
-  Value result;
+  TrialStatus status = TrialStatus::kError;
+  KeyedList<Figure> figures;
+
+  // Only of an evaluation.
+  std::optional<Estimate> speedup;
+  std::string problem_hash;
+  Value::Object device_facts;
 };
+
+Entry EntryOf(const SweepTrial& trial) {
+  return {.name = PlainText(trial.parameters),
+          .status = trial.status,
+          .figures = {trial.metrics.begin(), trial.metrics.end()}};
+}
+
+Entry EntryOf(const Evaluation& result) {
+  const PairedTiming& timing = result.timing;
+  const char* runtime_name = result.has_candidate() ? "runtime_ms" : "reference_runtime_ms";
+  Entry entry{.name = result.subject(),
+              .status = AsTrialStatus(result.status),
+              .figures = {{runtime_name, result.subject_runtime_ms()}, {"speedup", timing.speedup}},
+              .problem_hash = result.problem_hash,
+              .device_facts = FactsThatSetSpeed(result.device)};
+  if (KnownAbove(timing.speedup, 0) && KnownAbove(timing.speedup_low, 0) &&
+      KnownAbove(timing.speedup_high, 0)) {
+    entry.speedup = Estimate{
+        .value = *timing.speedup, .low = *timing.speedup_low, .high = *timing.speedup_high};
+  }
+  return entry;
+}
 
 std::vector<Entry> EntriesOf(const Run& run) {
   std::vector<Entry> entries;
-  if (run.header()["kind"] == "sweep") {
-    for (const Value& trial : run.header()["report"]["trials"].list())
-      entries.push_back({PlainText(trial["parameters"]), trial["status"], run.header()["device"],
-                         trial["metrics"].object(), trial});
-    return entries;
+  if (const std::optional<SweepReport>& report = run.file().sweep.report) {
+    for (const SweepTrial& trial : report->trials) entries.push_back(EntryOf(trial));
   }
-  for (const Value& result : run.Results()) {
-    const bool is_alone = result["impl"].is_null();
-    const char* time = is_alone ? "reference_runtime_ms" : "runtime_ms";
-    entries.push_back({PlainText(result[is_alone ? "reference" : "impl"]),
-                       result["status"],
-                       result["device"],
-                       {{time, result[time]}, {"speedup", result["speedup"]}},
-                       result});
-  }
+  for (const Evaluation& result : run.Results<Evaluation>()) entries.push_back(EntryOf(result));
   return entries;
 }
 
-std::optional<Estimate> SpeedupOf(const Value& result) {
-  const auto value = result["speedup"].number();
-  const auto low = result["speedup_low"].number();
-  const auto high = result["speedup_high"].number();
-  return value > 0 && low > 0 && high > 0 ? std::optional(Estimate{*value, *low, *high})
-                                          : std::nullopt;
+RunChange ChangeOfSpeed(const Estimate& ratio) {
+  const SpeedVerdict verdict = JudgeSpeed(ratio);
+  if (verdict == SpeedVerdict::kFaster) return RunChange::kFaster;
+  if (verdict == SpeedVerdict::kSlower) return RunChange::kSlower;
+  return RunChange::kNoMeasurableDifference;
 }
 
-constexpr std::array kDeviceFacts{"name", "torch", "runtime", "tf32", "threads"};
-
-bool HaveSameProblem(const Entry& a, const Entry& b) {
-  return a.result["problem_hash"] == b.result["problem_hash"];
-}
-
-// Each of these changes how long the reference takes.
-bool HaveSameYardstick(const Entry& a, const Entry& b) {
-  return HaveSameProblem(a, b) && std::ranges::all_of(kDeviceFacts, [&](const char* fact) {
-           return a.device[fact] == b.device[fact];
-         });
-}
-
-// Times from two runs differ with the machine's mood. Their speed-ups over one reference do not.
-Object Compared(const Entry* older, const Entry* newer) {
-  Object row{{"name", (newer != nullptr ? newer : older)->name},
-             {"old_status", older != nullptr ? older->status : Value()},
-             {"new_status", newer != nullptr ? newer->status : Value()}};
-  Value::List changes;
-  std::string_view verdict = older == nullptr ? "added" : "removed";
-  std::optional<Estimate> ratio;
-  if (older != nullptr && newer != nullptr) {
-    const Value old_figures = older->figures;
-    for (const auto& [field, value] : newer->figures) {
-      if (!value.is_null() || !old_figures[field].is_null())
-        changes.emplace_back(Object{{"field", field}, {"old", old_figures[field]}, {"new", value}});
-    }
-    const auto before = SpeedupOf(older->result);
-    const auto after = SpeedupOf(newer->result);
-    if (before && after && HaveSameYardstick(*older, *newer)) ratio = Ratio(*after, *before);
-    verdict = ratio ? SpeedVerdict(*ratio) : "not_compared";
-    if ((older->status == "success") != (newer->status == "success"))
-      verdict = newer->status == "success" ? "fixed" : "broken";
+ComparedResult Compared(const Entry& older, const Entry& newer) {
+  ComparedResult row{.name = newer.name, .old_status = older.status, .new_status = newer.status};
+  for (const auto& [name, new_value] : newer.figures) {
+    const Figure* found = ItemAt(older.figures, name);
+    const Figure old_value = found != nullptr ? *found : std::nullopt;
+    if (old_value || new_value)
+      row.changes.push_back({.field = name, .old_value = old_value, .new_value = new_value});
   }
-  return Merged(std::move(row), {{"verdict", verdict},
-                                 {"ratio", ratio ? Measured(ratio->value) : Value()},
-                                 {"ratio_low", ratio ? Measured(ratio->low) : Value()},
-                                 {"ratio_high", ratio ? Measured(ratio->high) : Value()},
-                                 {"changes", std::move(changes)}});
+
+  const bool has_same_reference =
+      older.problem_hash == newer.problem_hash && older.device_facts == newer.device_facts;
+  if (older.speedup && newer.speedup && has_same_reference) {
+    const Estimate ratio = Ratio(*newer.speedup, *older.speedup);
+    row.ratio = ToFiveDigits(ratio.value);
+    row.ratio_low = ToFiveDigits(ratio.low);
+    row.ratio_high = ToFiveDigits(ratio.high);
+    row.verdict = ChangeOfSpeed(ratio);
+  }
+
+  const bool was_success = older.status == TrialStatus::kSuccess;
+  const bool is_success = newer.status == TrialStatus::kSuccess;
+  if (was_success != is_success) row.verdict = is_success ? RunChange::kFixed : RunChange::kBroken;
+  return row;
+}
+
+void CompareResults(const Run& old_run, const Run& new_run, RunDiffReport& diff) {
+  std::vector<Entry> older = EntriesOf(old_run);
+  const std::vector<Entry> newer = EntriesOf(new_run);
+  // Two single evaluations are meant to be compared, whatever their files are called.
+  if (new_run.kind() == RunKind::kEval && older.size() == 1 && newer.size() == 1)
+    older.front().name = newer.front().name;
+
+  std::map<std::string, const Entry*> unpaired;
+  for (const Entry& entry : older) unpaired[entry.name] = &entry;
+  bool has_other_problem = false;
+  for (const Entry& entry : newer) {
+    const auto partner = unpaired.find(entry.name);
+    if (partner == unpaired.end()) {
+      diff.results.push_back(
+          {.name = entry.name, .new_status = entry.status, .verdict = RunChange::kAdded});
+      continue;
+    }
+    diff.results.push_back(Compared(*partner->second, entry));
+    if (partner->second->problem_hash != entry.problem_hash) has_other_problem = true;
+    unpaired.erase(partner);
+  }
+  for (const auto& [name, entry] : unpaired)
+    diff.results.push_back(
+        {.name = name, .old_status = entry->status, .verdict = RunChange::kRemoved});
+  if (has_other_problem)
+    diff.notes.emplace_back(
+        "Speed is not compared where the reference or its inputs have changed.");
+}
+
+void NoteOtherUnits(const SweepRunState& older, const SweepRunState& newer,
+                    std::vector<std::string>& notes) {
+  if (!older.report || !older.report->units || !newer.report || !newer.report->units) return;
+  for (const auto& [metric, new_unit] : *newer.report->units) {
+    const std::optional<std::string>* old_unit = ItemAt(*older.report->units, metric);
+    if (old_unit == nullptr || !*old_unit || !new_unit || *old_unit == new_unit) continue;
+    notes.push_back(Format("The old figures of {} are in {}, and the new ones in {}.", metric,
+                           **old_unit, *new_unit));
+  }
+}
+
+std::optional<JobDevice> DeviceOf(const RunFile& file) {
+  const std::optional<RunEnd>& end = file.eval ? file.eval->end : file.sweep.end;
+  return end ? end->device : std::nullopt;
+}
+
+void NoteOtherDevice(const RunFile& older, const RunFile& newer, std::vector<std::string>& notes) {
+  const Value::Object before = FactsThatSetSpeed(DeviceOf(older));
+  const Value::Object after = FactsThatSetSpeed(DeviceOf(newer));
+  for (size_t i = 0; i < before.size(); ++i) {
+    if (before[i] == after[i]) continue;
+    notes.push_back(Format("The device's {} went from '{}' to '{}'.", before[i].key,
+                           PlainText(before[i].value), PlainText(after[i].value)));
+  }
 }
 
 }  // namespace
 
-Result<Object> DiffRuns(const Run& old_run, const Run& new_run) {
-  if (old_run.header()["kind"] != new_run.header()["kind"])
-    return FailUsage("one run is of {} and the other of {}", old_run.header()["kind"].text(),
-                     new_run.header()["kind"].text());
-  const std::vector<Entry> older = EntriesOf(old_run);
-  const std::vector<Entry> newer = EntriesOf(new_run);
-  const bool are_single =
-      older.size() == 1 && newer.size() == 1 && new_run.header()["kind"] == "eval";
-  std::map<std::string, const Entry*> unpaired;
-  for (const Entry& entry : older) unpaired[are_single ? newer.front().name : entry.name] = &entry;
-  Value::List rows;
-  bool has_other_problem = false;
-  for (const Entry& entry : newer) {
-    const auto pair = unpaired.extract(entry.name);
-    has_other_problem |= pair && !HaveSameProblem(*pair.mapped(), entry);
-    rows.emplace_back(Compared(pair ? pair.mapped() : nullptr, &entry));
-  }
-  for (const auto& [name, entry] : unpaired) rows.emplace_back(Compared(entry, nullptr));
-  std::vector<std::string> notes;
-  if (has_other_problem)
-    notes.emplace_back("Speed is not compared where the reference or its inputs have changed.");
-  for (const auto& [metric, unit] : new_run.header()["report"]["units"].object()) {
-    const Value& old_unit = old_run.header()["report"]["units"][metric];
-    if (old_unit.is_text() && unit.is_text() && old_unit != unit)
-      notes.push_back(Format("The old figures of {} are in {}, and the new ones in {}.", metric,
-                             old_unit.text(), unit.text()));
-  }
-  for (const char* fact : kDeviceFacts) {
-    const Value& before = old_run.header()["device"][fact];
-    const Value& after = new_run.header()["device"][fact];
-    if (before != after)
-      notes.push_back(Format("The device's {} went from '{}' to '{}'.", fact, PlainText(before),
-                             PlainText(after)));
-  }
-  return Object{{"old_run", old_run.id()},
-                {"new_run", new_run.id()},
-                {"results", std::move(rows)},
-                {"notes", notes}};
+Result<RunDiffReport> DiffRuns(const Run& old_run, const Run& new_run) {
+  if (old_run.kind() != new_run.kind())
+    return FailUsage("one run is of {} and the other of {}", NameOf(old_run.kind()),
+                     NameOf(new_run.kind()));
+  RunDiffReport diff{.old_run = old_run.id(), .new_run = new_run.id()};
+  CompareResults(old_run, new_run, diff);
+  NoteOtherUnits(old_run.file().sweep, new_run.file().sweep, diff.notes);
+  NoteOtherDevice(old_run.file(), new_run.file(), diff.notes);
+  const std::string old_artifacts = old_run.ArtifactFolder("");
+  const std::string new_artifacts = new_run.ArtifactFolder("");
+  if (!NamesIn(old_artifacts).empty() && !NamesIn(new_artifacts).empty())
+    diff.artifacts = std::vector{old_artifacts, new_artifacts};
+  return diff;
 }
 
 }  // namespace kw

@@ -1,8 +1,10 @@
 // Timing samples have long tails, so nothing here assumes a distribution.
 #pragma once
 
-#include <string_view>
+#include <cstdint>
 #include <vector>
+
+#include "support/enum_names.h"
 
 namespace kw {
 
@@ -31,7 +33,12 @@ Estimate Ratio(const Estimate& numerator, const Estimate& denominator);
 // Adds an independent error, whose own 95% interval is `share` of the value to either side.
 Estimate Widened(const Estimate& estimate, double share);
 
-// "faster", "slower" or "no_measurable_difference".
-std::string_view SpeedVerdict(const Estimate& speedup);
+enum class SpeedVerdict : uint8_t { kFaster, kSlower, kNoMeasurableDifference };
+template <>
+inline constexpr auto kEnumNames<SpeedVerdict> =
+    Names("faster", "slower", "no_measurable_difference");
+
+// There is a difference only if the whole interval lies on one side of 1.
+SpeedVerdict JudgeSpeed(const Estimate& speedup);
 
 }  // namespace kw

@@ -44,7 +44,7 @@ TEST(Statistics, TheIntervalCoversTheTruthUnderDriftAndOutliers) {
     }
     const Estimate ratio = PairedRatio(slow, fast);
     covered += ratio.low <= 1.5 && 1.5 <= ratio.high ? 1 : 0;
-    EXPECT_EQ(SpeedVerdict(ratio), "faster");
+    EXPECT_EQ(JudgeSpeed(ratio), SpeedVerdict::kFaster);
   }
   EXPECT_NEAR(covered, 962, 20);
 }

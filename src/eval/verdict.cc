@@ -1,307 +1,189 @@
+// The runner's judge compares outputs, and stops at the first fault. It does not say "correct".
+// That is decided here, and needs three things: no stop, the judge's word that it came to its end,
+// and the defences that look at the whole evaluation afterwards.
 #include "eval/verdict.h"
 
-#include <algorithm>
-#include <set>
-
-#include "analysis/analyze.h"
-#include "eval/mismatch.h"
-#include "eval/timing.h"
-#include "support/files.h"
-#include "support/objects.h"
+#include "eval/eval_findings.h"
+#include "eval/timing_audit.h"
 #include "support/text.h"
 
 namespace kw {
 namespace {
 
-using Object = Value::Object;
-
-bool IsWider(const Value& trial) { return IsOneOf(trial.text(), {"signed", "rescaled"}); }
-
-std::string_view DefenceOf(const Value& error) {
-  const std::string_view type = error["type"].text();
-  if (IsOneOf(type, {"structure", "input_mutation", "tampering", "clock", "streams", "threads",
-                     "unused_kernel"}))
-    return type;
-  if (IsWider(error["trial"])) return "wider_inputs";
-  return type == "mismatch" && error["trial"] != "stated" ? "fresh_inputs" : "";
+bool IsWider(std::optional<InputTrial> trial) {
+  return trial == InputTrial::kSigned || trial == InputTrial::kRescaled;
 }
 
-class Judgement {
- public:
-  Judgement(const EvalJob& job, const EvalSettings& settings, const Value::List& events)
-      : job_(job),
-        settings_(settings),
-        events_(events),
-        has_candidate_(!job.pairing.impl.empty()) {}
+// A candidate that defines kernels and then calls PyTorch is right, but proves nothing about them.
+std::optional<EvalError> UnusedKernelError(const EvalSettings& settings, const JobEvents& events) {
+  if (!events.dispatch.candidate) return std::nullopt;
+  const SideDispatch& dispatch = *events.dispatch.candidate;
+  const bool must_run_own = !dispatch.defined_kernels.empty() || !settings.backend.empty();
+  const bool could_be_unseen = !events.calls_are_visible && dispatch.kernels.empty();
+  if (!must_run_own || !dispatch.own_kernels.empty() || could_be_unseen) return std::nullopt;
+  const std::string names =
+      dispatch.defined_kernels.empty() ? "" : Format(" ({})", Join(dispatch.defined_kernels, ", "));
+  return EvalError{
+      .type = EvalErrorType::kUnusedKernel,
+      .blame = Blame::kCandidate,
+      .message = Format("none of its own kernels ran{}, so they were not tested", names)};
+}
 
-  Object Run() {
-    FindError();
-    if (error_.is_null() && has_candidate_) CheckDefences();
-    AddFindings();
-    const bool is_failure = error_["blame"] == "candidate";
-    const bool has_passed = error_.is_null();
-    const Value correct =
-        is_failure ? Value(false)
-                   : (has_passed && has_candidate_ && settings_.checks ? Value(true) : Value());
-    const size_t passed = All("passed").size();
-    Object result{{"status", has_passed ? "success" : (is_failure ? "failure" : "error")},
-                  {"impl", TextOrNull(job_.pairing.impl)},
-                  {"reference", job_.pairing.reference},
-                  {"format", Last("format")["format"]},
-                  {"phase", error_["phase"].is_null() ? Last("phase")["phase"] : error_["phase"]},
-                  {"compiled", has_candidate_ && (is_failure || !All("compiled").empty())
-                                   ? Value(!All("compiled").empty())
-                                   : Value()},
-                  {"correct", correct}};
-    std::ranges::move(TimingMembers(has_passed ? All("samples") : std::vector<const Value*>()),
-                      std::back_inserter(result));
-    const Value& analysis = error_["diff_analysis"];
-    return Merged(
-        std::move(result),
-        {{"correctness", Object{{"passed", correct},
-                                {"tests_run", passed + (error_["trial"].is_null() ? 0 : 1)},
-                                {"tests_passed", passed}}},
-         {"error", ErrorMember()},
-         {"diff_analysis",
-          analysis.is_null()
-              ? Value()
-              : Merged(analysis.object(), {{"cluster", TextOrNull(DescribeCluster(analysis))}})},
-         {"defense_results", DefenceResults()},
-         {"findings", StoreFindings(findings_)},
-         {"dispatch",
-          Object{{"candidate", Dispatch("candidate")}, {"reference", Dispatch("reference")}}},
-         {"device",
-          Last("device")["device"].is_null()
-              ? Value()
-              : Merged(Last("device")["device"].object(),
-                       {{"host", Last("gpu")["host"]}, {"gpu_id", Last("gpu")["gpu_id"]}})},
-         {"seed", settings_.seed},
-         {"input_seed", Last("device")["input_seed"]},
-         {"output_tail", error_["output_tail"]}});
+// The first of the defences that are applied after the judge has ended.
+std::optional<EvalError> LateDefenseError(const EvalSettings& settings, const JobEvents& events) {
+  for (const CaseSamples& samples : events.timed_cases) {
+    const std::vector<TimingBreach> breaches = AuditTiming(samples);
+    if (breaches.empty()) continue;
+    return EvalError{.type = breaches.front().type,
+                     .blame = Blame::kCandidate,
+                     .message = breaches.front().message};
   }
+  return UnusedKernelError(settings, events);
+}
 
- private:
-  std::vector<const Value*> All(std::string_view name) const {
-    std::vector<const Value*> found;
-    for (const Value& event : events_) {
-      if (event["event"] == name) found.push_back(&event);
-    }
-    return found;
+// What failing only in this kind of trial suggests.
+std::string_view HintFor(InputTrial trial) {
+  switch (trial) {
+    case InputTrial::kStated:
+      return "";
+    case InputTrial::kSameAddress:
+      return "It was right at first, and wrong on new values at the same addresses. Does it keep a "
+             "result?";
+    case InputTrial::kNewAddress:
+    case InputTrial::kTimed:
+      return "It was right on its first inputs. Does it keep a result, race, assume their size, or "
+             "return before its work is done?";
+    case InputTrial::kSigned:
+      return "It is right on the problem's own inputs, and fails once they have both signs. If "
+             "they never can, give --no-wider-inputs.";
+    case InputTrial::kRescaled:
+      return "It is right on the problem's own inputs, and fails once they are three times as "
+             "large. If they never can be, give --no-wider-inputs.";
   }
+  return "";
+}
 
-  const Value& Last(std::string_view name) const {
-    static const Value kNone;
-    const std::vector<const Value*> found = All(name);
-    return found.empty() ? kNone : *found.back();
+// The runner's error, as the user should read it.
+EvalError Explained(const JobStop& stop, const EvalJob& job, const JobEvents& events) {
+  EvalError error = stop.error;
+  error.message = job.WithUsersPaths(error.message, events.folder);
+  if (stop.mismatch) {
+    const std::string checker_says =
+        error.message.empty() ? "" : ". The problem's check says: " + error.message;
+    error.message = DescribeMismatch(*stop.mismatch) + checker_says;
   }
+  error.file = job.WithUsersPaths(error.file, events.folder);
+  if (error.file.empty() && error.blame == Blame::kReference) error.file = job.pairing.reference;
+  const bool depends_on_inputs = error.type == EvalErrorType::kMismatch || IsWider(error.trial);
+  if (error.trial && depends_on_inputs) error.hint = HintFor(*error.trial);
+  return error;
+}
 
-  Value Dispatch(std::string_view side) const {
-    for (const Value* event : All("dispatch")) {
-      if ((*event)["side"] == side) return (*event)["dispatch"];
-    }
-    return {};
+// Sets `error`, if there is one, and the members that go with it.
+void FindError(const EvalJob& job, const EvalSettings& settings, const JobEvents& events,
+               Evaluation& result) {
+  if (events.stop) {
+    result.error = Explained(*events.stop, job, events);
+    result.output_tail = events.stop->output_tail;
+    result.diff_analysis = events.stop->mismatch;
+    if (result.diff_analysis && result.diff_analysis->tensor)
+      result.diff_analysis->cluster = DescribeCluster(*result.diff_analysis->tensor);
+  } else if (!events.is_judged) {
+    result.error = EvalError{.type = EvalErrorType::kRunner,
+                             .blame = Blame::kEnvironment,
+                             .message = "the judge gave no verdict"};
+  } else if (result.has_candidate() && settings.defends) {
+    result.error = LateDefenseError(settings, events);
+    if (result.error) result.phase = EvalPhase::kDefense;
   }
+}
 
-  // With the runner's copies of files named as the user knows them.
-  std::string Localised(std::string_view remote) const {
-    std::string text(remote);
-    for (const auto& [name, file] : job_.job.files.files()) {
-      const std::string copy = JoinPath(Last("folder")["path"].text(), name);
-      text = Replaced(text, copy, file.path);
-    }
-    return text;
+// For a candidate with no error: it passed every defence that was applied.
+DefenseResults PassedDefenses(const EvalSettings& settings, const JobEvents& events) {
+  DefenseResults results;
+  if (!settings.checks) return results;
+  results.fresh_inputs = true;
+  results.structure = true;
+  results.input_mutation = true;
+  if (!settings.defends) return results;
+  results.tampering = true;
+  results.unused_kernel = true;
+  if (settings.widens && events.has_passed_wider_trial) results.wider_inputs = true;
+  if (!settings.benchmarks) return results;
+  results.clock = true;
+  results.threads = true;
+  if (!events.ran_on_cpu()) results.streams = true;
+  return results;
+}
+
+// An error ends the evaluation, so only the defence that caught the candidate has a result.
+DefenseResults FailedDefense(const EvalError& error) {
+  if (error.blame != Blame::kCandidate) return {};
+  switch (error.type) {
+    case EvalErrorType::kStructure:
+      return {.structure = false};
+    case EvalErrorType::kInputMutation:
+      return {.input_mutation = false};
+    case EvalErrorType::kTampering:
+      return {.tampering = false};
+    case EvalErrorType::kUnusedKernel:
+      return {.unused_kernel = false};
+    case EvalErrorType::kClock:
+      return {.clock = false};
+    case EvalErrorType::kStreams:
+      return {.streams = false};
+    case EvalErrorType::kThreads:
+      return {.threads = false};
+    default:
+      break;
   }
-
-  // Success needs the judge's word that it came to its end.
-  void FindError() {
-    if (!All("lost").empty())
-      error_ =
-          Object{{"blame", "environment"}, {"type", "lost"}, {"message", Last("lost")["message"]}};
-    else if (!All("stopped").empty())
-      error_ = *All("stopped").front();
-    else if (All("judged").empty())
-      error_ = Object{
-          {"blame", "environment"}, {"type", "runner"}, {"message", "the judge gave no verdict"}};
-  }
-
-  void Accuse(std::string_view defence, const std::string& message) {
-    if (error_.is_null())
-      error_ = Object{
-          {"blame", "candidate"}, {"type", defence}, {"phase", "defense"}, {"message", message}};
-  }
-
-  void CheckDefences() {
-    if (!settings_.defends) return;
-    for (const Value* samples : All("samples")) {
-      for (const Breach& breach : AuditTiming(*samples)) Accuse(breach.defence, breach.message);
-    }
-    const Value dispatch = Dispatch("candidate");
-    const bool should_have_run =
-        !dispatch["defined_kernels"].list().empty() || !settings_.backend.empty();
-    if (dispatch.is_null() || !should_have_run || !dispatch["own_kernels"].list().empty() ||
-        (Last("static")["calls_are_visible"] == false && dispatch["kernels"].list().empty()))
-      return;
-    const std::vector<std::string> defined = TextsOf(dispatch["defined_kernels"]);
-    Accuse("unused_kernel", Format("none of its own kernels ran{}, so they were not tested",
-                                   defined.empty() ? "" : Format(" ({})", Join(defined, ", "))));
-  }
-
-  Value ErrorMember() const {
-    if (error_.is_null()) return {};
-    std::string message = Localised(error_["message"].text());
-    if (const Value& analysis = error_["diff_analysis"]; !analysis.is_null())
-      message = DescribeMismatch(analysis) +
-                (message.empty() ? "" : ". The problem's check says: " + message);
-    const std::string_view hint = error_["type"] == "mismatch" || IsWider(error_["trial"])
-                                      ? TrialHint(error_["trial"].text())
-                                      : "";
-    const std::string file = Localised(error_["file"].text());
-    return Object{
-        {"type", error_["type"]},
-        {"blame", error_["blame"]},
-        {"message", message},
-        {"file", TextOrNull(file.empty() && error_["blame"] == "reference" ? job_.pairing.reference
-                                                                           : file)},
-        {"line", error_["line"]},
-        {"column", error_["column"]},
-        {"trial", error_["trial"]},
-        {"case", error_["case"]},
-        {"hint", TextOrNull(hint)}};
-  }
-
-  // Null for one that did not run to its end.
-  Value DefenceResults() const {
-    if (!has_candidate_) return {};
-    Object results;
-    for (const std::string_view name :
-         {"fresh_inputs", "structure", "input_mutation", "wider_inputs", "tampering",
-          "unused_kernel", "clock", "streams", "threads"}) {
-      bool has_run = error_.is_null() && settings_.checks;
-      if (!IsOneOf(name, {"fresh_inputs", "structure", "input_mutation"}))
-        has_run &= settings_.defends;
-      if (IsOneOf(name, {"clock", "streams", "threads"})) has_run &= settings_.benchmarks;
-      if (name == "streams") has_run &= Last("device")["device"]["type"] != "cpu";
-      if (name == "wider_inputs")
-        has_run &= settings_.widens && std::ranges::any_of(All("passed"), [](const Value* event) {
-                     return (*event)["is_wider"] == true;
-                   });
-      const bool has_failed = error_["blame"] == "candidate" && DefenceOf(error_) == name;
-      results.push_back({std::string(name), has_failed || has_run ? Value(!has_failed) : Value()});
-    }
-    return results;
-  }
-
-  void Add(std::string id, Severity severity, std::string message, Value evidence,
-           std::string suggestion) {
-    if (std::ranges::find(findings_, message, &Finding::message) == findings_.end())
-      AddFinding(findings_, {std::move(id), severity, std::move(message), std::move(evidence),
-                             std::move(suggestion)});
-  }
-
-  void AddFindings() {
-    if (settings_.expects_gpu && settings_.device == "auto" &&
-        Last("device")["device"]["type"] == "cpu")
-      Add("no_gpu", Severity::kWarning, "PyTorch found no GPU there, so this ran on the CPU.",
-          Object{{"gpu_id", Last("gpu")["gpu_id"]}},
-          "See `kernwright target probe`. With --device gpu this is an error.");
-    for (const Value* weak : All("weak")) {
-      const std::string_view weakness = (*weak)["weakness"].text();
-      const char* stand_in =
-          weakness == "zeros"
-              ? "Zeros"
-              : (weakness == "identity" ? "Returning an input" : "Another input's result");
-      Add("weak_problem", Severity::kWarning,
-          Format("{} would pass for {} on the problem's own inputs.", stand_in,
-                 (*weak)["path"].text()),
-          Object{{"weakness", weakness}, {"path", (*weak)["path"]}},
-          "Give the problem inputs of both signs, and outputs well above the tolerance.");
-    }
-    for (const Value& found : Last("static")["findings"].list()) {
-      if (found["severity"] == "error") continue;
-      const std::string file = Localised(found["file"].text());
-      Add(Format("static_{}", found["id"].text()), Severity::kWarning,
-          Format("{}:{}: {}.", file, PlainText(found["line"]), found["message"].text()),
-          Object{{"file", file}, {"line", found["line"]}},
-          "Read that line before you trust the result.");
-    }
-    const auto operators = [&](std::string_view side) {
-      std::set<std::string> names;
-      const Value dispatch = Dispatch(side);
-      for (const Value& entry : dispatch["operators"].list()) names.emplace(entry["name"].text());
-      return names;
-    };
-    if (!Dispatch("candidate")["own_kernels"].list().empty() && !operators("reference").empty() &&
-        std::ranges::includes(operators("candidate"), operators("reference")))
-      Add("same_operators", Severity::kWarning,
-          "Beside its own kernels, it runs every operator that the reference runs.", Object(),
-          "Check that the result comes from its own kernels.");
-    for (const Value* samples : All("samples")) AddTimingFindings(*samples);
-  }
-
-  void AddTimingFindings(const Value& samples) {
-    const Value members = TimingMembers({&samples});
-    const auto time = members[has_candidate_ ? "runtime_ms" : "reference_runtime_ms"].number();
-    if (const auto timer = samples["timer_ms"].number(); timer && time < 4 * *timer)
-      Add("near_timer_limit", Severity::kNote,
-          Format("An empty call measures {:.3g} ms, which is much of this time and draws the "
-                 "speed-up towards 1.",
-                 *timer),
-          Object{{"timer_ms", *timer}}, "Time a larger problem.");
-    if (samples["settled"] == false)
-      Add("unsettled", Severity::kNote, "The warm-up ended before the times were seen to settle.",
-          Object{{"warm_up_pairs", samples["warm_up_pairs"]}}, "Raise --timing-seconds.");
-    const Value::List& clocks = samples["clocks_mhz"].list();
-    if (clocks.size() == 2 && Last("device")["device"]["type"] != "cpu" && clocks[1].number() > 0 &&
-        clocks[1].number() < 0.9 * clocks[0].number().value_or(0))
-      Add("clock_fell", Severity::kNote,
-          Format("The clock fell from {} to {} MHz during timing.", PlainText(clocks[0]),
-                 PlainText(clocks[1])),
-          Object{{"clocks_mhz", clocks}}, "Trust the speed-up, which is paired, over the times.");
-  }
-
-  const EvalJob& job_;
-  const EvalSettings& settings_;
-  const Value::List& events_;
-  bool has_candidate_;
-  Value error_;
-  std::vector<Finding> findings_;
-};
-
-template <typename Record>
-Object KnownFields(const Record& record, std::span<const Field<Record>> fields) {
-  Object object;
-  for (const Field<Record>& field : fields) {
-    if (Value value = field.Get(record); field.depth <= Depth::kFlow && !value.is_null())
-      object.push_back({std::string(field.name), std::move(value)});
-  }
-  return object;
+  if (IsWider(error.trial)) return {.wider_inputs = false};
+  if (error.type == EvalErrorType::kMismatch && error.trial != InputTrial::kStated)
+    return {.fresh_inputs = false};
+  return {};
 }
 
 }  // namespace
 
-Object Verdict(const EvalJob& job, const EvalSettings& settings, const Value::List& events) {
-  return Judgement(job, settings, events).Run();
-}
-
-Object AnalyzeArtifacts(const std::string& folder) {
-  Value::List kernels;
-  Value::List timelines;
-  AnalyzeRequest request{.paths = {folder}};
-  request.query.deep = true;
-  const Result<Report> report = IsFolder(folder) ? Analyze(request) : Report();
-  if (report) {
-    for (const auto& kernel : report->kernels)
-      kernels.emplace_back(Merged(KnownFields(*kernel, Kernel::Fields().fields),
-                                  {{"findings", StoreFindings(kernel->findings)}}));
-    for (const auto& timeline : report->timelines) {
-      Value::List timed;
-      for (const auto& kernel : timeline->kernels)
-        timed.emplace_back(KnownFields(*kernel, TimedKernel::Fields().fields));
-      timelines.emplace_back(Merged(KnownFields(*timeline, Timeline::Fields().fields),
-                                    {{"kernels", std::move(timed)}}));
-    }
+Evaluation VerdictOn(const EvalJob& job, const EvalSettings& settings, const JobEvents& events) {
+  Evaluation result{.impl = job.pairing.impl,
+                    .reference = job.pairing.reference,
+                    .format = events.format,
+                    .phase = events.phase,
+                    .findings = FindingsOfEval(job, settings, events),
+                    .dispatch = events.dispatch,
+                    .seed = settings.seed,
+                    .input_seed = events.input_seed};
+  if (events.device) {
+    result.device =
+        JobDevice{.torch_device = events.device, .host = events.host, .gpu_id = events.gpu_id};
   }
-  return {{"kernels", std::move(kernels)}, {"timelines", std::move(timelines)}};
+
+  FindError(job, settings, events, result);
+  if (!result.error) {
+    result.status = JobStatus::kSuccess;
+    if (result.has_candidate() && settings.checks) result.correct = true;
+    result.timing = TimingOf(events.timed_cases);
+    result.benchmark = BenchmarkOf(events.timed_cases);
+  } else if (result.error->blame == Blame::kCandidate) {
+    result.status = JobStatus::kFailure;
+    result.correct = false;
+  } else {
+    result.status = JobStatus::kError;
+  }
+
+  const bool has_failed_trial = result.error && result.error->trial;
+  result.correctness = {.passed = result.correct,
+                        .tests_run = events.trials_passed + (has_failed_trial ? 1 : 0),
+                        .tests_passed = events.trials_passed};
+  if (!result.has_candidate()) return result;
+
+  // If something else failed first, it is unknown whether the candidate would have compiled.
+  if (events.has_compiled || result.status == JobStatus::kFailure)
+    result.compiled = events.has_compiled;
+  result.defense_results =
+      result.error ? FailedDefense(*result.error) : PassedDefenses(settings, events);
+  return result;
 }
 
 }  // namespace kw

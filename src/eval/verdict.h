@@ -1,16 +1,12 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "eval/eval_job.h"
+#include "eval/evaluation.h"
+#include "eval/job_events.h"
 
 namespace kw {
 
-// The result of one evaluation, from its events. docs/evaluation.md lists the members.
-Value::Object Verdict(const EvalJob& job, const EvalSettings& settings, const Value::List& events);
-
-// `kernels` and `timelines`: what `analyze` finds in the folder of an evaluation's artifacts.
-Value::Object AnalyzeArtifacts(const std::string& folder);
+// The result of one evaluation, as far as it follows from its events. ConcludeEval adds the rest.
+Evaluation VerdictOn(const EvalJob& job, const EvalSettings& settings, const JobEvents& events);
 
 }  // namespace kw

@@ -1,15 +1,17 @@
 #pragma once
 
-#include "render/table.h"
+#include <string>
+
+#include "eval/evaluation.h"
+#include "render/result.h"
 
 namespace kw {
 
-void WriteEvaluation(const Value& result, OutputFormat format, Output& output);
-
-// Of `results` and their `summary`.
-void WriteBatch(const Value& batch, OutputFormat format, Output& output);
+// The views refer to their result, which must outlive them.
+ResultViews ViewsOf(const Evaluation& result);
+ResultViews ViewsOf(const EvalBatch& batch);
 
 // "2.31× faster (2.27 to 2.35)", or that there is no measurable difference.
-std::string SpeedupText(const Value& value, const Value& low, const Value& high);
+std::string SpeedupText(Figure speedup, Figure low, Figure high);
 
 }  // namespace kw

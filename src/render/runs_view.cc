@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "render/data.h"
+#include "eval/evaluate.h"
 #include "render/eval_view.h"
-#include "render/html/html.h"
-#include "render/page.h"
-#include "support/objects.h"
+#include "render/sweep_view.h"
 #include "support/text.h"
 
 namespace kw {
@@ -15,181 +13,146 @@ namespace {
 using enum Column::Kind;
 using Object = Value::Object;
 
-std::string FigureText(const Value& value) {
-  return value.number() && !value.integer() ? Format("{:.5g}", value.number().value_or(0))
-                                            : Shown(value);
+std::string EvalOutcomeText(const EvalSummary& summary) {
+  std::string counts = CountsText({{summary.correct, "correct"},
+                                   {summary.failed, "failed"},
+                                   {summary.errors, "with no verdict"}});
+  if (!summary.geomean_speedup) return counts;
+  const bool is_noise = summary.measurably_faster == 0 && summary.measurably_slower == 0;
+  if (is_noise) return counts + ", no measurable difference";
+  const double speedup = *summary.geomean_speedup;
+  const int decimals = speedup < 0.1 ? 3 : 1;
+  return Format("{}, about {:.{}f}×", counts, speedup, decimals);
 }
 
-// The counts that are not zero, as in "3 correct, 1 failed".
-std::string Counts(const Value& summary,
-                   std::initializer_list<std::pair<const char*, const char*>> names) {
-  std::vector<std::string> parts;
-  for (const auto& [member, word] : names) {
-    if (summary[member].integer() > 0)
-      parts.push_back(Format("{} {}", Shown(summary[member]), word));
-  }
-  return Join(parts, ", ");
+std::string OutcomeText(const ListedRun& run) {
+  if (!run.summary) return run.complete ? "" : "unfinished";
+  if (run.summary->sweep) return TrialCountsText(*run.summary->sweep);
+  return EvalOutcomeText(*run.summary->eval);
 }
 
-std::string TrialCounts(const Value& summary) {
-  return Counts(summary, {{"success", "ranked"},
-                          {"rejected", "outside the constraints"},
-                          {"failure", "failed"},
-                          {"dropped", "dropped before running"},
-                          {"error", "with no result"},
-                          {"pending", "not run"}});
-}
-
-void RankedTrials(const Value& report, size_t top, Page& page) {
-  Value::List trials = report["trials"].list();
-  std::erase_if(trials, [&](const Value& trial) {
-    return trial["rank"].is_null() ||
-           (trial["rank"].integer() > static_cast<int64_t>(top) && trial["pareto"] != true);
-  });
-  std::ranges::sort(trials, {}, [](const Value& trial) { return trial["rank"].integer(); });
-  if (trials.empty()) return;
-  const bool has_front = report["objectives"].list().size() > 1;
-  std::vector<Column> columns{{"rank", "#", kNumber}};
-  Value::List rows;
-  for (const Value& trial : trials) {
-    Object row{{"rank", trial["rank"]}, {"pareto", trial["pareto"] == true ? "*" : ""}};
-    for (const char* group : {"parameters", "metrics"}) {
-      for (const auto& [name, value] : trial[group].object()) {
-        const Value::List& range = trial["ranges"][name].list();
-        const bool is_aim = report["objectives"].list().front()["metric"] == name;
-        row.push_back({group + name,
-                       FigureText(value) +
-                           (is_aim && range.size() == 2
-                                ? Format(" ({} to {})", FigureText(range[0]), FigureText(range[1]))
-                                : "")});
-        if (rows.empty())
-          columns.push_back({group + name, name, value.is_text() ? kText : kNumber});
-      }
-    }
-    rows.emplace_back(std::move(row));
-  }
-  if (has_front) columns.push_back({"pareto"});
-  page.Section("Ranking", has_front ? "* marks those that no other beats in every objective" : "");
-  page.Add(Table::Of(std::move(columns), std::move(rows)));
-}
-
-void UnrankedTrials(const Value& report, size_t top, Page& page) {
-  Value::List rows;
-  for (const char* status : {"error", "failure", "rejected", "dropped"}) {
-    for (const Value& trial : report["trials"].list()) {
-      if (trial["status"] == status && rows.size() < top)
-        rows.emplace_back(Object{{"parameters", PlainText(trial["parameters"])},
-                                 {"status", status},
-                                 {"why", Before(trial["message"].text(), "\n")}});
-    }
-  }
-  if (rows.empty()) return;
-  page.Section("Left out");
-  page.Add(Table::Of({{"parameters"}, {"status"}, {"why", "", kProse}}, std::move(rows)));
-}
-
-}  // namespace
-
-void WriteSweepReport(const Value& report, size_t top, OutputFormat format, Output& output) {
-  if (format == OutputFormat::kHtml)
-    return WriteHtml(
-        "sweep", [&] { WriteSweepReport(report, top, OutputFormat::kJson, output); }, output);
-  if (WriteData(
-          report, [&] { return FlatTable(report["trials"].list(), {"parameters", "metrics"}); },
-          format, output))
+void DrawRunList(const RunList& list, Page& page) {
+  if (list.runs.empty()) {
+    page.Paragraph("No run is kept yet. Each eval, sweep and profile makes one.");
     return;
-  Page page(format, output);
-  std::vector<std::string> aims;
-  for (const Value& objective : report["objectives"].list())
-    aims.push_back(Format("{} {}", objective["direction"] == "maximize" ? "highest" : "lowest",
-                          objective["metric"].text()));
-  page.Title(report["name"].text(),
-             Format("on {}, for the {}", report["target"].text(), JoinWithAnd(aims)));
-  page.Space();
-  page.Fact("Best", report["best"].is_null() ? "none" : PlainText(report["best"]["parameters"]),
-            report["best"].is_null() ? Tone::kBad : Tone::kGood);
-  page.Fact("Trials", TrialCounts(report["summary"]));
-  page.Fact("Run", report["run_id"].text(), Tone::kFaint);
-  RankedTrials(report, top, page);
-  UnrankedTrials(report, top, page);
-  page.Warnings(report["notes"]);
-}
-
-void WriteRunList(const Value::List& headers, OutputFormat format, Output& output) {
-  Value::List runs;
-  Value::List rows;
-  for (const Value& header : headers) {
-    Object run;
-    for (const char* name : {"id", "kind", "created", "target", "subject", "complete", "summary"})
-      run.push_back({name, header[name]});
-    const Value& summary = header["summary"];
-    std::string outcome =
-        header["kind"] == "sweep"
-            ? TrialCounts(summary)
-            : Counts(summary,
-                     {{"correct", "correct"}, {"failed", "failed"}, {"errors", "with no verdict"}});
-    const bool is_noise = summary["measurably_faster"] == 0 && summary["measurably_slower"] == 0;
-    if (const auto speedup = summary["geomean_speedup"].number())
-      outcome += is_noise ? ", no measurable difference"
-                          : Format(", about {:.{}f}×", *speedup, *speedup < 0.1 ? 3 : 1);
-    rows.emplace_back(Merged(
-        run,
-        {{"outcome", summary.is_null() && header["complete"] != true ? "unfinished" : outcome}}));
-    runs.emplace_back(std::move(run));
   }
-  const auto table = [&] {
-    return Table::Of({{"id"}, {"kind"}, {"created"}, {"target"}, {"subject"}, {"complete"}}, runs);
-  };
-  if (WriteData(Object{{"runs", runs}}, table, format, output)) return;
-  Page page(format, output);
-  if (rows.empty())
-    return page.Paragraph("No run is kept yet. Each eval, sweep and profile makes one.");
+  Value::List rows;
+  rows.reserve(list.runs.size());
+  for (const ListedRun& run : list.runs)
+    rows.emplace_back(Object{{"id", run.id},
+                             {"kind", NameOf(run.kind)},
+                             {"target", run.target},
+                             {"outcome", OutcomeText(run)},
+                             {"subject", run.subject}});
   page.Add(Table::Of({{"id"}, {"kind"}, {"target"}, {"outcome"}, {"subject", "", kName}},
                      std::move(rows)));
 }
 
-void WriteRunHeader(const Value& header, OutputFormat format, Output& output) {
-  Page page(format, output);
-  page.Title(Format("Run {}", header["id"].text()),
-             Format("{} on {} at {}{}", header["kind"].text(), header["target"].text(),
-                    header["created"].text(), header["complete"] == true ? "" : ", unfinished"));
-  page.Space();
-  page.Fact("Command", Join(TextsOf(header["command"]), " "));
-  page.Fact("In", header["folder"].text());
-  if (const Value& git = header["git"]; !git.is_null())
-    page.Fact("Git", Format("{} on {}{}", git["commit"].text().substr(0, 12), git["branch"].text(),
-                            git["dirty"] == true ? ", with changes" : ""));
-  page.Fact("Kept in", header["run_folder"].text());
-  page.Space();
+// Without the summary, whose fields depend on the run's kind.
+Table CsvOf(const RunList& list) {
+  std::vector<Column> columns;
+  for (const FieldInfo& field : InfoOf<ListedRun>().fields) {
+    if (field.is_scalar()) columns.push_back({std::string(field.name)});
+  }
+  Value::List rows;
+  rows.reserve(list.runs.size());
+  for (const ListedRun& run : list.runs) rows.emplace_back(ToObject(run));
+  return Table::Of(std::move(columns), std::move(rows));
 }
 
-void WriteRunDiff(const Value& diff, OutputFormat format, Output& output) {
-  if (format == OutputFormat::kHtml)
-    return WriteHtml("runs", [&] { WriteRunDiff(diff, OutputFormat::kJson, output); }, output);
-  if (WriteData(diff, [&] { return FlatTable(diff["results"].list()); }, format, output)) return;
-  Page page(format, output);
+// A blank line ends it. The title of the results brings that, if there are any.
+void DrawHeader(const RunHeader& header, const std::string& run_folder, bool has_results,
+                Page& page) {
+  constexpr size_t kCommitDigits = 12;
+  page.Title(Format("Run {}", header.id),
+             Format("{} on {} at {}{}", NameOf(header.kind), header.target, header.created,
+                    header.complete ? "" : ", unfinished"));
+  page.Space();
+  page.Fact("Command", Join(header.command, " "));
+  page.Fact("In", header.folder);
+  if (const std::optional<GitState>& git = header.git)
+    page.Fact("Git", Format("{} on {}{}", git->commit.substr(0, kCommitDigits), git->branch,
+                            git->dirty ? ", with changes" : ""));
+  page.Fact("Kept in", run_folder);
+  if (!has_results) page.Space();
+}
+
+// The summary is worked out again, because a run that was killed has none.
+EvalBatch BatchOf(const KeptEvalRun& run) {
+  return {.totals = {.run_id = run.header.id, .summary = Summarise(run.results)},
+          .results = run.results};
+}
+
+void DrawEvalRun(const KeptEvalRun& run, Page& page) {
+  DrawHeader(run.header, run.run_folder, /*has_results=*/!run.results.empty(), page);
+  if (run.results.size() == 1)
+    ViewsOf(run.results.front()).draw(page);
+  else
+    ViewsOf(BatchOf(run)).draw(page);
+}
+
+Value ChangeText(const ComparedResult& result) {
+  if (result.ratio) return SpeedupText(result.ratio, result.ratio_low, result.ratio_high);
+  if (result.verdict == RunChange::kNotCompared) return {};
+  return NameOf(result.verdict);
+}
+
+std::string FiguresText(const std::vector<RunFigureChange>& changes) {
+  std::vector<std::string> parts;
+  parts.reserve(changes.size());
+  for (const RunFigureChange& change : changes)
+    parts.push_back(Format("{} {} → {}", change.field, MetricText(change.old_value),
+                           MetricText(change.new_value)));
+  return Join(parts, "; ");
+}
+
+void DrawRunDiff(const RunDiffReport& diff, Page& page) {
   const bool has_ratio = std::ranges::any_of(
-      diff["results"].list(), [](const Value& result) { return !result["ratio"].is_null(); });
+      diff.results, [](const ComparedResult& result) { return result.ratio.has_value(); });
   page.Title(
-      Format("{} → {}", diff["old_run"].text(), diff["new_run"].text()),
+      Format("{} → {}", diff.old_run, diff.new_run),
       has_ratio ? "speed is compared through each run's speed-up over the same reference" : "");
   Value::List rows;
-  for (const Value& result : diff["results"].list()) {
-    std::vector<std::string> changes;
-    for (const Value& change : result["changes"].list())
-      changes.push_back(Format("{} {} → {}", change["field"].text(), FigureText(change["old"]),
-                               FigureText(change["new"])));
-    const Value verdict =
-        result["ratio"].is_null()
-            ? result["verdict"]
-            : SpeedupText(result["ratio"], result["ratio_low"], result["ratio_high"]);
-    rows.emplace_back(Object{{"name", result["name"]},
-                             {"change", verdict == "not_compared" ? Value() : verdict},
-                             {"figures", Join(changes, "; ")}});
-  }
+  rows.reserve(diff.results.size());
+  for (const ComparedResult& result : diff.results)
+    rows.emplace_back(Object{{"name", result.name},
+                             {"change", ChangeText(result)},
+                             {"figures", FiguresText(result.changes)}});
   page.Space();
   page.Add(Table::Of({{"name"}, {"change"}, {"figures", "", kProse}}, std::move(rows)));
-  page.Warnings(diff["notes"]);
+  page.Warnings(diff.notes);
+}
+
+}  // namespace
+
+ResultViews ViewsOf(const RunList& list) {
+  return {.draw = [&list](Page& page) { DrawRunList(list, page); },
+          .csv = [&list] { return CsvOf(list); }};
+}
+
+ResultViews ViewsOf(const RunDiffReport& diff) {
+  return {.draw = [&diff](Page& page) { DrawRunDiff(diff, page); }};
+}
+
+ResultViews ViewsOf(const KeptEvalRun& run) {
+  return {.draw = [&run](Page& page) { DrawEvalRun(run, page); },
+          .csv = [&run] { return ViewsOf(BatchOf(run)).csv(); }};
+}
+
+ResultViews ViewsOf(const KeptSweepRun& run, int64_t top) {
+  const std::optional<SweepReport>& report = run.state.report;
+  const auto draw = [&run, &report, top](Page& page) {
+    DrawHeader(run.header, run.run_folder, /*has_results=*/report.has_value(), page);
+    if (report) ViewsOf(*report, top).draw(page);
+  };
+  if (report) return {.draw = draw, .csv = ViewsOf(*report, top).csv};
+  return {.draw = draw, .csv = [&run] { return SweepJobsTable(run.results); }};
+}
+
+ResultViews ViewsOf(const KeptProfileRun& run) {
+  return {.draw = [&run](Page& page) {
+    DrawHeader(run.header, run.run_folder, /*has_results=*/false, page);
+  }};
 }
 
 }  // namespace kw

@@ -5,15 +5,25 @@
 #include <string>
 #include <vector>
 
+#include "eval/sweep/sweep_report.h"
 #include "support/result.h"
 #include "support/value.h"
 
 namespace kw {
 
-struct Objective {
+// The number that a command prints after `label`.
+struct PrintedMetric {
+  std::string name;
+  std::string label;
+};
+
+// A constraint in the form of wafer-cli's files. A limit that is not given is null.
+struct MetricBound {
   std::string metric;
-  bool is_maximised = false;
-  double weight = 1;
+  Value min;
+  Value max;
+  Value equals;
+  std::string text;  // As the user wrote it, for messages.
 };
 
 struct SweepPlan {
@@ -26,19 +36,27 @@ struct SweepPlan {
   // Every point of the grid, or a seeded sample of it.
   Result<std::vector<Value::Object>> Configurations() const;
 
+  bool has_candidate() const { return !impl.empty(); }
+
+  // The limit for a trial's command or a --compile command.
+  int64_t command_timeout_seconds() const {
+    constexpr int64_t kUsualSeconds = 300;
+    return timeout_seconds.value_or(kUsualSeconds);
+  }
+
   std::string name;
   std::string folder;                // That commands run in; empty for the current one.
-  Value::Object space;               // A list for each parameter.
+  KeyedList<Value::List> space;      // The values of each parameter.
   std::vector<std::string> command;  // With {NAME} for a parameter's value.
   bool is_shell = false;             // The command is one text, for sh.
   std::string impl;
   std::string reference;
   std::string compile;  // For sh.
   std::string filter;
-  std::vector<std::pair<std::string, std::string>> metrics;  // Names, with their labels.
-  std::vector<Objective> objectives;
+  std::vector<PrintedMetric> metrics;
+  std::vector<SweepObjective> objectives;
   std::vector<std::string> conditions;  // Expressions over parameters and metrics.
-  Value::List bounds;                   // Objects with a metric, and min, max or equals.
+  std::vector<MetricBound> bounds;
   std::optional<int64_t> max_trials;
   bool is_random = false;
   int64_t seed = 0;
@@ -46,8 +64,5 @@ struct SweepPlan {
   int64_t parallel = 0;
   std::optional<int64_t> timeout_seconds;
 };
-
-// With each {NAME} of `values` replaced, quoted if it is for a shell. Other braces stay.
-std::string Substitute(std::string_view text, const Value& values, bool for_shell);
 
 }  // namespace kw

@@ -1,387 +1,318 @@
+// A sweep makes a pending trial of each configuration, and narrows them down in steps:
+//
+//   1. A constraint on parameters alone drops a trial at once.
+//   2. The --compile command runs on this machine, and drops those whose kernels are no good.
+//   3. The rest run on the target, once for each repeat.
+//   4. Each trial gets the medians of its repeats, and is rejected if those break a constraint.
+//   5. Those that are left are ranked.
+//
+// Only the jobs of steps 2 and 3 are kept as they end. A resumed sweep works out the rest again, so
+// it may have other constraints and objectives.
 #include "eval/sweep/sweep.h"
 
 #include <algorithm>
-#include <map>
 
-#include "analysis/analyze.h"
 #include "eval/command_job.h"
-#include "eval/sweep/printed_metric.h"
+#include "eval/keyed_list.h"
+#include "eval/sweep/constraints.h"
+#include "eval/sweep/metric_table.h"
 #include "eval/sweep/ranking.h"
-#include "eval/timing.h"
+#include "eval/sweep/trial_commands.h"
 #include "support/files.h"
-#include "support/hash.h"
-#include "support/interrupt.h"
 #include "support/objects.h"
 #include "support/task_pool.h"
 #include "support/text.h"
-#include "targets/shell.h"
 
 namespace kw {
 namespace {
 
-using Object = Value::Object;
+Status CheckPlan(const SweepPlan& plan) {
+  const bool is_of_command = !plan.command.empty() && plan.impl.empty() && plan.reference.empty();
+  const bool is_of_eval = plan.command.empty() && !plan.impl.empty() && !plan.reference.empty();
+  if (!is_of_command && !is_of_eval)
+    return FailUsage("give a command after --, or else --impl and --reference");
+  if (!plan.filter.empty() && plan.compile.empty())
+    return FailUsage("--filter needs --compile, a command that only compiles");
+  return {};
+}
 
-constexpr int64_t kUsualTimeoutSeconds = 300;
+Result<std::optional<Condition>> KernelFilterOf(const SweepPlan& plan) {
+  if (plan.filter.empty()) return std::nullopt;
+  KW_TRY(Condition filter, Condition::Compile("--filter", plan.filter, /*for_diff=*/false));
+  if (!filter.AppliesTo<Kernel>())
+    return FailUsage("--filter can name only the fields of compiled kernels here");
+  return filter;
+}
 
-// That keeps what was printed, and drops the noise of converting a unit or averaging two figures.
-Value ToFifteenDigits(double figure) { return TypedValue(Format("{:.15g}", figure)); }
+SweepObjective DefaultObjective(const SweepPlan& plan) {
+  if (plan.has_candidate())
+    return {.metric = "speedup", .direction = ObjectiveDirection::kMaximize};
+  return {.metric = plan.metrics.empty() ? "seconds" : plan.metrics.front().name,
+          .direction = ObjectiveDirection::kMinimize};
+}
 
-// Why the kernels in `folder` are not worth running; empty if they are. Unknown drops nothing.
-Result<std::string> WhyDropped(const std::string& folder, const std::optional<Condition>& filter) {
-  AnalyzeRequest analysis{.paths = {folder}};
-  analysis.query.deep = filter.has_value();
-  KW_TRY(const Report report, Exists(folder) ? Analyze(analysis) : Report());
-  if (report.kernels.empty()) return Fail("it left no kernel under {{OUT}} or in Triton's cache");
-  for (const auto& kernel : report.kernels) {
-    if (std::ranges::find(kernel->findings, "cannot_launch", &Finding::id) !=
-        kernel->findings.end())
-      return Format("{} cannot launch", kernel->kernel_name);
-    if (!filter || filter->Test(Subject<Kernel>{kernel.get()}) != false) continue;
-    Object values;
-    for (const Field<Kernel>* field : FieldsIn<Kernel>(filter->Fields()))
-      values.push_back({std::string(field->name), field->Get(*kernel)});
-    return Format("{} has {}", kernel->kernel_name, PlainText(values));
+// An objective that nothing else names is taken to be printed under its own name.
+void AddObjectivesToMetrics(SweepPlan& plan) {
+  for (const SweepObjective& objective : plan.objectives) {
+    const std::string& name = objective.metric;
+    const bool is_parameter = ItemAt(plan.space, name) != nullptr;
+    const bool is_metric =
+        name == "seconds" ||
+        std::ranges::find(plan.metrics, name, &PrintedMetric::name) != plan.metrics.end();
+    if (!is_parameter && !is_metric) plan.metrics.push_back({.name = name, .label = name});
   }
-  return "";
+}
+
+std::vector<std::string> MetricNamesOf(const SweepPlan& plan) {
+  if (plan.has_candidate()) return {"speedup", "runtime_ms"};
+  std::vector<std::string> names(plan.metrics.size());
+  std::ranges::transform(plan.metrics, names.begin(), &PrintedMetric::name);
+  if (std::ranges::find(names, "seconds") == names.end()) names.emplace_back("seconds");
+  return names;
+}
+
+std::string SubjectOf(const SweepPlan& plan) {
+  if (!plan.name.empty()) return plan.name;
+  return plan.has_candidate() ? plan.impl : Join(plan.command, " ");
 }
 
 class Sweeper {
  public:
   Sweeper(SweepRequest request, const Watcher& watcher)
-      : request_(std::move(request)), plan_(request_.plan), watcher_(watcher) {}
+      : request_(std::move(request)),
+        plan_(request_.plan),
+        watcher_(watcher),
+        metrics_(plan_, MetricNamesOf(plan_)) {}
 
   Result<SweepOutcome> Go() {
-    KW_CHECK(Prepare());
+    KW_TRY(kernel_filter_, KernelFilterOf(plan_));
+    KW_TRY(constraints_, Constraints::Of(plan_, metrics_.names()));
+    KW_CHECK(MakeTrials());
+    if (!plan_.has_candidate()) WarnOfUnusedParameters();
+
     KW_TRY(const std::unique_ptr<Session> session, Session::Open(request_.target, watcher_.notify));
-    request_.run.target = session->target().name;
-    request_.run.subject =
-        plan_.name.empty() ? (is_eval() ? plan_.impl : Join(plan_.command, " ")) : plan_.name;
-    request_.run.identity += JsonText(Value::List{AbsolutePath(plan_.folder + "/."), plan_.command,
-                                                  plan_.impl, plan_.reference}) +
-                             CanonicalPath(".");
-    KW_TRY(const Payload files, CommandFiles(session->target()));
-    KW_CHECK(MakeJobs(session->target(), files));
-    KW_TRY(Run run, Run::Begin(request_.run));
-    if (!is_eval()) {
-      KW_TRY(const Object sources, run.KeepSources(files));
-      KW_CHECK(run.Conclude({{"sources", sources}}));
-    }
+    const Target& target = session->target();
+    KW_TRY(const Payload files, CommandFiles(target));
+    KW_CHECK(MakeJobs(target, files));
+    KW_TRY(Run run, BeginRun(target, files));
+
     Status status = plan_.compile.empty() ? Status() : DropBeforeRunning(run);
     if (status) status = RunTrials(*session, run);
-    Object report = Merged(
-        {{"name", request_.run.subject}, {"run_id", run.id()}, {"target", request_.run.target}},
-        WithUnits(RankTrials(trials_, plan_.objectives)));
-    const Value whole = report;
-    const Status kept = run.Conclude({{"complete", status && whole["summary"]["error"] == 0},
-                                      {"device", device_},
-                                      {"summary", whole["summary"]},
-                                      {"report", report}});
-    if (status) status = kept;
-    if (status) status = comparable_;
-    return SweepOutcome{std::move(report), status};
+
+    SweepReport report = RankTrials(std::move(trials_), plan_.objectives);
+    report.name = SubjectOf(plan_);
+    report.run_id = run.id();
+    report.target = target.name;
+    metrics_.DescribeUnits(report);
+
+    const Status saved = SaveEnd(report, /*has_run_all=*/status.has_value(), run);
+    if (status) status = saved;
+    if (status) status = units_chosen_;
+    return SweepOutcome{.report = std::move(report), .status = status};
   }
 
  private:
-  bool is_eval() const { return !plan_.impl.empty(); }
-
-  Status Prepare() {
-    if (is_eval() == !plan_.command.empty() || is_eval() == plan_.reference.empty())
-      return FailUsage("give a command after --, or else --impl and --reference");
-    if (!plan_.filter.empty() && plan_.compile.empty())
-      return FailUsage("--filter needs --compile, a command that only compiles");
-    if (!plan_.filter.empty()) {
-      KW_TRY(filter_, Condition::Compile("--filter", plan_.filter, /*for_diff=*/false));
-      if (!filter_->AppliesTo<Kernel>())
-        return FailUsage("--filter can name only the fields of compiled kernels here");
-    }
-    metrics_ =
-        is_eval() ? std::vector<std::string>{"speedup", "runtime_ms"} : std::vector<std::string>();
-    if (plan_.objectives.empty())
-      plan_.objectives.push_back(
-          {is_eval() ? "speedup"
-                     : (plan_.metrics.empty() ? "seconds" : plan_.metrics.front().first),
-           is_eval()});
-    if (!is_eval()) NameCommandMetrics();
-    KW_TRY(constraints_, Constraints::Of(plan_, metrics_));
-    KW_TRY(std::vector<Object> configurations, plan_.Configurations());
-    for (const auto& [name, values] : is_eval() ? Object() : plan_.space) {
-      if (!Contains(Join(plan_.command, " ") + plan_.compile, '{' + name + '}'))
-        watcher_.notify(
-            Format("the command has no {{{0}}}, so it can see {0} only in its environment", name));
-    }
-    for (Object& parameters : configurations) {
-      const std::string broken = constraints_.Broken(parameters, /*has_run=*/false);
-      trials_.push_back({std::move(parameters), broken.empty() ? "pending" : "dropped",
-                         broken.empty() ? "" : "it breaks " + broken});
+  Status MakeTrials() {
+    KW_TRY(std::vector<Value::Object> configurations, plan_.Configurations());
+    trials_.reserve(configurations.size());
+    for (Value::Object& parameters : configurations) {
+      SweepTrial trial{.parameters = std::move(parameters)};
+      const std::string broken = constraints_.Broken(trial, /*has_run=*/false);
+      if (!broken.empty()) {
+        trial.status = TrialStatus::kDropped;
+        trial.message = "it breaks " + broken;
+      }
+      trials_.push_back(std::move(trial));
     }
     return {};
   }
 
-  // An objective that nothing else names is taken to be printed under its own name.
-  void NameCommandMetrics() {
-    for (const Objective& objective : plan_.objectives) {
-      const bool is_known =
-          objective.metric == "seconds" || !Value(plan_.space)[objective.metric].is_null() ||
-          std::ranges::any_of(plan_.metrics,
-                              [&](const auto& metric) { return metric.first == objective.metric; });
-      if (!is_known) plan_.metrics.emplace_back(objective.metric, objective.metric);
+  void WarnOfUnusedParameters() const {
+    const std::string commands = Join(plan_.command, " ") + plan_.compile;
+    for (const auto& [name, values] : plan_.space) {
+      if (Contains(commands, '{' + name + '}')) continue;
+      watcher_.notify(
+          Format("the command has no {{{0}}}, so it can see {0} only in its environment", name));
     }
-    for (const auto& [name, label] : plan_.metrics) metrics_.push_back(name);
-    if (std::ranges::find(metrics_, "seconds") == metrics_.end()) metrics_.emplace_back("seconds");
   }
 
-  // Where nothing has to be sent they are only for the record, so any size will do.
   Result<Payload> CommandFiles(const Target& target) const {
-    if (is_eval()) return Payload();
+    if (plan_.has_candidate()) return Payload();
     Result<Payload> files = FilesOfCommand(plan_.command, plan_.folder, request_.sent);
-    return files || files.error().is_usage() || !target.sees_our_files() ? files : Payload();
+    // Where nothing has to be sent they are only for the record, so too many are no failure.
+    if (!files && !files.error().is_usage() && target.sees_our_files()) return Payload();
+    return files;
   }
 
-  static Value::Member Variables(const Trial& trial) {
-    Object texts;
-    for (const auto& [name, value] : trial.parameters) texts.push_back({name, PythonText(value)});
-    return {"variables", std::move(texts)};
-  }
-
-  // A command's key leaves out its files, since it may build some of them itself.
   Status MakeJobs(const Target& target, const Payload& files) {
     request_.settings.timeout_seconds = plan_.timeout_seconds;
     request_.settings = SettingsFor(request_.settings, target);
     const auto cache = std::make_shared<Payload::Cache>();
-    for (const Trial& trial : trials_) {
-      if (is_eval()) {
-        KW_TRY(evals_.emplace_back(), EvalJob::Make({plan_.impl, plan_.reference, trial.parameters},
-                                                    request_.settings, cache));
-        jobs_.push_back(evals_.back().job);
+    for (const SweepTrial& trial : trials_) {
+      if (!plan_.has_candidate()) {
+        jobs_.push_back(TrialJob(plan_, trial.parameters, files, target));
         continue;
       }
-      std::vector<std::string> words =
-          plan_.is_shell ? std::vector<std::string>{"sh", "-c"} : std::vector<std::string>();
-      for (const std::string& word : plan_.command)
-        words.push_back(Substitute(word, trial.parameters, plan_.is_shell));
-      Job job = CommandJob(words, plan_.folder, files, target,
-                           plan_.timeout_seconds.value_or(kUsualTimeoutSeconds));
-      job.request.push_back(Variables(trial));
-      Value::List identity{words, trial.parameters};
-      for (const auto& [name, label] : plan_.metrics)
-        identity.emplace_back(Format("{}={}", name, label));
-      job.key = Hash64(JsonText(identity));
-      jobs_.push_back(std::move(job));
+      const Pairing pairing{
+          .impl = plan_.impl, .reference = plan_.reference, .constants = trial.parameters.object()};
+      KW_TRY(EvalJob eval, EvalJob::Make(pairing, request_.settings, cache));
+      jobs_.push_back(eval.job);
+      evals_.push_back(std::move(eval));
     }
     return {};
+  }
+
+  Result<Run> BeginRun(const Target& target, const Payload& files) const {
+    RunPlan run_plan = request_.run;
+    run_plan.target = target.name;
+    run_plan.subject = SubjectOf(plan_);
+    const Value::List what_runs{AbsolutePath(plan_.folder + "/."), plan_.command, plan_.impl,
+                                plan_.reference};
+    run_plan.identity += JsonText(what_runs) + CanonicalPath(".");
+    KW_TRY(Run run, Run::Begin(run_plan));
+    if (plan_.has_candidate()) return run;  // Each evaluation keeps its own sources.
+    KW_TRY(run.file().sweep.sources, run.KeepSources(files));
+    KW_CHECK(run.Save());
+    return run;
+  }
+
+  std::vector<size_t> PendingTrials() const {
+    std::vector<size_t> pending;
+    for (size_t trial = 0; trial < trials_.size(); ++trial) {
+      if (trials_[trial].status == TrialStatus::kPending) pending.push_back(trial);
+    }
+    return pending;
   }
 
   Status DropBeforeRunning(Run& run) {
     KW_TRY(const std::unique_ptr<Session> here,
            Session::Open({.target = "local", .python = request_.target.python}, watcher_.notify));
+    const std::vector<size_t> trial_of_job = PendingTrials();
     std::vector<Job> jobs;
-    std::vector<Trial*> compiled;
-    for (size_t i = 0; i < trials_.size(); ++i) {
-      if (trials_[i].status != "pending") continue;
-      const std::string command =
-          Substitute(plan_.compile, trials_[i].parameters, /*for_shell=*/true);
-      const std::string script =
-          Format("export TRITON_CACHE_DIR=\"$KERNWRIGHT_OUT/triton\"; {}", WithOutFolder(command));
-      Job job = CommandJob({"sh", "-c", script}, plan_.folder, {}, here->target(),
-                           plan_.timeout_seconds.value_or(kUsualTimeoutSeconds));
+    jobs.reserve(trial_of_job.size());
+    for (const size_t trial : trial_of_job)
       jobs.push_back(
-          {Hash64(script + plan_.filter + jobs_[i].key),
-           Merged(std::move(job.request), {{"needs_gpu", false}, Variables(trials_[i])})});
-      compiled.push_back(&trials_[i]);
-    }
-    const auto conclude = [&](size_t job, const Value::List& events) {
-      const CommandEnd end = CommandEnd::Of(events);
+          CompileJob(plan_, trials_[trial].parameters, jobs_[trial].key, here->target()));
+
+    const auto conclude = [&](size_t job, const JobEvents& events) {
       const std::string folder = run.ArtifactFolder(jobs[job].key);
-      const Result<std::string> why = end.status == "success"
-                                          ? WhyDropped(folder, filter_)
-                                          : "it does not compile: " + end.message;
+      SweepJobResult result{.stage = SweepStage::kCompile,
+                            .parameters = trials_[trial_of_job[job]].parameters,
+                            .compile = CheckCompiled(events, folder, kernel_filter_)};
       RemoveAll(folder);
-      return Object{
-          {"stage", "compile"},
-          {"parameters", compiled[job]->parameters},
-          {"status",
-           !why || end.status == "error" ? "error" : (why->empty() ? "success" : "dropped")},
-          {"message", why ? *why : "--compile: " + why.error().message}};
+      return result;
     };
-    Watcher quiet = watcher_;
-    quiet.result = [](const Value&) {};
-    quiet.notify = [](std::string_view) {};
-    quiet.progress = [&](size_t done, size_t total, std::string_view) {
+    Watcher quiet;
+    quiet.progress = [&](size_t done, size_t total, std::string_view /*doing*/) {
       watcher_.progress(done, total, "compiling");
     };
     const KeptJobs kept = RunAndKeep(*here, run, jobs, AvailableCores(), conclude, quiet);
-    for (size_t i = 0; i < jobs.size(); ++i) {
-      if (const Value& result = kept.results[i]; !result.is_null() && result["status"] != "success")
-        std::tie(compiled[i]->status, compiled[i]->message) =
-            std::pair(result["status"].text(), result["message"].text());
+
+    for (size_t job = 0; job < jobs.size(); ++job) {
+      const auto* result = kept.ResultOf<SweepJobResult>(job);
+      if (result == nullptr || result->status() == TrialStatus::kSuccess) continue;
+      SweepTrial& trial = trials_[trial_of_job[job]];
+      trial.status = result->status();
+      trial.message = result->message();
     }
     return kept.status;
   }
 
-  static std::string WithOutFolder(std::string_view command) {
-    return Replaced(command, "{OUT}", "\"$KERNWRIGHT_OUT\"");
-  }
-
-  Object ConcludeCommand(const Value::List& events) const {
-    CommandEnd end = CommandEnd::Of(events);
-    Object metrics{{"seconds", end.seconds}};
-    Object units;
-    for (const auto& [name, label] : plan_.metrics) {
-      const std::optional<Quantity> found = FindMetric(end.output, label);
-      if (found) SetMember(metrics, name, found->value);
-      if (found && !found->unit.empty()) SetMember(units, name, found->unit);
-      if (!found && name != "seconds" && end.status == "success")
-        std::tie(end.status, end.message) = std::pair(
-            "failure", Format("it printed no plain number after '{0}', as in {0}=1.5", label));
-    }
-    constexpr size_t kKeptBytes = 2000;
-    return {{"status", end.status},
-            {"message", TextOrNull(end.message)},
-            {"metrics", std::move(metrics)},
-            {"units", std::move(units)},
-            {"device", Object{{"host", end.host}}},
-            {"output_tail",
-             Trim(std::string_view(end.output)
-                      .substr(end.output.size() - std::min(end.output.size(), kKeptBytes)))}};
-  }
-
-  // Each round of repeats goes through every configuration, so that drift favours none.
   Status RunTrials(Session& session, Run& run) {
+    // Each round of repeats goes through every configuration, so that drift favours none.
+    const std::vector<size_t> pending = PendingTrials();
     std::vector<Job> jobs;
-    std::vector<size_t> owners;
+    std::vector<size_t> trial_of_job;
     for (int64_t repeat = 0; repeat < plan_.repeats; ++repeat) {
-      for (size_t i = 0; i < trials_.size(); ++i) {
-        if (trials_[i].status != "pending") continue;
-        jobs.push_back(jobs_[i]);
+      for (const size_t trial : pending) {
+        jobs.push_back(jobs_[trial]);
         if (repeat > 0) jobs.back().key += Format("r{}", repeat);
-        owners.push_back(i);
+        trial_of_job.push_back(trial);
       }
     }
-    const auto conclude = [&](size_t job, const Value::List& events) {
-      const Object lead{{"stage", "run"}, {"parameters", trials_[owners[job]].parameters}};
-      if (!is_eval()) return Merged(lead, ConcludeCommand(events));
-      EvalJob own = evals_[owners[job]];
-      own.job.key = jobs[job].key;
-      const Value verdict = ConcludeEval(own, request_.settings, session.target(), run, events);
-      return Merged(Merged(lead, verdict.object()),
-                    {{"message", verdict["error"]["message"]},
-                     {"metrics", Object{{"speedup", verdict["speedup"]},
-                                        {"runtime_ms", verdict["runtime_ms"]}}}});
+
+    const auto conclude = [&](size_t job, const JobEvents& events) {
+      const size_t trial = trial_of_job[job];
+      SweepJobResult result{.stage = SweepStage::kRun, .parameters = trials_[trial].parameters};
+      if (plan_.has_candidate())
+        result.candidate = MeasureCandidate(trial, jobs[job].key, session.target(), run, events);
+      else
+        result.command = MeasureCommand(plan_, events);
+      return result;
     };
     const KeptJobs kept = RunAndKeep(session, run, jobs, plan_.parallel, conclude, watcher_);
-    std::map<size_t, std::vector<const Value*>> repeats;
-    for (size_t i = 0; i < jobs.size(); ++i) repeats[owners[i]].push_back(&kept.results[i]);
-    ChooseUnits(repeats);
-    for (const auto& [trial, results] : repeats) Combine(results, trials_[trial]);
+
+    std::vector<TrialRepeats> repeats(trials_.size());
+    for (size_t job = 0; job < jobs.size(); ++job)
+      repeats[trial_of_job[job]].push_back(kept.ResultOf<SweepJobResult>(job));
+    units_chosen_ = metrics_.ChooseUnits(repeats, constraints_);
+    for (const size_t trial : pending) Settle(repeats[trial], trials_[trial]);
     return kept.status;
   }
 
-  std::optional<Quantity> FigureOf(const Value& result, const std::string& name) const {
-    const std::optional<double> value = result["metrics"][name].number();
-    if (!value) return std::nullopt;
-    // A resumed run may be from a release that kept no units, and only the end of the output.
-    for (const auto& [metric, label] : plan_.metrics) {
-      if (metric != name || !result["units"].is_null()) continue;
-      if (auto printed = FindMetric(result["output_tail"].text(), label)) return printed;
-    }
-    return Quantity{*value, std::string(result["units"][name].text())};
+  CandidateMeasurement MeasureCandidate(size_t trial, const std::string& key, const Target& target,
+                                        const Run& run, const JobEvents& events) const {
+    EvalJob repeat = evals_[trial];
+    repeat.job.key = key;  // Each repeat has artifacts of its own.
+    CandidateMeasurement measured{.evaluation =
+                                      ConcludeEval(repeat, request_.settings, target, run, events)};
+    const Evaluation& evaluation = measured.evaluation;
+    if (evaluation.error) measured.message = evaluation.error->message;
+    measured.metrics = {{"speedup", evaluation.timing.speedup},
+                        {"runtime_ms", evaluation.timing.runtime_ms}};
+    return measured;
   }
 
-  // A constraint's bare number means nothing in a unit that depends on which trial came first.
-  Result<MetricUnit> UnitFor(const std::string& name, const std::vector<Quantity>& figures) const {
-    KW_TRY(MetricUnit unit, MetricUnit::For(name, figures));
-    if (!unit.converts() || unit.is_in_metric_name() || !constraints_.Mention(name)) return unit;
-    const std::string advice =
-        IsUnitOfTime(unit.name())
-            ? Format("name the metric with its unit, as in --metric {0}_ms={0}", name)
-            : "print it in one unit";
-    return Fail(
-        "{} was printed in several units, and its constraint does not say which it means; {}", name,
-        advice);
-  }
-
-  void ChooseUnits(const std::map<size_t, std::vector<const Value*>>& repeats) {
-    for (const std::string& name : metrics_) {
-      std::vector<Quantity> figures;
-      for (const auto& [trial, results] : repeats) {
-        for (const Value* result : results) {
-          const std::optional<Quantity> figure = FigureOf(*result, name);
-          if (figure && (*result)["status"] == "success") figures.push_back(*figure);
-        }
-      }
-      const Result<MetricUnit> unit = UnitFor(name, figures);
-      if (unit)
-        units_.emplace(name, *unit);
-      else if (comparable_)
-        comparable_ = tl::unexpected(unit.error());
-    }
-  }
-
-  // Adds `units`, and a note for each metric whose figures were converted.
-  Object WithUnits(Object report) const {
-    Object units;
-    std::vector<std::string> notes = TextsOf(Value(report)["notes"]);
-    for (const auto& [metric, unit] : units_) {
-      units.push_back({metric, TextOrNull(unit.name())});
-      if (!unit.converts()) continue;
-      const std::string target = unit.name().empty() ? "plain numbers" : unit.name();
-      notes.push_back(Format("The figures of {} were converted to {}.", metric, target));
-    }
-    return Merged(std::move(report), {{"notes", notes}, {"units", std::move(units)}});
-  }
-
-  void Combine(const std::vector<const Value*>& results, Trial& trial) {
-    for (const Value* result : results) {
-      if (result->is_null()) return;
-      if (device_.is_null()) device_ = (*result)["device"];
-      if ((*result)["status"] == "success") continue;
-      std::tie(trial.status, trial.message) =
-          std::pair((*result)["status"].text(), (*result)["message"].text());
+  // The first repeat that did not succeed decides. If it was never run, the trial stays pending.
+  void Settle(const TrialRepeats& repeats, SweepTrial& trial) {
+    for (const SweepJobResult* result : repeats) {
+      if (result == nullptr) return;
+      if (!device_) device_ = result->device();
+      if (result->status() == TrialStatus::kSuccess) continue;
+      trial.status = result->status();
+      trial.message = result->message();
       return;
     }
-    if (!comparable_) {
-      trial.status = "error";
-      trial.message = comparable_.error().message;
+    if (!units_chosen_) {
+      trial.status = TrialStatus::kError;
+      trial.message = units_chosen_.error().message;
       return;
     }
-    for (const std::string& name : metrics_) {
-      std::vector<double> figures;
-      for (const Value* result : results) {
-        if (const std::optional<Quantity> figure = FigureOf(*result, name))
-          figures.push_back(units_.at(name).ValueOf(*figure));
-      }
-      if (figures.empty()) continue;
-      trial.metrics.push_back({name, ToFifteenDigits(Median(figures))});
-      if (figures.size() > 1)
-        trial.ranges.push_back({name, Value::List{ToFifteenDigits(Quantile(figures, 0)),
-                                                  ToFifteenDigits(Quantile(figures, 1))}});
-      else if (is_eval() && name == "speedup")
-        trial.ranges.push_back(
-            {name, Value::List{(*results[0])["speedup_low"], (*results[0])["speedup_high"]}});
-    }
-    const std::string broken =
-        constraints_.Broken(Merged(trial.parameters, trial.metrics), /*has_run=*/true);
-    std::tie(trial.status, trial.message) = std::pair(broken.empty() ? "success" : "rejected",
-                                                      broken.empty() ? "" : "it breaks " + broken);
+    metrics_.Fill(repeats, trial);
+    const std::string broken = constraints_.Broken(trial, /*has_run=*/true);
+    trial.status = broken.empty() ? TrialStatus::kSuccess : TrialStatus::kRejected;
+    if (!broken.empty()) trial.message = "it breaks " + broken;
+  }
+
+  Status SaveEnd(const SweepReport& report, bool has_run_all, Run& run) const {
+    RunFile& file = run.file();
+    file.header.complete = has_run_all && report.summary.error == 0;
+    file.sweep.end = RunEnd{.device = device_};
+    file.sweep.summary = report.summary;
+    file.sweep.report = report;
+    return run.Save();
   }
 
   SweepRequest request_;
-  SweepPlan& plan_;
+  const SweepPlan& plan_;
   const Watcher& watcher_;
-  std::optional<Condition> filter_;
-  std::vector<std::string> metrics_;
+  MetricTable metrics_;
+  std::optional<Condition> kernel_filter_;
   Constraints constraints_;
-  std::vector<Trial> trials_;
+  std::vector<SweepTrial> trials_;
   std::vector<Job> jobs_;       // One for each trial,
   std::vector<EvalJob> evals_;  // and so is this, for a candidate.
-  Value device_;
-  std::map<std::string, MetricUnit> units_;
-  Status comparable_;  // Fails if a metric has no one unit.
+  std::optional<JobDevice> device_;
+  Status units_chosen_;  // Fails if a metric has no one unit.
 };
 
 }  // namespace
 
 Result<SweepOutcome> Sweep(SweepRequest request, const Watcher& watcher) {
+  SweepPlan& plan = request.plan;
+  KW_CHECK(CheckPlan(plan));
+  if (plan.objectives.empty()) plan.objectives.push_back(DefaultObjective(plan));
+  if (!plan.has_candidate()) AddObjectivesToMetrics(plan);
   return Sweeper(std::move(request), watcher).Go();
 }
 

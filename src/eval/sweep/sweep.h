@@ -14,7 +14,7 @@ struct SweepRequest {
 };
 
 struct SweepOutcome {
-  Value::Object report;
+  SweepReport report;
   Status status;  // A failure here leaves the report of what was finished.
 };
 
