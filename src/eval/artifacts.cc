@@ -2,21 +2,44 @@
 
 #include "analysis/analyze.h"
 #include "support/files.h"
-#include "support/text.h"
 
 namespace kw {
 namespace {
 
-// Without unknown values, long details, or the nested records that the caller chooses to add.
+// A field that has an entry for each wait or instruction is too long to keep.
+bool IsKept(const FieldInfo& field) { return field.depth <= Depth::kFlow; }
+
 template <HasFields Record>
 Value::Object KnownFields(const Record& record) {
   Value::Object object;
   for (const Field<Record>& field : Record::Fields().fields) {
-    if (field.depth > Depth::kFlow || IsOneOf(field.name, {"findings", "kernels"})) continue;
+    if (!IsKept(field)) continue;
     Value value = field.Get(record);
     if (!value.is_null()) object.push_back({std::string(field.name), std::move(value)});
   }
   return object;
+}
+
+// Describes what KnownFields gives.
+RecordInfo KnownFieldsInfo(std::string_view name, const RecordInfo& whole) {
+  RecordInfo info{.name = name, .key = whole.key};
+  for (FieldInfo field : whole.fields) {
+    field.presence = Presence::kWhenKnown;
+    if (IsKept(field)) info.Add(field);
+  }
+  return info;
+}
+
+const RecordInfo& KeptTimedKernelInfo() {
+  static const RecordInfo kInfo = KnownFieldsInfo("KeptTimedKernel", InfoOf<TimedKernel>());
+  return kInfo;
+}
+
+RecordInfo WithTable(RecordInfo record, FieldInfo table, RecordGetter rows) {
+  table.type = FieldType::kList;
+  table.shape = {.item_type = FieldType::kObject, .record = rows};
+  record.Add(table);
+  return record;
 }
 
 KeptKernel Keep(const Kernel& kernel) {
@@ -38,8 +61,24 @@ KeptTimeline Keep(const Timeline& timeline) {
 
 }  // namespace
 
-const RecordInfo& KeptKernelInfo() { return InfoOf<Kernel>(); }
-const RecordInfo& KeptTimelineInfo() { return InfoOf<Timeline>(); }
+const RecordInfo& KeptKernelInfo() {
+  static const RecordInfo kInfo = WithTable(KnownFieldsInfo("KeptKernel", InfoOf<Kernel>()),
+                                            {.name = "findings",
+                                             .origin = Origin::kDerived,
+                                             .description = "What `analyze` finds in its code."},
+                                            InfoOf<Finding>);
+  return kInfo;
+}
+
+const RecordInfo& KeptTimelineInfo() {
+  static const RecordInfo kInfo =
+      WithTable(KnownFieldsInfo("KeptTimeline", InfoOf<Timeline>()),
+                {.name = "kernels",
+                 .origin = Origin::kMeasured,
+                 .description = "Each kernel of the trace, with all of its launches together."},
+                KeptTimedKernelInfo);
+  return kInfo;
+}
 
 bool ReadKept(const Value& printed, KeptKernel& kernel) {
   kernel.printed = printed;

@@ -2,7 +2,7 @@
 //
 // A result is kept for good, and later releases change the fields of kernels and timelines. So it
 // holds each as it was printed, and prints that again. Beside it are the few members that views
-// need. The tables of Kernel and Timeline describe the fields.
+// need. Its fields are described by the tables of Kernel, Timeline and TimedKernel.
 #pragma once
 
 #include <string>
