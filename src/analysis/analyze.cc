@@ -5,7 +5,7 @@
 
 #include "analysis/called_functions.h"
 #include "analysis/join.h"
-#include "timeline/findings.h"
+#include "timeline/ranks.h"
 
 namespace kw {
 namespace {
@@ -86,7 +86,7 @@ Status CheckFieldsApply(const AnalyzeRequest& request, const Report& report) {
 
 Result<Report> Analyze(const AnalyzeRequest& request) {
   const Query& query = request.query;
-  Depth depth = Depth::kCounts;
+  Depth depth = request.least_depth;
   for (const AnyField* field : request.shown_fields) depth = std::max(depth, field->info->depth);
   for (const SortKey& key : request.sort) depth = std::max(depth, key.field->info->depth);
   Scanner scanner = query.MakeScanner(depth);
@@ -96,8 +96,9 @@ Result<Report> Analyze(const AnalyzeRequest& request) {
   report.jobs = CompareRanks(report.timelines);
 
   const bool is_joined = !report.launches.empty() || !report.timelines.empty();
-  const Depth single_depth =
-      request.listing || request.listing_up_to > 0 ? Depth::kListing : Depth::kDetail;
+  const bool wants_listing =
+      request.listing || request.listing_up_to > 0 || request.least_depth == Depth::kListing;
+  const Depth single_depth = wants_listing ? Depth::kListing : Depth::kDetail;
   if (!SelectCalledFunctions(query, scanner, single_depth, report)) {
     if (Status narrowed = query.Narrow(report); !narrowed && report.problems.empty())
       return tl::unexpected(narrowed.error());
@@ -128,7 +129,7 @@ Result<Report> Analyze(const AnalyzeRequest& request) {
   if (!is_single &&
       (request.listing || kernels.size() <= std::max<size_t>(request.listing_up_to, 1)))
     DeepenAll(scanner, single_depth, report);
-  LocateHotSpots(report.launches, query.deep);
+  LocateHotSpots(report.launches, query.deep || request.locates_all_hot_spots);
   return report;
 }
 

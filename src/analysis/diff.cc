@@ -96,7 +96,7 @@ void CompareKernels(KernelPair& pair) {
         "with this one.";
   WithholdVerdictsOnPartialFigures(pair);
   // Findings can be compared only if the same rules were tried on both.
-  if (old.loops.is_null() == current.loops.is_null()) {
+  if (old.loops.has_value() == current.loops.has_value()) {
     pair.new_findings = FindingsSurelyOnlyIn(current, old);
     pair.resolved_findings = FindingsSurelyOnlyIn(old, current);
   }
@@ -135,11 +135,11 @@ using RecordOf = std::remove_cvref_t<decltype(*Pair::old)>;
 
 template <typename Pair>
 Subject<RecordOf<Pair>> SubjectOf(const Pair& pair) {
-  return {pair.current, pair.old, NameOf(pair.change)};
+  return {pair.current, pair.old, pair.change};
 }
 
 Subject<Kernel> SubjectOf(const KernelPair& pair) {
-  return {pair.current, pair.old, NameOf(pair.change), IsSameKernel(pair)};
+  return {pair.current, pair.old, pair.change, IsSameKernel(pair)};
 }
 
 std::string_view KindOf(const Report& report) {
@@ -255,7 +255,7 @@ class Differ {
   void Conclude(std::vector<Pair>& pairs) {
     const bool is_gated = query_.fail_on && query_.fail_on->AppliesTo<RecordOf<Pair>>();
     for (const Pair& pair : pairs) {
-      ++report_.totals[static_cast<size_t>(pair.change)];
+      report_.totals.Add(pair.change);
       if (is_gated) query_.fail_on->Check(SubjectOf(pair), *report_.gate);
     }
     if (!request_.keep_unchanged && !request_.query.selector)

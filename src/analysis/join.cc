@@ -56,7 +56,7 @@ Recorded RecordedBy(const TimedKernel& timed, const Timeline& timeline) {
           timed.registers_per_thread,
           timed.shared_bytes,
           timeline.source_type == "kineto" && timeline.vendor == Vendor::kAmd &&
-              IsOneOf(timed.match, {"", "none"})};
+              timed.match.value_or(CodeMatch::kNone) == CodeMatch::kNone};
 }
 
 // Higher is a closer fit, and 0 cannot run there. A cubin also runs on later minor versions.
@@ -75,9 +75,9 @@ int ArchitectureFit(const Kernel& kernel, std::string_view ran_on) {
 bool Contradicts(const Kernel& kernel, const Recorded& launch) {
   if (launch.vendor && kernel.vendor && launch.vendor != kernel.vendor) return true;
   if (launch.block_size) {
-    if (IsOneOf(kernel.workgroup_size_source, {"required", "launch"}) &&
-        kernel.workgroup_size != launch.block_size)
-      return true;
+    const bool is_size_fixed = kernel.workgroup_size_source == WorkgroupSizeSource::kRequired ||
+                               kernel.workgroup_size_source == WorkgroupSizeSource::kLaunch;
+    if (is_size_fixed && kernel.workgroup_size != launch.block_size) return true;
     if (kernel.max_workgroup_size && launch.block_size > kernel.max_workgroup_size) return true;
   }
   // Nsight reports at least 16. ROCm's tools have miscounted registers, so theirs decide nothing.
@@ -140,7 +140,7 @@ class KernelIndex {
 Kernel AtLaunchSize(Kernel kernel, const Recorded& launch) {
   if (launch.block_size) {
     kernel.workgroup_size = launch.block_size;
-    kernel.workgroup_size_source = "launch";
+    kernel.workgroup_size_source = WorkgroupSizeSource::kLaunch;
   }
   if (kernel.is_nvidia() && SmNumber(launch.architecture))
     kernel.architecture = launch.architecture;
@@ -166,19 +166,22 @@ bool AreOneKernel(const Candidates& candidates) {
 
 template <typename Record>
 void SetMatch(const Candidates& candidates, const Recorded& launch, Record& record) {
-  Value::List indexes;
-  for (const Kernel* kernel : candidates) indexes.emplace_back(kernel->index);
-  record.kernel_indexes = std::move(indexes);
-  record.match = "none";
-  record.code_findings = {};
-  if (candidates.empty()) return;
-  record.match = AreOneKernel(candidates) ? "unique" : "ambiguous";
-  if (record.match == "unique")
-    record.code_findings = StoreFindings(AtLaunchSize(*candidates.front(), launch).findings);
+  std::vector<int64_t>& indexes = record.kernel_indexes.emplace();
+  indexes.reserve(candidates.size());
+  for (const Kernel* kernel : candidates) indexes.push_back(kernel->index.value_or(0));
+  record.code_findings.reset();
+  if (candidates.empty()) {
+    record.match = CodeMatch::kNone;
+  } else if (AreOneKernel(candidates)) {
+    record.match = CodeMatch::kUnique;
+    record.code_findings = AtLaunchSize(*candidates.front(), launch).findings;
+  } else {
+    record.match = CodeMatch::kAmbiguous;
+  }
 }
 
 void SetResources(const Candidates& candidates, const Recorded& launch, TimedKernel& timed) {
-  std::vector<Kernel> launched(timed.match == "unique" ? 1 : candidates.size());
+  std::vector<Kernel> launched(timed.match == CodeMatch::kUnique ? 1 : candidates.size());
   for (size_t i = 0; i < launched.size(); ++i) launched[i] = AtLaunchSize(*candidates[i], launch);
   const auto agreed = [&](const auto& get) {
     const auto first = std::invoke(get, launched.front());
@@ -224,18 +227,18 @@ void SetBottlenecks(Report& report) {
   struct Verdict {
     std::optional<Vendor> vendor;
     std::string_view architecture;
-    std::string_view bottleneck;
+    Bottleneck bottleneck;
     auto operator<=>(const Verdict&) const = default;
   };
   std::map<std::tuple<std::string, Count, Count>, std::set<Verdict>> profiled;
   for (const LaunchGroup& group : GroupLaunches(report.launches, /*by_size=*/true)) {
     const Launch& launch = *group.typical;
-    if (!launch.bottleneck.empty())
-      profiled[key_of(launch)].insert({launch.vendor, launch.architecture, launch.bottleneck});
+    if (launch.bottleneck)
+      profiled[key_of(launch)].insert({launch.vendor, launch.architecture, *launch.bottleneck});
   }
   for (const auto& timeline : report.timelines) {
     for (const auto& timed : timeline->kernels) {
-      std::set<std::string_view> bottlenecks;
+      std::set<Bottleneck> bottlenecks;
       for (const Verdict& verdict : profiled[key_of(*timed)]) {
         if ((verdict.vendor == timeline->vendor || !timeline->vendor) &&
             MayBeOneArchitecture(timed->architecture, verdict.architecture))

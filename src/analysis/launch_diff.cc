@@ -53,11 +53,20 @@ void CompareDiagnoses(LaunchPair& pair) {
                   [](const FieldChange& change) { return change.field->name == "bottleneck"; });
 }
 
-LaunchPair Compared(const LaunchGroup* old, const LaunchGroup* current, std::string_view how) {
+// Either group may be null, for a kernel that only the other side has.
+LaunchPair Compared(const LaunchGroup* old, const LaunchGroup* current,
+                    std::optional<PairedBy> how) {
   LaunchPair pair{.paired_by = how, .change = old == nullptr ? Change::kAdded : Change::kRemoved};
-  if (old != nullptr) std::tie(pair.old, pair.old_count) = std::pair(old->typical, old->count);
-  if (current != nullptr)
-    std::tie(pair.current, pair.new_count) = std::pair(current->typical, current->count);
+  if (old != nullptr) {
+    pair.old = old->typical;
+    pair.times.old_count = old->count;
+    pair.times.old_us = old->typical->duration_us;
+  }
+  if (current != nullptr) {
+    pair.current = current->typical;
+    pair.times.new_count = current->count;
+    pair.times.new_us = current->typical->duration_us;
+  }
   if (old == nullptr || current == nullptr) return pair;
   pair.fields = ChangedFields(Launch::Fields().fields, *pair.old, *pair.current);
   for (FieldChange& change : pair.fields) {
@@ -131,19 +140,19 @@ class Pairing {
         return PlainText(Value::List{key_of(launch), launch.grid_size, launch.block_size});
       };
     };
-    InOrder("name and size", with_size(name));
-    InOrder("name", name);
+    InOrder(PairedBy::kNameAndSize, with_size(name));
+    InOrder(PairedBy::kName, name);
     ByNearestSize(name);
-    InOrder("function and size", with_size(function));
-    InOrder("function", function);
+    InOrder(PairedBy::kFunctionAndSize, with_size(function));
+    InOrder(PairedBy::kFunction, function);
     ByNearestSize(function);
     if (sides_[0].size() == 1 && sides_[1].size() == 1)
-      InOrder("position", [](const Launch&) { return std::string(); });
+      InOrder(PairedBy::kPosition, [](const Launch&) { return std::string(); });
     for (const LaunchGroup& group : sides_[0]) {
-      if (!paired_.contains(&group)) pairs_.push_back(Compared(&group, nullptr, ""));
+      if (!paired_.contains(&group)) pairs_.push_back(Compared(&group, nullptr, std::nullopt));
     }
     for (const LaunchGroup& group : sides_[1]) {
-      if (!paired_.contains(&group)) pairs_.push_back(Compared(nullptr, &group, ""));
+      if (!paired_.contains(&group)) pairs_.push_back(Compared(nullptr, &group, std::nullopt));
     }
     return std::move(pairs_);
   }
@@ -161,13 +170,13 @@ class Pairing {
     return by_key;
   }
 
-  void Add(const LaunchGroup* old, const LaunchGroup* current, std::string_view how) {
+  void Add(const LaunchGroup* old, const LaunchGroup* current, PairedBy how) {
     paired_.insert({old, current});
     pairs_.push_back(Compared(old, current, how));
   }
 
   // Groups that share a key pair in order, if both sides have as many.
-  void InOrder(std::string_view how, const KeyOf& key_of) {
+  void InOrder(PairedBy how, const KeyOf& key_of) {
     for (const auto& [key, members] : Unpaired(key_of)) {
       if (members[0].size() != members[1].size()) continue;
       for (size_t i = 0; i < members[0].size(); ++i) Add(members[0][i], members[1][i], how);
@@ -188,9 +197,9 @@ class Pairing {
       for (const auto& [distance, group] : choosers) {
         const LaunchGroup* partner = candidates.TakeNearest(group);
         if (old_has_fewer)
-          Add(group, partner, "nearest size");
+          Add(group, partner, PairedBy::kNearestSize);
         else
-          Add(partner, group, "nearest size");
+          Add(partner, group, PairedBy::kNearestSize);
       }
     }
   }

@@ -49,12 +49,11 @@ void FindMatches(Tokens a, Tokens b, std::vector<std::pair<const int*, const int
 
 std::vector<std::string> MainLoopText(const Kernel& kernel) {
   std::vector<std::string> lines;
-  const Value& main_id = kernel.main_loop()["id"];
-  for (const Value& line : kernel.listing.list()) {
-    if (!kernel.InLoop(line["loop"], main_id)) continue;
-    const std::string_view text = line["text"].text();
-    const Count target = Contains(text, "branch") ? line["target"].integer() : std::nullopt;
-    lines.push_back(target ? Format("{} {:#x}", Before(text, " "), *target) : std::string(text));
+  for (const ListingLine& line : KnownItems(kernel.listing)) {
+    if (!kernel.IsInMainLoop(line.loop)) continue;
+    const bool is_branch = line.target && Contains(line.text, "branch");
+    lines.push_back(is_branch ? Format("{} {:#x}", Before(line.text, " "), *line.target)
+                              : line.text);
   }
   return lines;
 }
@@ -119,7 +118,7 @@ std::vector<AlignedLine> Align(const std::vector<std::string>& old,
 void AlignMainLoops(const Kernel& old, const Kernel& current, KernelPair& pair) {
   // Alignment takes time in proportion to the product of the lengths.
   constexpr size_t kMaxInstructions = 30000;
-  if (old.listing.is_null() || current.listing.is_null()) {
+  if (!old.listing || !current.listing) {
     pair.why_no_main_loops =
         "Comparing main loops needs AMD machine code on both sides, or JSON saved with --listing.";
     return;

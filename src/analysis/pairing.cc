@@ -81,24 +81,24 @@ class Pairer {
       return full_name(kernel, side) + '\n' + kernel.file_path.substr(side.root_length);
     };
 
-    Round("name", Rule::kOnlyIfUnique, full_name);
-    Round("path", Rule::kOnlyIfUnique, path);
-    Round("code", Rule::kInOrder, [&](const Kernel& kernel, const Side& side) {
+    Round(PairedBy::kName, Rule::kOnlyIfUnique, full_name);
+    Round(PairedBy::kPath, Rule::kOnlyIfUnique, path);
+    Round(PairedBy::kCode, Rule::kInOrder, [&](const Kernel& kernel, const Side& side) {
       return kernel.code_hash.empty() ? ""
                                       : full_name(kernel, side) + '\n' + kernel.code_hash +
                                             Configuration(kernel) + PlainText(kernel.lds_bytes());
     });
-    Round("configuration", Rule::kNearest, [&](const Kernel& kernel, const Side& side) {
+    Round(PairedBy::kConfiguration, Rule::kNearest, [&](const Kernel& kernel, const Side& side) {
       return full_name(kernel, side) + '\n' + Configuration(kernel);
     });
-    Round("similarity", Rule::kNearest, name);
+    Round(PairedBy::kSimilarity, Rule::kNearest, name);
     // A changed parameter list changes the symbol.
-    Round("name", Rule::kOnlyIfUnique, [&](const Kernel& kernel, const Side&) {
+    Round(PairedBy::kName, Rule::kOnlyIfUnique, [&](const Kernel& kernel, const Side&) {
       const std::string demangled = Demangle(kernel.kernel_name);
       return demangled.substr(0, demangled.rfind('(')) + '\n' + target(kernel);
     });
     if (old_.kernels.size() == 1 && new_.kernels.size() == 1 && !old_.paired[0])
-      Link(0, 0, "position");
+      Link(0, 0, PairedBy::kPosition);
 
     for (size_t i = 0; i < old_.kernels.size(); ++i) {
       if (!old_.paired[i]) pairs_.push_back({.old = old_.kernels[i].get()});
@@ -115,7 +115,7 @@ class Pairer {
     std::vector<size_t> current;
   };
 
-  void Link(size_t old, size_t current, std::string_view how) {
+  void Link(size_t old, size_t current, PairedBy how) {
     old_.paired[old] = true;
     new_.paired[current] = true;
     pairs_[current].old = old_.kernels[old].get();
@@ -131,12 +131,12 @@ class Pairer {
     std::ranges::sort(candidates);
     for (const auto& [distance, old, current] : candidates) {
       if (distance > kMaxDistance) break;
-      if (!old_.paired[old] && !new_.paired[current]) Link(old, current, "similarity");
+      if (!old_.paired[old] && !new_.paired[current]) Link(old, current, PairedBy::kSimilarity);
     }
   }
 
   // Kernels whose key is empty sit the round out.
-  void Round(std::string_view how, Rule rule,
+  void Round(PairedBy how, Rule rule,
              const std::function<std::string(const Kernel&, const Side&)>& key_of) {
     std::unordered_map<std::string, Group> groups;
     for (size_t i = 0; i < old_.kernels.size(); ++i) {

@@ -9,7 +9,30 @@
 namespace kw {
 namespace {
 
-// Members that this release does not know are passed over: a later one may have written them.
+// Sums of amounts up to this cannot overflow.
+constexpr int64_t kLargestAmount = int64_t{1} << 53;
+
+bool IsInRange(const Value& value) {
+  const int64_t amount = value.integer().value_or(0);
+  return amount >= 0 && amount <= kLargestAmount;
+}
+
+// For a value that its field refused: whether it is only a name that an enum lacks. Another vendor
+// cannot be passed over, because its kernels would be taken for AMD's.
+bool IsUnknownChoice(const FieldInfo& field, const Value& value) {
+  return field.type == FieldType::kText && value.is_text() && field.name != "vendor";
+}
+
+void ForgetImpossibleAmounts(Kernel& kernel) {
+  if (!kernel.called_functions) return;
+  for (CalledFunction& function : *kernel.called_functions) {
+    function.instruction_count = AsAmount(function.instruction_count);
+    function.spills = AsAmount(function.spills);
+  }
+}
+
+// Members, and values of a closed set, that this release does not know are passed over: a later one
+// may have written them.
 template <typename Record>
 Status Restore(const Value& saved, std::span<const Field<Record>> fields, std::string_view list,
                RecordList<Record>& records) {
@@ -29,12 +52,13 @@ Status Restore(const Value& saved, std::span<const Field<Record>> fields, std::s
   for (const auto& [name, value] : saved.object()) {
     const auto found = kFieldsByName.find(name);
     if (found == kFieldsByName.end() || found->second->from_value == nullptr) continue;
-    // Sums of amounts in this range cannot overflow.
-    const bool in_range =
-        value.integer().value_or(0) >= 0 && value.integer().value_or(0) <= int64_t{1} << 53;
-    if (!in_range || !found->second->Set(*record, value))
-      return Fail("{}[{}].{} is not a valid {}", list, position, name, NameOf(found->second->type));
+    const Field<Record>& field = *found->second;
+    if (IsInRange(value) && field.Set(*record, value)) continue;
+    if (!IsUnknownChoice(field, value))
+      return Fail("{}[{}].{} is not a valid {}", list, position, name, NameOf(field.type));
+    field.Set(*record, Value());
   }
+  if constexpr (std::is_same_v<Record, Kernel>) ForgetImpossibleAmounts(*record);
   records.push_back(std::move(record));
   return {};
 }

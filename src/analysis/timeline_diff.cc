@@ -18,82 +18,129 @@
 namespace kw {
 namespace {
 
-using Object = Value::Object;
-using Sides = std::array<Value, 2>;
+// One side fused an operator if it runs this many fewer kernels for each call. The categories that
+// make up the difference are listed from the second figure on.
+constexpr double kFewerKernelsInFusion = 0.25;
+constexpr double kFewestSeparateKernels = 0.1;
 
-double NumberOf(const Value& value) { return value.number().value_or(0); }
+// Null where that side has no such work.
+template <typename Work>
+struct Sides {
+  const Work* old = nullptr;
+  const Work* current = nullptr;
+};
 
-// `old` and `current` have a count and a total_us, or are null where a side has no such work.
-Value TimeChange(Object identity, const Value& old, const Value& current) {
-  const double before = NumberOf(old["total_us"]);
-  const double after = NumberOf(current["total_us"]);
-  identity.insert(
-      identity.end(),
-      {{"old_count", old["count"].integer().value_or(0)},
-       {"new_count", current["count"].integer().value_or(0)},
-       {"old_us", before},
-       {"new_us", after},
-       {"delta_us", Rounded(after - before, 3)},
-       {"ratio", before > 0 && after > 0 ? Value(Rounded(after / before, 3)) : Value()}});
-  return identity;
-}
-
-void LargestFirst(Value::List& changes) {
-  std::ranges::stable_sort(changes, std::greater(), [](const Value& change) {
-    return std::abs(NumberOf(change["delta_us"]));
-  });
-}
-
-std::map<std::string, Sides> PairBy(std::string_view key, const Value& old, const Value& current) {
-  std::map<std::string, Sides> pairs;
-  for (const Value& item : old.list()) pairs[PlainText(item[key])][0] = item;
-  for (const Value& item : current.list()) pairs[PlainText(item[key])][1] = item;
+template <typename Work>
+std::map<std::string, Sides<Work>> PairBy(std::string Work::* key, std::span<const Work> old,
+                                          std::span<const Work> current) {
+  std::map<std::string, Sides<Work>> pairs;
+  for (const Work& work : old) pairs[work.*key].old = &work;
+  for (const Work& work : current) pairs[work.*key].current = &work;
   return pairs;
 }
 
-// A side fused an operator if it does each call with fewer kernels.
-std::optional<Value> Fusion(const std::string& name, const Sides& sides) {
-  const auto per_call = [](const Value& side) {
-    return NumberOf(side["kernels"]) / NumberOf(side["calls"]);
-  };
-  for (const Value& side : sides) {
-    if (side["calls"].number() <= 0 || side["kernels"].number() <= 0) return std::nullopt;
+template <typename Work>
+TimeComparison TimesOf(const Sides<Work>& sides) {
+  const Work none;
+  const Work& old = sides.old != nullptr ? *sides.old : none;
+  const Work& current = sides.current != nullptr ? *sides.current : none;
+  return {.old_count = old.count,
+          .new_count = current.count,
+          .old_us = old.total_us,
+          .new_us = current.total_us};
+}
+
+template <typename Pair>
+void LargestFirst(std::vector<Pair>& pairs) {
+  std::ranges::stable_sort(pairs, std::greater(), [](const Pair& pair) {
+    return std::abs(pair.times.delta_us().value_or(0));
+  });
+}
+
+std::span<const OperatorPart> PartsOf(const OperatorTime* work) {
+  if (work == nullptr) return {};
+  return work->parts;
+}
+
+double PerCall(int64_t kernels, const OperatorTime& work) {
+  return static_cast<double>(kernels) / static_cast<double>(work.calls.value_or(0));
+}
+
+std::vector<SeparateKernels> KernelsFusedAway(const OperatorTime& fused,
+                                              const OperatorTime& split) {
+  std::vector<SeparateKernels> separate;
+  for (const auto& [category, parts] :
+       PairBy(&OperatorPart::category, PartsOf(&fused), PartsOf(&split))) {
+    const OperatorPart* in_fused = parts.old;
+    const OperatorPart* in_split = parts.current;
+    if (in_split == nullptr) continue;
+    double more = PerCall(in_split->kernels, split);
+    if (in_fused != nullptr) more -= PerCall(in_fused->kernels, fused);
+    if (more < kFewestSeparateKernels) continue;
+    separate.push_back({.category = category,
+                        .kernels_per_call = Rounded(more, 2),
+                        .top_kernel = in_split->top_kernel});
   }
-  if (std::abs(per_call(sides[0]) - per_call(sides[1])) < 0.25) return std::nullopt;
-  const size_t fused = per_call(sides[1]) < per_call(sides[0]) ? 1 : 0;
-  const Value& split = sides[1 - fused];
-  Value::List extra;
-  for (const auto& [category, parts] : PairBy("category", sides[fused]["parts"], split["parts"])) {
-    const double more = (NumberOf(parts[1]["kernels"]) / NumberOf(split["calls"])) -
-                        (NumberOf(parts[0]["kernels"]) / NumberOf(sides[fused]["calls"]));
-    if (more >= 0.1)
-      extra.emplace_back(Object{{"category", category},
-                                {"kernels_per_call", Rounded(more, 2)},
-                                {"top_kernel", parts[1]["top_kernel"]}});
+  return separate;
+}
+
+// If aten::linear runs a GEMM and an add on the old side and only a GEMM on the new, it is fused
+// in the new, and the old has 1 separate elementwise kernel for each call.
+std::optional<OperatorFusion> FindFusion(const Sides<OperatorTime>& sides) {
+  for (const OperatorTime* side : {sides.old, sides.current}) {
+    if (side == nullptr || !KnownAbove(side->calls, 0) || side->kernels <= 0) return std::nullopt;
   }
-  return TimeChange({{"operator", name},
-                     {"fused_in", fused == 1 ? "new" : "old"},
-                     {"old_kernels_per_call", Rounded(per_call(sides[0]), 2)},
-                     {"new_kernels_per_call", Rounded(per_call(sides[1]), 2)},
-                     {"separate_kernels", std::move(extra)}},
-                    sides[0], sides[1]);
+  const OperatorTime& old = *sides.old;
+  const OperatorTime& current = *sides.current;
+  const double old_per_call = PerCall(old.kernels, old);
+  const double new_per_call = PerCall(current.kernels, current);
+  if (std::abs(old_per_call - new_per_call) < kFewerKernelsInFusion) return std::nullopt;
+  const bool is_new_fused = new_per_call < old_per_call;
+  return OperatorFusion{.operator_name = current.name,
+                        .fused_in = is_new_fused ? DiffSide::kNew : DiffSide::kOld,
+                        .old_kernels_per_call = Rounded(old_per_call, 2),
+                        .new_kernels_per_call = Rounded(new_per_call, 2),
+                        .separate_kernels = is_new_fused ? KernelsFusedAway(current, old)
+                                                         : KernelsFusedAway(old, current),
+                        .times = TimesOf(sides)};
+}
+
+void CompareCategories(TimelinePair& pair) {
+  const auto by_category = PairBy(&CategoryTime::category, KnownItems(pair.old->categories),
+                                  KnownItems(pair.current->categories));
+  pair.categories.reserve(by_category.size());
+  for (const auto& [category, sides] : by_category)
+    pair.categories.push_back({.category = category, .times = TimesOf(sides)});
+  LargestFirst(pair.categories);
 }
 
 void CompareOperators(TimelinePair& pair) {
-  for (const auto& [name, sides] :
-       PairBy("operator", pair.old->operators, pair.current->operators)) {
-    for (const auto& [category, parts] : PairBy("category", sides[0]["parts"], sides[1]["parts"])) {
-      pair.operators.push_back(TimeChange({{"operator", name.empty() ? Value() : Value(name)},
-                                           {"category", category},
-                                           {"old_top_kernel", parts[0]["top_kernel"]},
-                                           {"new_top_kernel", parts[1]["top_kernel"]}},
-                                          parts[0], parts[1]));
+  const auto by_name = PairBy(&OperatorTime::name, KnownItems(pair.old->operators),
+                              KnownItems(pair.current->operators));
+  for (const auto& [name, sides] : by_name) {
+    for (const auto& [category, parts] :
+         PairBy(&OperatorPart::category, PartsOf(sides.old), PartsOf(sides.current))) {
+      OperatorPair compared{.operator_name = name, .category = category, .times = TimesOf(parts)};
+      if (parts.old != nullptr) compared.old_top_kernel = parts.old->top_kernel;
+      if (parts.current != nullptr) compared.new_top_kernel = parts.current->top_kernel;
+      pair.operators.push_back(std::move(compared));
     }
-    if (std::optional<Value> fusion = Fusion(name, sides))
+    if (std::optional<OperatorFusion> fusion = FindFusion(sides))
       pair.fusions.push_back(std::move(*fusion));
   }
   LargestFirst(pair.operators);
   LargestFirst(pair.fusions);
+}
+
+// Names are compared while the kernels that both sides have take half of the new side's time.
+PairedBy BestPairing(const TimelinePair& pair, double shared_us, double all_us) {
+  if (pair.old->vendor == pair.current->vendor && shared_us * 2 >= all_us) return PairedBy::kName;
+  const auto has_operators = [](const Timeline* timeline) {
+    return std::ranges::any_of(KnownItems(timeline->operators),
+                               [](const OperatorTime& work) { return !work.name.empty(); });
+  };
+  return has_operators(pair.old) && has_operators(pair.current) ? PairedBy::kOperator
+                                                                : PairedBy::kCategory;
 }
 
 void CompareKernels(TimelinePair& pair) {
@@ -119,26 +166,18 @@ void CompareKernels(TimelinePair& pair) {
     for (const TimedKernel* kernel : kernels)
       pair.kernels.push_back({.old = kernel, .change = Change::kRemoved});
   }
-  std::ranges::stable_sort(pair.kernels, std::greater(),
-                           [](const TimedPair& timed) { return std::abs(timed.delta_us()); });
-  const auto has_operators = [](const Timeline* timeline) {
-    return std::ranges::any_of(timeline->operators.list(),
-                               [](const Value& entry) { return !entry["operator"].is_null(); });
-  };
-  const bool names_differ = pair.old->vendor != pair.current->vendor || shared_us * 2 < all_us;
-  pair.paired_by = "name";
-  if (names_differ)
-    pair.paired_by =
-        has_operators(pair.old) && has_operators(pair.current) ? "operator" : "category";
+  std::ranges::stable_sort(pair.kernels, std::greater(), [](const TimedPair& timed) {
+    const TimeComparison times = timed.times();
+    return std::abs(times.new_us.value_or(0) - times.old_us.value_or(0));
+  });
+  pair.paired_by = BestPairing(pair, shared_us, all_us);
 }
 
 TimelinePair Compared(const Timeline& old, const Timeline& current) {
   TimelinePair pair{.old = &old,
                     .current = &current,
                     .fields = ChangedFields(Timeline::Fields().fields, old, current)};
-  for (const auto& [category, sides] : PairBy("category", old.categories, current.categories))
-    pair.categories.push_back(TimeChange({{"category", category}}, sides[0], sides[1]));
-  LargestFirst(pair.categories);
+  CompareCategories(pair);
   CompareOperators(pair);
   CompareKernels(pair);
   if (!pair.is_complete()) {

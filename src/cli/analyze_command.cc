@@ -4,6 +4,7 @@
 
 #include "analysis/analyze.h"
 #include "analysis/diff.h"
+#include "analysis/report_table.h"
 #include "cli/commands.h"
 #include "cli/eval_commands.h"
 #include "cli/progress.h"
@@ -12,7 +13,9 @@
 #include "hardware/gpus.h"
 #include "hardware/nvidia_occupancy.h"
 #include "render/diff_view.h"
+#include "render/report_data.h"
 #include "render/report_view.h"
+#include "render/result.h"
 #include "render/verdicts.h"
 #include "support/encoding.h"
 #include "support/files.h"
@@ -83,6 +86,11 @@ Result<Output> OpenOutput(const OutputArguments& arguments,
   return Output::Open(arguments.path);
 }
 
+Status CheckSuitsTable(OutputFormat format) {
+  if (format != OutputFormat::kHtml) return {};
+  return FailUsage("an HTML page cannot show one table alone; it sorts and filters its own");
+}
+
 // Problems always reach standard error. So does a failed gate, unless it is on the screen already.
 Result<Outcome> Finish(Output& output, const OutputArguments& arguments,
                        const std::vector<Problem>& problems, const std::optional<Gate>& gate) {
@@ -91,55 +99,104 @@ Result<Outcome> Finish(Output& output, const OutputArguments& arguments,
     Complain(Printable(Format("{}: {}", problem.file_path, problem.message)));
   KW_CHECK(written);
   const bool gate_failed = gate && !gate->passed();
-  if (gate_failed && (arguments.format != OutputFormat::kText || !arguments.path.empty()))
-    std::fputs(GateText(*gate, {}).c_str(), stderr);
+  const bool gate_is_on_screen = arguments.format == OutputFormat::kText &&
+                                 arguments.path.empty() && arguments.selection.empty();
+  if (gate_failed && !gate_is_on_screen) std::fputs(GateText(*gate, {}).c_str(), stderr);
   if (!problems.empty()) return Outcome::kInputFailed;
   return gate_failed ? Outcome::kCheckFailed : Outcome::kDone;
 }
 
-}  // namespace
-
-Result<Outcome> RunAnalyze(const AnalyzeArguments& arguments) {
-  Progress progress;
+Result<AnalyzeRequest> CompileRequest(const AnalyzeArguments& arguments, Progress& progress) {
   AnalyzeRequest request{
       .paths = arguments.paths, .top = arguments.top, .listing = arguments.listing};
-  ReportView view{.format = arguments.output.format,
-                  .table = arguments.table,
-                  .is_selected = arguments.query.kernel.has_value(),
-                  .is_sorted = arguments.sort.has_value(),
-                  .shows_all = arguments.top.has_value(),
-                  .listing = arguments.listing};
   KW_TRY(request.query, CompileQuery(arguments.query, /*for_diff=*/false, progress));
   if (arguments.sort) {
     KW_TRY(request.sort, ParseSortKeys(*arguments.sort));
   }
   for (const std::string& name : arguments.fields) {
-    KW_TRY(view.fields.emplace_back(), FindField(name));
+    KW_TRY(request.shown_fields.emplace_back(), FindField(name));
   }
-  request.shown_fields = view.fields;
   for (const std::string& glob : arguments.metrics) {
     KW_TRY(request.query.scan.read.metrics.emplace_back(), Regex::FromGlob(Lowercase(glob)));
   }
-  if (arguments.listing && view.format == OutputFormat::kCsv)
+  if (arguments.listing && arguments.output.format == OutputFormat::kCsv)
     return FailUsage("--listing has no CSV form; use --json");
-  if (view.format == OutputFormat::kHtml) request.listing_up_to = kMostListedOnPage;
+  if (arguments.output.format == OutputFormat::kHtml) request.listing_up_to = kMostListedOnPage;
+  return request;
+}
+
+// Also checks that the inputs hold what the options ask for.
+Result<Report> ReadReport(const AnalyzeRequest& request, Progress& progress) {
+  KW_TRY(Report report, Analyze(request));
+  progress.Clear();
+  if (!report.problems.empty()) return report;
+  if (!request.query.scan.read.metrics.empty() && report.launches_read == 0)
+    return FailUsage("--metric is for counter reports, and the input holds none");
+  if (request.listing && report.kernels_read == 0)
+    return FailUsage(
+        "--listing needs compiled code; add the library or the Triton cache to the paths");
+  return report;
+}
+
+Result<Outcome> AnalyzeKernels(const AnalyzeArguments& arguments,
+                               std::optional<KernelTable> table) {
+  Progress progress;
+  KW_TRY(const AnalyzeRequest request, CompileRequest(arguments, progress));
+  ReportView view{.format = arguments.output.format,
+                  .fields = request.shown_fields,
+                  .table = table,
+                  .is_selected = arguments.query.kernel.has_value(),
+                  .is_sorted = arguments.sort.has_value(),
+                  .shows_all = arguments.top.has_value(),
+                  .listing = arguments.listing};
   if (request.query.filter) view.mentioned = request.query.filter->Fields();
   for (const SortKey& key : request.sort) view.mentioned.push_back(key.field);
 
   KW_TRY(Output output, OpenOutput(arguments.output, arguments.paths));
-  KW_TRY(const Report report, Analyze(request));
-  progress.Clear();
-  if (!arguments.metrics.empty() && report.launches_read == 0 && report.problems.empty())
-    return FailUsage("--metric is for counter reports, and the input holds none");
-  if (arguments.listing && report.kernels_read == 0 && report.problems.empty())
-    return FailUsage(
-        "--listing needs compiled code; add the library or the Triton cache to the paths");
+  KW_TRY(const Report report, ReadReport(request, progress));
   WriteReport(report, view, output);
   return Finish(output, arguments.output, report.problems, report.gate);
 }
 
+// Here --filter, --sort and --fields are about the table's rows, and not about kernels.
+Result<Outcome> AnalyzeOtherTable(AnalyzeArguments arguments) {
+  Selection& selection = arguments.output.selection;
+  selection.table = Lowercase(arguments.table);
+  selection.filter = std::exchange(arguments.query.filter, std::nullopt);
+  selection.sort = std::exchange(arguments.sort, std::nullopt);
+  selection.fields = std::exchange(arguments.fields, {});
+  KW_TRY(const ReportTable table, FindReportTable(selection));
+  KW_CHECK(CheckSuitsTable(arguments.output.format));
+  if (arguments.top)
+    return FailUsage(
+        "--top counts kernels, and not the rows of --table {}; use --filter, --kernel or --arch",
+        selection.table);
+  if (arguments.listing && arguments.output.format != OutputFormat::kJson)
+    return FailUsage("--listing cannot be shown beside --table {}; use --table listing",
+                     selection.table);
+
+  Progress progress;
+  KW_TRY(AnalyzeRequest request, CompileRequest(arguments, progress));
+  request.least_depth = table.depth;
+  request.locates_all_hot_spots = table.is_part_of_launches;
+  KW_TRY(Output output, OpenOutput(arguments.output, arguments.paths));
+  KW_TRY(const Report report, ReadReport(request, progress));
+  KW_CHECK(WriteReportTable(report, table.path, selection, arguments.output.format, output));
+  return Finish(output, arguments.output, report.problems, report.gate);
+}
+
+}  // namespace
+
+Result<Outcome> RunAnalyze(const AnalyzeArguments& arguments) {
+  const std::optional<KernelTable> table = EnumNamed<KernelTable>(Lowercase(arguments.table));
+  if (table || arguments.table.empty()) return AnalyzeKernels(arguments, table);
+  return AnalyzeOtherTable(arguments);
+}
+
 Result<Outcome> RunDiff(const DiffArguments& arguments) {
   if (NamesRun(arguments.old_path) && NamesRun(arguments.new_path)) return RunDiffOfRuns(arguments);
+  const Selection& selection = arguments.output.selection;
+  if (!selection.empty()) KW_CHECK(CheckSuitsTable(arguments.output.format));
   Progress progress;
   DiffRequest request{.old_path = arguments.old_path,
                       .new_path = arguments.new_path,
@@ -150,11 +207,15 @@ Result<Outcome> RunDiff(const DiffArguments& arguments) {
   progress.Clear();
   // Against nothing, all of the other side would pass for added or removed.
   for (const Problem& problem : report.problems) {
-    if ((problem.file_path == arguments.old_path || problem.file_path == arguments.new_path) &&
-        problem.file_path != "-" && !Exists(problem.file_path))
+    const bool is_a_side =
+        problem.file_path == arguments.old_path || problem.file_path == arguments.new_path;
+    if (is_a_side && problem.file_path != "-" && !Exists(problem.file_path))
       return Fail("{}: {}", problem.file_path, problem.message);
   }
-  WriteDiff(report, arguments.output.format, output);
+  if (selection.empty())
+    WriteDiff(report, arguments.output.format, output);
+  else
+    KW_CHECK(WriteResult(report, {}, arguments.output.format, selection, output));
   return Finish(output, arguments.output, report.problems, report.gate);
 }
 

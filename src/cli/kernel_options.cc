@@ -1,5 +1,7 @@
 // The options of the commands that read kernels, profiles and traces.
 #include "cli/options.h"
+#include "model/diff_report.h"
+#include "model/occupancy_result.h"
 
 namespace kw {
 namespace {
@@ -45,11 +47,14 @@ void DefineAnalyze(Command& command, AnalyzeArguments& arguments) {
                "Show only these fields; `kernwright metrics` lists them");
   command.List("--metric", arguments.metrics, "GLOB,...",
                "Show these raw metrics of a counter report");
-  command.Add("--table", arguments.table, "Of joined inputs, show kernels, launches or timelines")
-      .OneOf({"kernels", "launches", "timelines"})
+  command
+      .Add("--table", arguments.table,
+           "Of joined inputs, show kernels, launches or timelines; or show another table, such as "
+           "loops, findings or gaps")
       .Type("NAME");
   command.Flag("--listing", arguments.listing, "Print annotated disassembly");
   command.Output(arguments.output, /*has_html=*/true);
+  command.Prints<Report>(arguments.output);
   command.Footer(R"(Inputs are recognised by content, also under gzip or zstd:
   Code      AMD code objects, offload bundles, kpack and assembly; cubins, fatbins,
             PTX; executables, libraries, objects and archives; logs of ptxas -v and
@@ -69,6 +74,7 @@ Examples:
   kernwright analyze ~/.triton/cache --filter 'spills > 0 and kernel_name ~ "gemm"'
   kernwright analyze libfoo.so --arch gfx942 --sort occupancy:asc --top 10
   kernwright analyze libfoo.so --kernel 12 --listing
+  kernwright analyze libfoo.so --table loops --filter main --sort min_cycles
   kernwright analyze build/ --fail-on 'occupancy < 2' --csv -o kernels.csv)");
 }
 
@@ -80,6 +86,7 @@ void DefineDiff(Command& command, DiffArguments& arguments) {
   AddQueryOptions(command, arguments.query);
   command.Flag("--all", arguments.all, "List unchanged kernels too, and every row of a trace");
   command.Output(arguments.output, /*has_html=*/true);
+  command.Prints<DiffReport>(arguments.output);
   command.Footer(R"(In expressions FIELD is the new value and old.FIELD the old one, and `change` is
 "changed", "added", "removed" or "unchanged". --kernel also lines up the two main loops.
 
@@ -130,6 +137,7 @@ void DefineOccupancy(Command& command, OccupancyArguments& arguments) {
   command.Number("--barriers", arguments.barriers, 0, 16, "Named barriers (default: 1)")
       .Group("NVIDIA");
   command.Output(arguments.output);
+  command.Prints<AmdOccupancyResult, NvidiaOccupancyResult>(arguments.output);
   command.Footer(R"(A resource that is left out is taken as unused.
 
 Examples:

@@ -2,8 +2,7 @@
 #include "cli/commands.h"
 #include "hardware/gpus.h"
 #include "model/kernel_occupancy.h"
-#include "model/records.h"
-#include "render/kernel_card.h"
+#include "render/occupancy_view.h"
 #include "support/text.h"
 
 namespace kw {
@@ -66,7 +65,7 @@ Result<Kernel> Describe(const OccupancyArguments& arguments) {
   Kernel kernel;
   KW_TRY(kernel.architecture, ResolveArchitecture(arguments.architecture));
   kernel.workgroup_size = arguments.workgroup_size;
-  if (kernel.workgroup_size) kernel.workgroup_size_source = "required";
+  if (kernel.workgroup_size) kernel.workgroup_size_source = WorkgroupSizeSource::kRequired;
   if (const AmdTarget* target = FindAmdTarget(kernel.architecture);
       target != nullptr && target->limits != nullptr) {
     KW_CHECK(DescribeAmd(arguments, *target, kernel));
@@ -80,54 +79,12 @@ Result<Kernel> Describe(const OccupancyArguments& arguments) {
   return kernel;
 }
 
-Value::Object RecordOf(const Kernel& kernel) {
-  const std::vector<std::string_view> names =
-      kernel.is_nvidia()
-          ? std::vector<std::string_view>{"architecture",
-                                          "workgroup_size",
-                                          "registers_per_thread",
-                                          "shared_bytes",
-                                          "blocks_per_sm",
-                                          "occupancy_pct",
-                                          "occupancy_limiter",
-                                          "occupancy_next_step",
-                                          "occupancy_by_block_size",
-                                          "occupancy",
-                                          "max_occupancy"}
-          : std::vector<std::string_view>{
-                "architecture",      "workgroup_size",     "wave_size",         "vgpr_count",
-                "vgprs_allocated",   "sgpr_count",         "lds_bytes",         "occupancy",
-                "max_occupancy",     "compiler_occupancy", "workgroups_per_cu", "occupancy_pct",
-                "occupancy_limiter", "occupancy_next_step"};
-  Value::Object record;
-  for (const std::string_view name : names) {
-    const KernelField* const field = (*FindField(name))->In<Kernel>();
-    record.push_back({std::string(name), field->Get(kernel)});
-  }
-  return record;
-}
-
 }  // namespace
 
 Result<Outcome> RunOccupancy(const OccupancyArguments& arguments) {
   KW_TRY(const Kernel kernel, Describe(arguments));
-  const Value::Object record = RecordOf(kernel);
   KW_TRY(Output output, Output::Open(arguments.output.path));
-  std::vector<Column> columns;
-  columns.reserve(record.size());
-  for (const Value::Member& member : record) columns.push_back({member.key});
-  const Table table = Table::Of(columns, {record});
-  if (arguments.output.format == OutputFormat::kJson) {
-    JsonDocument document(output);
-    for (const auto& [name, value] : record) document.Add(name, value);
-    document.End();
-  } else if (arguments.output.format == OutputFormat::kCsv) {
-    WriteCsv(table, output);
-  } else {
-    output.Write(arguments.output.format == OutputFormat::kText
-                     ? OccupancyCard(kernel, Terminal::For(output))
-                     : MarkdownTable(table));
-  }
+  KW_CHECK(WriteOccupancy(kernel, arguments.output.format, arguments.output.selection, output));
   KW_CHECK(output.Commit());
   return Outcome::kDone;
 }

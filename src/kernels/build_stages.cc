@@ -162,9 +162,11 @@ void ApplyBuildFacts(const BuildFacts& facts, Kernel& kernel) {
     Inherit(kernel.kernel_info, fact.kernel_info);
     const Count launched =
         fact.workgroup_size ? fact.workgroup_size : ThreadCount({fact.num_warps, kernel.wave_size});
-    if (launched && IsOneOf(kernel.workgroup_size_source, {"", "maximum"})) {
+    const bool is_size_open = !kernel.workgroup_size_source ||
+                              kernel.workgroup_size_source == WorkgroupSizeSource::kMaximum;
+    if (launched && is_size_open) {
       kernel.workgroup_size = launched;
-      kernel.workgroup_size_source = "launch";
+      kernel.workgroup_size_source = WorkgroupSizeSource::kLaunch;
     }
   }
 }

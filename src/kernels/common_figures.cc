@@ -11,7 +11,10 @@ void SetLaunchBounds(Kernel& kernel, Count required, Count maximum) {
   if (maximum <= 0) maximum.reset();
   kernel.max_workgroup_size = maximum ? maximum : required;
   kernel.workgroup_size = required ? required : maximum;
-  if (kernel.workgroup_size) kernel.workgroup_size_source = required ? "required" : "maximum";
+  if (required)
+    kernel.workgroup_size_source = WorkgroupSizeSource::kRequired;
+  else if (maximum)
+    kernel.workgroup_size_source = WorkgroupSizeSource::kMaximum;
 }
 
 std::shared_ptr<Kernel> NewFunctionRecord(std::string_view name, const Kernel& caller) {
@@ -62,14 +65,11 @@ void MarkUnfollowedCalls(const std::vector<std::string>& callees, Kernel& kernel
              JoinWithAnd(named)));
 }
 
-void CountByName(std::string_view name, Value& counts) {
-  Value::Object object = counts.object();
-  auto member = std::ranges::lower_bound(
-      object, name, {}, [](const Value::Member& held) { return std::string_view(held.key); });
-  if (member == object.end() || member->key != name)
-    member = object.insert(member, {std::string(name), 0});
-  member->value = member->value.integer().value_or(0) + 1;
-  counts = std::move(object);
+void CountByName(std::string_view name, InstructionCounts& counts) {
+  const auto name_of = [](const auto& entry) { return std::string_view(entry.first); };
+  auto entry = std::ranges::lower_bound(counts, name, {}, name_of);
+  if (entry == counts.end() || entry->first != name) entry = counts.emplace(entry, name, 0);
+  ++entry->second;
 }
 
 }  // namespace kw

@@ -26,7 +26,7 @@ void MarkSpillsIncomplete(Kernel& kernel);
 // are as in "a function pointer".
 void MarkUnfollowedCalls(const std::vector<std::string>& callees, Kernel& kernel);
 
-// Adds one to the member `name` of the object `counts`, which stays in name order.
-void CountByName(std::string_view name, Value& counts);
+// Adds one to the count of `name`, and keeps `counts` in name order.
+void CountByName(std::string_view name, InstructionCounts& counts);
 
 }  // namespace kw

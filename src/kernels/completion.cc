@@ -27,7 +27,8 @@ void NoteForbiddenSize(int64_t threads, Kernel& kernel) {
     kernel.notes.push_back(
         Format("It was compiled for at most {} threads, and may not be launched with more.",
                *kernel.max_workgroup_size));
-  } else if (kernel.workgroup_size_source == "required" && kernel.workgroup_size != threads) {
+  } else if (kernel.workgroup_size_source == WorkgroupSizeSource::kRequired &&
+             kernel.workgroup_size != threads) {
     kernel.notes.push_back(
         Format("It was compiled for exactly {} threads, and may not be launched with {}.",
                kernel.workgroup_size.value_or(0), threads));
@@ -49,7 +50,8 @@ bool ApplyArchitectures(const std::vector<std::string>& gpus, Kernel& kernel) {
 // A launch bound promises only that there are no more threads, and hand-written kernels often state
 // the largest that there is.
 void FitLaunchBound(Kernel& kernel) {
-  if (kernel.workgroup_size_source != "maximum" || kernel.occupancy != 0) return;
+  if (kernel.workgroup_size_source != WorkgroupSizeSource::kMaximum || kernel.occupancy != 0)
+    return;
   const int64_t largest = LargestWorkgroupThatFits(kernel);
   if (largest == 0) return;
   kernel.notes.push_back(
@@ -77,7 +79,7 @@ void ApplyLaunch(const StatedLaunch& launch, Kernel& kernel) {
   if (launch.workgroup_size) {
     NoteForbiddenSize(*launch.workgroup_size, kernel);
     kernel.workgroup_size = launch.workgroup_size;
-    kernel.workgroup_size_source = "option";
+    kernel.workgroup_size_source = WorkgroupSizeSource::kOption;
   }
   Count& dynamic = kernel.is_nvidia() ? kernel.dynamic_shared_bytes : kernel.dynamic_lds_bytes;
   if (launch.dynamic_lds_bytes) dynamic = launch.dynamic_lds_bytes;

@@ -7,7 +7,9 @@
 
 #include "model/kernel_names.h"
 #include "model/kernel_occupancy.h"
+#include "support/arithmetic.h"
 #include "support/files.h"
+#include "support/objects.h"
 #include "support/text.h"
 
 namespace kw {
@@ -22,53 +24,60 @@ constexpr int64_t kFewBytes = 1024;
 constexpr int64_t kManyNarrowLoads = 16;
 constexpr int64_t kManyAccumulatorMoves = 4;
 
-int64_t Number(const Value& value) { return value.integer().value_or(0); }
+// Narrow loads count where they are this much of a loop's global loads, and accumulator moves where
+// they are this much of its instructions.
+constexpr int64_t kNarrowLoadsPct = 75;
+constexpr int64_t kAccumulatorMovesPct = 5;
 
-// Instructions of one kind in one loop: a member of a loop's `sites`.
-struct LoopSites {
-  const Value& loop;
-  const Value& sites;
+// Without a loop, fewer loads than this are not worth merging.
+constexpr int64_t kManyMergeableLoads = 4;
 
-  int64_t count() const { return Number(sites["count"]); }
-  bool in_main_loop() const { return loop["main"].flag() == true; }
+// With more waves than this on a SIMD, the others run while one waits.
+constexpr int64_t kFewWaves = 4;
+
+// Instructions of one kind in one loop.
+struct SitesInLoop {
+  const KernelLoop& loop;
+  const LoopSiteGroup& sites;
 
   // "the main loop, first at matmul.py:12"
   std::string Place() const {
-    const std::string where = sites["source"].is_text()
-                                  ? std::string(FileNameOf(sites["source"].text()))
-                                  : Format("offset {:#x}", Number(sites["offset"]));
-    return Format("{}, {}at {}",
-                  in_main_loop() ? "the main loop" : Format("loop {}", Number(loop["id"])),
-                  count() > 1 ? "first " : "", where);
+    const std::string which = loop.is_main ? "the main loop" : Format("loop {}", loop.id);
+    const std::string where = sites.source.empty() ? Format("offset {:#x}", sites.offset)
+                                                   : std::string(FileNameOf(sites.source));
+    return Format("{}, {}at {}", which, sites.count > 1 ? "first " : "", where);
   }
 
   Object Evidence(Object more = {}) const {
-    more.insert(more.end(), {{"count", count()},
-                             {"loop", loop["id"]},
-                             {"loop_instructions", loop["instructions"]},
-                             {"offset", sites["offset"]},
-                             {"source", sites["source"]}});
+    more.insert(more.end(), {{"count", sites.count},
+                             {"loop", loop.id},
+                             {"loop_instructions", loop.instructions},
+                             {"offset", sites.offset},
+                             {"source", TextOrNull(sites.source)}});
     return more;
   }
 };
 
+using SiteKind = std::optional<LoopSiteGroup> LoopSites::*;
+
 // Among the loops whose sites of this kind pass `matters`: the main loop, or else the one with
 // most.
 template <typename Test>
-std::optional<LoopSites> WorstLoop(const Kernel& kernel, std::string_view kind,
-                                   const Test& matters) {
-  std::optional<LoopSites> worst;
-  for (const Value& loop : kernel.loops.list()) {
-    const LoopSites candidate{loop, loop["sites"][kind]};
-    if (candidate.count() == 0 || !matters(candidate)) continue;
-    if (candidate.in_main_loop()) return candidate;
-    if (!worst || candidate.count() > worst->count()) worst.emplace(candidate);
+std::optional<SitesInLoop> WorstLoop(const Kernel& kernel, SiteKind kind, const Test& matters) {
+  std::optional<SitesInLoop> worst;
+  for (const KernelLoop& loop : KnownItems(kernel.loops)) {
+    const std::optional<LoopSiteGroup>& sites = loop.sites.*kind;
+    if (!sites) continue;
+    const SitesInLoop candidate{loop, *sites};
+    if (!matters(candidate)) continue;
+    if (loop.is_main) return candidate;
+    if (!worst || sites->count > worst->sites.count) worst.emplace(candidate);
   }
   return worst;
 }
 
-std::optional<LoopSites> WorstLoop(const Kernel& kernel, std::string_view kind) {
-  return WorstLoop(kernel, kind, [](const LoopSites&) { return true; });
+std::optional<SitesInLoop> WorstLoop(const Kernel& kernel, SiteKind kind) {
+  return WorstLoop(kernel, kind, [](const SitesInLoop&) { return true; });
 }
 
 MaybeFinding TooMuchTensorMemory(const Kernel& kernel) {
@@ -135,31 +144,35 @@ Object SpillEvidence(const Kernel& kernel) {
 }
 
 MaybeFinding SpillInLoop(const Kernel& kernel) {
-  const auto worst =
-      kernel.vgpr_spills > 0 ? WorstLoop(kernel, "fixed_scratch_accesses") : std::nullopt;
+  if (!KnownAbove(kernel.vgpr_spills, 0)) return std::nullopt;
+  const auto worst = WorstLoop(kernel, &LoopSites::fixed_scratch_accesses);
   if (!worst) return std::nullopt;
-  return Finding{.severity = kWarning,
-                 .message = Format(
-                     "Spills {}, with {} in {}.", Counted(kernel.vgpr_spills.value_or(0), "VGPR"),
-                     Counted(worst->count(), "scratch access", "scratch accesses"), worst->Place()),
-                 .evidence = worst->Evidence(SpillEvidence(kernel)),
-                 .suggestion = std::string(kCureSpills)};
+  return Finding{
+      .severity = kWarning,
+      .message =
+          Format("Spills {}, with {} in {}.", Counted(kernel.vgpr_spills.value_or(0), "VGPR"),
+                 Counted(worst->sites.count, "scratch access", "scratch accesses"), worst->Place()),
+      .evidence = worst->Evidence(SpillEvidence(kernel)),
+      .suggestion = std::string(kCureSpills)};
 }
 
 MaybeFinding ScratchInLoop(const Kernel& kernel) {
-  const auto worst =
-      WorstLoop(kernel, kernel.vgpr_spills > 0 ? "indexed_scratch_accesses" : "scratch_accesses");
+  // In a kernel that spills, the accesses at fixed addresses are reported as spill_in_loop.
+  const SiteKind kind = KnownAbove(kernel.vgpr_spills, 0) ? &LoopSites::indexed_scratch_accesses
+                                                          : &LoopSites::scratch_accesses;
+  const auto worst = WorstLoop(kernel, kind);
   if (!worst) return std::nullopt;
-  return Finding{.severity = kWarning,
-                 .message = Format(
-                     "{} in {}. {}", Counted(worst->count(), "scratch access", "scratch accesses"),
-                     worst->Place(),
-                     kernel.vgpr_spills ? "These are no spills: a private array lives in memory."
-                                        : "These are spills or a private array."),
-                 .evidence = worst->Evidence(SpillEvidence(kernel)),
-                 .suggestion =
-                     "Index private arrays with constants, so that they can stay in registers, or "
-                     "move them to LDS."};
+  return Finding{
+      .severity = kWarning,
+      .message =
+          Format("{} in {}. {}", Counted(worst->sites.count, "scratch access", "scratch accesses"),
+                 worst->Place(),
+                 kernel.vgpr_spills ? "These are no spills: a private array lives in memory."
+                                    : "These are spills or a private array."),
+      .evidence = worst->Evidence(SpillEvidence(kernel)),
+      .suggestion =
+          "Index private arrays with constants, so that they can stay in registers, or "
+          "move them to LDS."};
 }
 
 // Of those that the kernel reaches, the one that spills most; null if none does.
@@ -201,8 +214,8 @@ Finding NvidiaSpills(const Kernel& kernel) {
 }
 
 Finding AmdSpills(const Kernel& kernel) {
-  const bool outside_loops = !kernel.loops.list().empty() && kernel.flow_complete == true &&
-                             !WorstLoop(kernel, "fixed_scratch_accesses");
+  const bool outside_loops = !KnownItems(kernel.loops).empty() && kernel.flow_complete == true &&
+                             !WorstLoop(kernel, &LoopSites::fixed_scratch_accesses);
   std::string message = Format("Spills {}", Counted(kernel.vgpr_spills.value_or(0), "VGPR"));
   if (kernel.scratch_bytes)
     message +=
@@ -227,61 +240,74 @@ MaybeFinding Spills(const Kernel& kernel) {
   return finding;
 }
 
-// A step is near if it costs a few registers or bytes, and worth taking if it adds a fifth.
-bool IsNearStep(int64_t now, int64_t next, int64_t fewer_registers, int64_t fewer_bytes,
-                int64_t bytes) {
-  return now > 0 && next * 5 >= now * 6 && fewer_registers <= kFewRegisters &&
-         fewer_bytes <= std::max(kFewBytes, bytes / 20);
+// The least saving that raises occupancy, in the terms that both vendors share.
+struct OccupancyStep {
+  int64_t now = 0;  // In waves for AMD, and in blocks for NVIDIA.
+  int64_t next = 0;
+  int64_t fewer_registers = 0;
+  int64_t fewer_bytes = 0;
+  int64_t bytes_now = 0;
+  Object evidence;
+
+  // A step is near if it costs a few registers or bytes, and worth taking if it adds a fifth.
+  bool IsNear() const {
+    const bool adds_a_fifth = now > 0 && next * 5 >= now * 6;
+    return adds_a_fifth && fewer_registers <= kFewRegisters &&
+           fewer_bytes <= std::max(kFewBytes, bytes_now / 20);
+  }
+};
+
+std::optional<OccupancyStep> NextOccupancyStep(const Kernel& kernel) {
+  if (const auto amd = AmdCaseOf(kernel, kernel.workgroup_size)) {
+    const AmdOccupancy now = amd->Solve();
+    const AmdStep step = now.next_step.value_or(AmdStep());
+    return OccupancyStep{.now = now.waves_per_simd,
+                         .next = step.occupancy,
+                         .fewer_registers = std::max(step.fewer_vgprs, step.fewer_sgprs),
+                         .fewer_bytes = step.fewer_lds_bytes,
+                         .bytes_now = amd->usage.lds_bytes,
+                         .evidence = {{"occupancy", now.waves_per_simd},
+                                      {"next_occupancy", step.occupancy},
+                                      {"fewer_vgprs", step.fewer_vgprs},
+                                      {"fewer_sgprs", step.fewer_sgprs},
+                                      {"fewer_lds_bytes", step.fewer_lds_bytes}}};
+  }
+  const auto nvidia = NvidiaCaseOf(kernel, kernel.workgroup_size);
+  if (!nvidia) return std::nullopt;
+  const NvidiaOccupancy now = nvidia->Solve();
+  const NvidiaStep step = now.next_step.value_or(NvidiaStep());
+  if (step.fewer_tensor_memory_columns > 0) return std::nullopt;
+  return OccupancyStep{.now = now.blocks_per_sm,
+                       .next = step.blocks_per_sm,
+                       .fewer_registers = step.fewer_registers,
+                       .fewer_bytes = step.fewer_shared_bytes,
+                       .bytes_now = nvidia->usage.shared_bytes,
+                       .evidence = {{"blocks_per_sm", now.blocks_per_sm},
+                                    {"next_blocks_per_sm", step.blocks_per_sm},
+                                    {"fewer_registers", step.fewer_registers},
+                                    {"fewer_shared_bytes", step.fewer_shared_bytes}}};
+}
+
+std::string HowToTake(const OccupancyStep& step, const Kernel& kernel) {
+  if (step.fewer_registers == 0) return "Trim padding or one buffer to get under the limit.";
+  if (kernel.is_nvidia())
+    return Format("Try __launch_bounds__({}, {}), and check that nothing spills.",
+                  kernel.workgroup_size.value_or(0), step.next);
+  return Format(
+      "Try waves_per_eu={0} in Triton or amdgpu_waves_per_eu({0}) in HIP, and check that nothing "
+      "spills.",
+      step.next);
 }
 
 MaybeFinding NearOccupancyStep(const Kernel& kernel) {
   if (kernel.occupancy_next_step.empty()) return std::nullopt;
-  Object evidence;
-  bool saves_registers = false;
-  if (const auto amd = AmdCaseOf(kernel, kernel.workgroup_size)) {
-    const AmdOccupancy now = amd->Solve();
-    const AmdStep step = now.next_step.value_or(AmdStep());
-    if (!IsNearStep(now.waves_per_simd, step.occupancy,
-                    std::max(step.fewer_vgprs, step.fewer_sgprs), step.fewer_lds_bytes,
-                    amd->usage.lds_bytes))
-      return std::nullopt;
-    saves_registers = step.fewer_vgprs + step.fewer_sgprs > 0;
-    evidence = {{"occupancy", now.waves_per_simd},
-                {"next_occupancy", step.occupancy},
-                {"fewer_vgprs", step.fewer_vgprs},
-                {"fewer_sgprs", step.fewer_sgprs},
-                {"fewer_lds_bytes", step.fewer_lds_bytes}};
-  } else if (const auto nvidia = NvidiaCaseOf(kernel, kernel.workgroup_size)) {
-    const NvidiaOccupancy now = nvidia->Solve();
-    const NvidiaStep step = now.next_step.value_or(NvidiaStep());
-    if (step.fewer_tensor_memory_columns > 0 ||
-        !IsNearStep(now.blocks_per_sm, step.blocks_per_sm, step.fewer_registers,
-                    step.fewer_shared_bytes, nvidia->usage.shared_bytes))
-      return std::nullopt;
-    saves_registers = step.fewer_registers > 0;
-    evidence = {{"blocks_per_sm", now.blocks_per_sm},
-                {"next_blocks_per_sm", step.blocks_per_sm},
-                {"fewer_registers", step.fewer_registers},
-                {"fewer_shared_bytes", step.fewer_shared_bytes}};
-  } else {
-    return std::nullopt;
-  }
-  const int64_t next = Number(evidence[1].value);
-  std::string suggestion = "Trim padding or one buffer to get under the limit.";
-  if (saves_registers) {
-    suggestion = kernel.is_nvidia()
-                     ? Format("Try __launch_bounds__({}, {}), and check that nothing spills.",
-                              kernel.workgroup_size.value_or(0), next)
-                     : Format(
-                           "Try waves_per_eu={0} in Triton or amdgpu_waves_per_eu({0}) in HIP, and "
-                           "check that nothing spills.",
-                           next);
-  }
+  const std::optional<OccupancyStep> step = NextOccupancyStep(kernel);
+  if (!step || !step->IsNear()) return std::nullopt;
   return Finding{.severity = kNote,
                  .message = Format("Close to a higher occupancy: {} instead of {}.",
-                                   kernel.occupancy_next_step, Number(evidence[0].value)),
-                 .evidence = std::move(evidence),
-                 .suggestion = std::move(suggestion)};
+                                   kernel.occupancy_next_step, step->now),
+                 .evidence = step->evidence,
+                 .suggestion = HowToTake(*step, kernel)};
 }
 
 // Asking for the whole file is common and harmless where LDS allows one wave anyway, so this fires
@@ -315,19 +341,19 @@ MaybeFinding UnusedRegisters(const Kernel& kernel) {
 
 MaybeFinding StallAfterLoad(const Kernel& kernel) {
   // A much shorter loop beside the main one is mostly its remainder.
-  const Value& main = kernel.main_loop();
-  const auto worst = WorstLoop(kernel, "stalls_after_load", [&](const LoopSites& found) {
-    return kernel.InLoop(found.loop["id"], main["id"]) ||
-           Number(found.loop["instructions"]) * 2 >= Number(main["instructions"]);
-  });
+  const KernelLoop* main = kernel.main_loop();
+  const auto is_no_remainder = [&](const SitesInLoop& found) {
+    return main == nullptr || kernel.IsInMainLoop(found.loop.id) ||
+           found.loop.instructions * 2 >= main->instructions;
+  };
+  const auto worst = WorstLoop(kernel, &LoopSites::stalls_after_load, is_no_remainder);
   if (!worst) return std::nullopt;
-  // With many waves resident, the others run while this one waits.
-  const bool others_hide_it = kernel.occupancy > 4;
+  const bool others_hide_it = KnownAbove(kernel.occupancy, kFewWaves);
   return Finding{
-      .severity = others_hide_it || !worst->in_main_loop() ? kNote : kWarning,
+      .severity = others_hide_it || !worst->loop.is_main ? kNote : kWarning,
       .message = Format(
           "{} straight after a global load in {}. The wave sits out the whole memory latency.",
-          Counted(worst->count(), "full stall"), worst->Place()),
+          Counted(worst->sites.count, "full stall"), worst->Place()),
       .evidence = worst->Evidence({{"occupancy", kernel.occupancy}}),
       .suggestion =
           "Load the next pass's data before using this pass's, or unroll so that several loads are "
@@ -340,21 +366,22 @@ MaybeFinding NarrowLoads(const Kernel& kernel) {
       "is aligned and the elements contiguous "
       "(in Triton: tl.multiple_of, tl.max_contiguous, and strides divisible by 16).";
   Finding finding{.severity = kNote, .suggestion = std::string(kSuggestion)};
-  const auto dominate = [](const LoopSites& found) {
-    return found.count() >= kManyNarrowLoads &&
-           found.count() * 4 >= Number(found.loop["mix"]["global_load"]) * 3;
+  const auto dominate = [](const SitesInLoop& found) {
+    const int64_t loads = found.loop.mix[InstructionClass::kGlobalLoad];
+    return found.sites.count >= kManyNarrowLoads &&
+           100 * found.sites.count >= kNarrowLoadsPct * loads;
   };
-  if (const auto adjacent = WorstLoop(kernel, "adjacent_loads")) {
+  if (const auto adjacent = WorstLoop(kernel, &LoopSites::adjacent_loads)) {
     finding.message =
         Format("{} global loads of neighbouring addresses could be fewer and wider, in {}.",
-               adjacent->count(), adjacent->Place());
+               adjacent->sites.count, adjacent->Place());
     finding.evidence = adjacent->Evidence();
-  } else if (const auto narrow = WorstLoop(kernel, "narrow_loads", dominate)) {
-    finding.message =
-        Format("{} of {} global loads move at most 4 bytes for each lane, in {}.", narrow->count(),
-               Number(narrow->loop["mix"]["global_load"]), narrow->Place());
-    finding.evidence = narrow->Evidence({{"global_loads", narrow->loop["mix"]["global_load"]}});
-  } else if (kernel.loops.list().empty() && kernel.mergeable_loads >= 4) {
+  } else if (const auto narrow = WorstLoop(kernel, &LoopSites::narrow_loads, dominate)) {
+    const int64_t loads = narrow->loop.mix[InstructionClass::kGlobalLoad];
+    finding.message = Format("{} of {} global loads move at most 4 bytes for each lane, in {}.",
+                             narrow->sites.count, loads, narrow->Place());
+    finding.evidence = narrow->Evidence({{"global_loads", loads}});
+  } else if (KnownItems(kernel.loops).empty() && kernel.mergeable_loads >= kManyMergeableLoads) {
     finding.message = Format("{} global loads of neighbouring addresses could be fewer and wider.",
                              kernel.mergeable_loads.value_or(0));
     finding.evidence = Object{{"count", kernel.mergeable_loads}};
@@ -365,24 +392,23 @@ MaybeFinding NarrowLoads(const Kernel& kernel) {
 }
 
 MaybeFinding AccumulatorMoves(const Kernel& kernel) {
+  const KernelLoop* loop = kernel.main_loop();
+  if (loop == nullptr || !loop->sites.accumulator_moves) return std::nullopt;
   // An outer loop, as in a persistent kernel, has to clear and read its accumulators.
-  const auto is_inner = [&](const Value& loop) {
-    return std::ranges::none_of(kernel.loops.list(),
-                                [&](const Value& other) { return other["parent"] == loop["id"]; });
-  };
-  const Value& loop = kernel.main_loop();
-  const LoopSites found{loop, loop["sites"]["accumulator_moves"]};
-  if (found.count() < kManyAccumulatorMoves || found.count() * 20 < Number(loop["instructions"]) ||
-      !is_inner(loop))
+  const auto is_nested_in_it = [&](const KernelLoop& other) { return other.parent == loop->id; };
+  if (std::ranges::any_of(*kernel.loops, is_nested_in_it)) return std::nullopt;
+  const SitesInLoop found{*loop, *loop->sites.accumulator_moves};
+  const int64_t moves = found.sites.count;
+  if (moves < kManyAccumulatorMoves || 100 * moves < kAccumulatorMovesPct * loop->instructions)
     return std::nullopt;
-  return Finding{.severity = kWarning,
-                 .message = Format("{} of {} instructions move accumulator registers, in {}.",
-                                   Grouped(found.count()), Grouped(Number(loop["instructions"])),
-                                   found.Place()),
-                 .evidence = found.Evidence({{"matrix_instructions", loop["mix"]["matrix"]}}),
-                 .suggestion =
-                     "Keep values that the VALU touches in VGPRs, and the accumulators in AGPRs "
-                     "for the whole loop. If the moves are spills, use smaller tiles."};
+  return Finding{
+      .severity = kWarning,
+      .message = Format("{} of {} instructions move accumulator registers, in {}.", Grouped(moves),
+                        Grouped(loop->instructions), found.Place()),
+      .evidence = found.Evidence({{"matrix_instructions", loop->mix[InstructionClass::kMatrix]}}),
+      .suggestion =
+          "Keep values that the VALU touches in VGPRs, and the accumulators in AGPRs "
+          "for the whole loop. If the moves are spills, use smaller tiles."};
 }
 
 constexpr auto kRules = std::to_array<FindingRule>({

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/text.h"
+
 namespace kw {
 
 RecordFields<Finding> Finding::Fields() {
@@ -60,11 +62,27 @@ std::vector<Finding> LoadFindings(const Value& stored) {
   return findings;
 }
 
-Value FindingIds(const std::vector<Finding>& findings, const Value& stored) {
-  Value::List ids;
-  for (const Finding& finding : findings) ids.emplace_back(finding.id);
-  for (const Value& item : stored.list()) ids.push_back(item["id"]);
+std::vector<std::string> FindingIds(std::span<const Finding> findings,
+                                    std::span<const Finding> more) {
+  std::vector<std::string> ids;
+  ids.reserve(findings.size() + more.size());
+  for (const Finding& finding : findings) ids.push_back(finding.id);
+  for (const Finding& finding : more) ids.push_back(finding.id);
   return ids;
+}
+
+std::string_view SearchWordsFor(std::string_view finding_id) {
+  if (IsOneOf(finding_id, {"spills", "spill_in_loop", "scratch_in_loop", "local_memory"}))
+    return "register spilling launch bounds";
+  if (IsOneOf(finding_id, {"near_occupancy_step", "low_occupancy", "cannot_launch"}))
+    return "occupancy registers shared memory";
+  if (IsOneOf(finding_id, {"uncoalesced_access", "narrow_loads"}))
+    return "coalesced global memory access";
+  if (IsOneOf(finding_id, {"stall_after_load", "latency_bound"}))
+    return "hide memory latency pipelining";
+  if (finding_id == "bank_conflicts") return "shared memory bank conflicts";
+  if (finding_id == "divergence") return "warp divergence control flow";
+  return finding_id == "host_bound" ? "graphs launch overhead" : "";
 }
 
 }  // namespace kw

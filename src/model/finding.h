@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,7 +31,11 @@ void AddFinding(std::vector<Finding>& findings, Finding finding);
 Value StoreFindings(const std::vector<Finding>& findings);
 std::vector<Finding> LoadFindings(const Value& stored);
 
-Value FindingIds(const std::vector<Finding>& findings, const Value& stored = {});
+std::vector<std::string> FindingIds(std::span<const Finding> findings,
+                                    std::span<const Finding> more = {});
+
+// Words for `corpus search`, where the manuals say more than a finding can. Otherwise empty.
+std::string_view SearchWordsFor(std::string_view finding_id);
 
 // A kind of finding, for the reference.
 struct FindingInfo {

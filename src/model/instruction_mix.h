@@ -27,9 +27,9 @@ enum class InstructionClass : uint8_t {
   kOther,
 };
 
-inline constexpr auto kInstructionClassNames = std::to_array<std::string_view>(
-    {"matrix", "valu", "salu", "scalar_memory", "global_load", "global_store", "global_atomic",
-     "lds", "scratch", "branch", "wait", "barrier", "nop", "other"});
+inline constexpr auto kInstructionClassNames =
+    Names("matrix", "valu", "salu", "scalar_memory", "global_load", "global_store", "global_atomic",
+          "lds", "scratch", "branch", "wait", "barrier", "nop", "other");
 
 class InstructionMix {
  public:
@@ -37,40 +37,31 @@ class InstructionMix {
   int64_t operator[](InstructionClass kind) const { return counts_[static_cast<size_t>(kind)]; }
   int64_t Total() const { return std::accumulate(counts_.begin(), counts_.end(), int64_t{0}); }
 
-  // An object with a member for each class.
-  Value ToValue() const;
-  static InstructionMix FromValue(const Value& object);
+  // One for each class.
+  static RecordFields<InstructionMix> Fields();
 
  private:
+  template <InstructionClass Kind>
+  static constexpr Field<InstructionMix> CountOf(std::string_view description);
+
   std::array<uint32_t, kInstructionClassNames.size()> counts_{};
 };
 
-// The mix is stored as plain counters, because an object for each of 88,000 kernels is large.
-template <>
-struct FieldCodec<InstructionMix> {
-  static constexpr void Describe(FieldInfo& field) {
-    field.type = FieldType::kObject;
-    field.shape.has_free_keys = true;
-    field.shape.item_type = FieldType::kInteger;
-  }
-  static Value Write(const InstructionMix& mix, const FieldInfo& /*field*/) {
-    return mix.ToValue();
-  }
-  static bool Read(const Value& value, InstructionMix& mix) {
-    mix = InstructionMix::FromValue(value);
-    return value.is_object();
-  }
-};
+// Instructions by their mnemonic, or by their width.
+using InstructionCounts = KeyedList<int64_t>;
 
 // Accesses counted by the bytes that one lane moves.
 class WidthCounts {
  public:
+  // The widths that instructions have.
+  static constexpr auto kUsualWidths = Names("1", "2", "4", "6", "8", "12", "16", "32");
+
   void Add(int bytes) {
     if (bytes > 0 && bytes <= kMaxBytes) ++counts_[bytes];
   }
 
-  // As {"4": 10, "16": 2}.
-  Value ToValue() const;
+  // Narrowest first, as in {"4": 10, "16": 2}.
+  InstructionCounts ByWidth() const;
 
  private:
   static constexpr int kMaxBytes = 32;

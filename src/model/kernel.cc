@@ -1,8 +1,16 @@
 #include "model/kernel.h"
 
 #include "support/arithmetic.h"
+#include "support/text.h"
 
 namespace kw {
+
+const std::vector<ListingLine>* CalledFunction::listing() const {
+  if (record == nullptr || !record->listing) return nullptr;
+  return &*record->listing;
+}
+
+std::string Kernel::demangled_name() const { return Demangle(kernel_name); }
 
 Count Kernel::lds_bytes() const {
   if (!static_lds_bytes) return dynamic_lds_bytes;
@@ -30,6 +38,11 @@ std::optional<bool> Kernel::counts_complete() const {
   return undecoded_words.value_or(0) == 0 && unfollowed_calls.value_or(0) == 0;
 }
 
+Figure Kernel::mfma_density_pct() const {
+  if (!mfma_count || !instruction_count) return std::nullopt;
+  return Percent(*mfma_count, *instruction_count);
+}
+
 bool Kernel::SpillsToMemory() const {
   if (is_nvidia()) return spills() > 0;
   // A function has no descriptor to state its scratch, and its spills are counted from its stores.
@@ -40,29 +53,40 @@ bool Kernel::LacksDynamicSize() const {
   return needs_dynamic_lds == true && !dynamic_lds_bytes && !dynamic_shared_bytes;
 }
 
+Count Kernel::loop_count() const {
+  if (!loops) return std::nullopt;
+  return std::ssize(*loops);
+}
+
 Count Kernel::loop_scratch_accesses() const {
-  if (loops.is_null()) return std::nullopt;
+  if (!loops) return std::nullopt;
   int64_t accesses = 0;
-  for (const Value& loop : loops.list())
-    accesses += loop["sites"]["scratch_accesses"]["count"].integer().value_or(0);
+  for (const KernelLoop& loop : *loops) {
+    if (loop.sites.scratch_accesses) accesses += loop.sites.scratch_accesses->count;
+  }
   return accesses;
 }
 
-const Value& Kernel::main_loop() const {
-  static const Value kNone;
-  for (const Value& loop : loops.list()) {
-    if (loop["main"].flag() == true) return loop;
+const KernelLoop* Kernel::main_loop() const {
+  for (const KernelLoop& loop : KnownItems(loops)) {
+    if (loop.is_main) return &loop;
   }
-  return kNone;
+  return nullptr;
 }
 
-bool Kernel::InLoop(const Value& inner, const Value& outer) const {
-  const Value::List& all = loops.list();
-  Count id = inner.integer();
+std::optional<BindingUnit> Kernel::main_loop_bound() const {
+  const KernelLoop* loop = main_loop();
+  return loop != nullptr ? loop->binding_unit : std::nullopt;
+}
+
+bool Kernel::IsInMainLoop(Count loop_id) const {
+  const std::span<const KernelLoop> all = KnownItems(loops);
   // Counting steps ends a cycle of parents in an edited report.
-  for (size_t steps = 0; id && *id >= 1 && *id <= std::ssize(all) && steps < all.size(); ++steps) {
-    if (id == outer.integer()) return true;
-    id = all[*id - 1]["parent"].integer();
+  for (size_t steps = 0; steps < all.size(); ++steps) {
+    if (!loop_id || *loop_id < 1 || *loop_id > std::ssize(all)) return false;
+    const KernelLoop& loop = all[*loop_id - 1];
+    if (loop.is_main) return true;
+    loop_id = loop.parent;
   }
   return false;
 }

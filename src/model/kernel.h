@@ -9,9 +9,11 @@
 #include <vector>
 
 #include "hardware/vendor.h"
+#include "model/collections.h"
 #include "model/field.h"
 #include "model/finding.h"
 #include "model/instruction_mix.h"
+#include "model/kernel_flow.h"
 #include "support/result.h"
 #include "support/value.h"
 
@@ -32,10 +34,31 @@ struct CalledFunction {
 
   // The function in full. It is read only where it is to be listed, and is not saved.
   std::shared_ptr<const Kernel> record;
+
+  // Null unless `record` has one.
+  const std::vector<ListingLine>* listing() const;
+
+  static RecordFields<CalledFunction> Fields();
 };
 
+// Where a kernel's `workgroup_size` comes from.
+enum class WorkgroupSizeSource : uint8_t {
+  kRequired,  // The kernel can be launched with no other.
+  kLaunch,    // Triton, FlyDSL or a profiler recorded the launch.
+  kMaximum,   // A launch bound, so the real size may be smaller.
+  kOption,    // --workgroup-size.
+};
+template <>
+inline constexpr auto kEnumNames<WorkgroupSizeSource> =
+    Names("required", "launch", "maximum", "option");
+
+// What the occupancy calculators of both vendors can name as the limit.
+inline constexpr auto kOccupancyLimiterNames =
+    Names("vgprs", "sgprs", "lds", "wave_slots", "registers", "shared_memory", "tensor_memory",
+          "warps", "blocks", "barriers", "workgroup_size");
+
 // One compiled kernel for one architecture. kernel_fields.cc describes each member. An empty
-// optional, string or Value is unknown.
+// optional, string, pointer or Value is unknown.
 struct Kernel {
   Count index;
   std::string file_path;
@@ -51,7 +74,7 @@ struct Kernel {
 
   Count wave_size;
   Count workgroup_size;
-  std::string workgroup_size_source;
+  std::optional<WorkgroupSizeSource> workgroup_size_source;
   Count max_workgroup_size;
   std::optional<bool> cu_mode;
 
@@ -105,9 +128,9 @@ struct Kernel {
   Count barriers;
   Count waits;
   Count full_stalls;
-  Value global_loads_by_width;
-  Value global_stores_by_width;
-  Value matrix_ops;
+  std::optional<InstructionCounts> global_loads_by_width;
+  std::optional<InstructionCounts> global_stores_by_width;
+  std::optional<InstructionCounts> matrix_ops;
 
   std::optional<std::vector<CalledFunction>> called_functions;
   Count unfollowed_calls;
@@ -118,8 +141,8 @@ struct Kernel {
   Count num_stages;
   Value compile_options;
   Count lds_buffer_bytes;
-  Value tile_shapes;
-  Value layouts;
+  std::optional<std::vector<std::string>> tile_shapes;
+  std::optional<KeyedList<std::string>> layouts;
   Value kernel_info;
 
   std::optional<bool> flow_complete;
@@ -131,10 +154,10 @@ struct Kernel {
   Count agprs_live;
   Count sgprs_live;
   Count mergeable_loads;
-  Value live_peaks;
-  Value loops;
-  Value wait_sites;
-  Value listing;
+  std::shared_ptr<const LivePeaks> live_peaks;
+  std::optional<std::vector<KernelLoop>> loops;  // In the order of their ids.
+  std::optional<std::vector<KernelWait>> wait_sites;
+  std::optional<std::vector<ListingLine>> listing;
 
   std::vector<std::string> notes;
   std::vector<Finding> findings;
@@ -143,10 +166,13 @@ struct Kernel {
   static RecordFields<Kernel> Fields();
 
   bool is_nvidia() const { return vendor == Vendor::kNvidia; }
+  std::string demangled_name() const;
   Count lds_bytes() const;
   Count total_shared_bytes() const;
   Count spills() const;
   std::optional<bool> counts_complete() const;
+  Figure mfma_density_pct() const;
+  std::vector<std::string> finding_ids() const { return FindingIds(findings); }
 
   // Spills to AGPRs or to VGPR lanes do not count here.
   bool SpillsToMemory() const;
@@ -159,13 +185,15 @@ struct Kernel {
     return runs_on.empty() ? architecture : runs_on;
   }
 
+  Count loop_count() const;
   Count loop_scratch_accesses() const;
 
-  // The entry of `loops` that is marked as main, or null.
-  const Value& main_loop() const;
+  // Null if there are no loops, or if they are unknown.
+  const KernelLoop* main_loop() const;
+  std::optional<BindingUnit> main_loop_bound() const;
 
-  // Whether the loop with the id `inner` is `outer` or is nested in it.
-  bool InLoop(const Value& inner, const Value& outer) const;
+  // Whether the loop with that id is the main one or is nested in it.
+  bool IsInMainLoop(Count loop_id) const;
 
   // Sets `instruction_mix` and the counts that are one of its classes.
   void SetMix(const InstructionMix& mix);

@@ -4,69 +4,23 @@
 
 #include "model/kernel.h"
 #include "model/kernel_occupancy.h"
-#include "support/arithmetic.h"
-#include "support/text.h"
 
 namespace kw {
 namespace {
 
 using enum Depth;
-using enum FieldType;
+
 using enum Origin;
 using enum Trend;
 
-Value MatrixDensity(const Kernel& kernel) {
-  if (!kernel.mfma_count || !kernel.instruction_count) return {};
-  return Percent(*kernel.mfma_count, *kernel.instruction_count);
+template <auto Member>
+Count OfMainLoop(const Kernel& kernel) {
+  const KernelLoop* loop = kernel.main_loop();
+  if (loop == nullptr) return std::nullopt;
+  return loop->*Member;
 }
 
-Value CalledFunctionsValue(const Kernel& kernel) {
-  if (!kernel.called_functions) return {};
-  Value::List list;
-  for (const CalledFunction& function : *kernel.called_functions) {
-    Value::Object entry{{"name", function.name},
-                        {"instruction_count", function.instruction_count},
-                        {"spills", function.spills}};
-    if (function.record != nullptr && !function.record->listing.is_null())
-      entry.push_back({"listing", function.record->listing});
-    list.emplace_back(std::move(entry));
-  }
-  return list;
-}
-
-constexpr KernelField CalledFunctionsField(FieldInfo info) {
-  info.type = kList;
-  KernelField field = Computed<CalledFunctionsValue>(info);
-  field.from_value = [](Kernel& kernel, const Value& value) {
-    if (!value.is_list()) return value.is_null();
-    std::vector<CalledFunction>& functions = kernel.called_functions.emplace();
-    for (const Value& entry : value.list()) {
-      functions.push_back({.name = std::string(entry["name"].text()),
-                           .instruction_count = AsAmount(entry["instruction_count"].integer()),
-                           .spills = AsAmount(entry["spills"].integer())});
-    }
-    return true;
-  };
-  return field;
-}
-
-Value DemangledNameOf(const Kernel& kernel) { return Value(Demangle(kernel.kernel_name)); }
-
-Value LoopCountOf(const Kernel& kernel) {
-  return kernel.loops.is_null() ? Value() : Value(kernel.loops.list().size());
-}
-
-Value MainLoopInstructionsOf(const Kernel& kernel) { return kernel.main_loop()["instructions"]; }
-
-Value MainLoopFullStallsOf(const Kernel& kernel) { return kernel.main_loop()["full_stalls"]; }
-
-Value MainLoopCyclesOf(const Kernel& kernel) { return kernel.main_loop()["min_cycles"]; }
-
-Value MainLoopBoundOf(const Kernel& kernel) { return kernel.main_loop()["binding_unit"]; }
-
-Value FindingIdsOf(const Kernel& kernel) { return FindingIds(kernel.findings); }
-
-constexpr auto kFields = std::to_array<KernelField>({
+constexpr auto kKernelFields = std::to_array<KernelField>({
     // These twelve are the columns of `wafer amd isa analyze --csv`, in its order.
     Bind<&Kernel::file_path>(
         {.name = "file_path", .origin = kRead, .description = "The file that holds the kernel."}),
@@ -133,10 +87,9 @@ constexpr auto kFields = std::to_array<KernelField>({
         {.name = "index",
          .origin = kDerived,
          .description = "Position among all kernels read, from 0. --kernel takes it."}),
-    Computed<DemangledNameOf>({.name = "demangled_name",
-                               .origin = kDerived,
-                               .description = "The name as written in source.",
-                               .type = kText}),
+    Computed<&Kernel::demangled_name>({.name = "demangled_name",
+                                       .origin = kDerived,
+                                       .description = "The name as written in source."}),
     Bind<&Kernel::vendor>({.name = "vendor", .origin = kRead, .description = "amd or nvidia."}),
     Bind<&Kernel::target_features>(
         {.name = "target_features",
@@ -327,7 +280,8 @@ constexpr auto kFields = std::to_array<KernelField>({
          .trend = kNeutral,
          .description =
              "AMD: vgprs, sgprs, lds, barriers, workgroup_size or wave_slots. NVIDIA: registers, "
-             "shared_memory, tensor_memory, barriers, blocks, warps or workgroup_size."}),
+             "shared_memory, tensor_memory, barriers, blocks, warps or workgroup_size.",
+         .values = kOccupancyLimiterNames}),
     Bind<&Kernel::occupancy_next_step>({.name = "occupancy_next_step",
                                         .origin = kDerived,
                                         .description = "The least saving that raises occupancy."}),
@@ -336,8 +290,7 @@ constexpr auto kFields = std::to_array<KernelField>({
          .unit = "%",
          .origin = kDerived,
          .description =
-             "occupancy_pct for each workgroup or block size, where the size is not fixed.",
-         .type = kObject}),
+             "occupancy_pct for each workgroup or block size, where the size is not fixed."}),
 
     Bind<&Kernel::instruction_count>(
         {.name = "instruction_count",
@@ -368,11 +321,10 @@ constexpr auto kFields = std::to_array<KernelField>({
          .unit = "instructions",
          .origin = kDerived,
          .description = "Instructions by class. The classes add up to instruction_count."}),
-    Computed<MatrixDensity>({.name = "mfma_density_pct",
-                             .unit = "%",
-                             .origin = kDerived,
-                             .description = "Matrix instructions as a share of all.",
-                             .type = kNumber}),
+    Computed<&Kernel::mfma_density_pct>({.name = "mfma_density_pct",
+                                         .unit = "%",
+                                         .origin = kDerived,
+                                         .description = "Matrix instructions as a share of all."}),
     Bind<&Kernel::matrix_ops>(
         {.name = "matrix_ops",
          .unit = "instructions",
@@ -398,12 +350,14 @@ constexpr auto kFields = std::to_array<KernelField>({
                                           .unit = "instructions",
                                           .origin = kDerived,
                                           .trend = kNeutral,
-                                          .description = "Global loads by bytes for each lane."}),
+                                          .description = "Global loads by bytes for each lane.",
+                                          .values = WidthCounts::kUsualWidths}),
     Bind<&Kernel::global_stores_by_width>({.name = "global_stores_by_width",
                                            .unit = "instructions",
                                            .origin = kDerived,
                                            .trend = kNeutral,
-                                           .description = "Global stores by bytes for each lane."}),
+                                           .description = "Global stores by bytes for each lane.",
+                                           .values = WidthCounts::kUsualWidths}),
     Bind<&Kernel::lds_ops>({.name = "lds_ops",
                             .unit = "instructions",
                             .origin = kDerived,
@@ -449,8 +403,7 @@ constexpr auto kFields = std::to_array<KernelField>({
         {.name = "tile_shapes",
          .origin = kRead,
          .trend = kNeutral,
-         .description = "MxNxK and input type of each distinct dot in Triton IR.",
-         .type = kList}),
+         .description = "MxNxK and input type of each distinct dot in Triton IR."}),
     Bind<&Kernel::layouts>(
         {.name = "layouts", .origin = kRead, .description = "Triton's layouts by name."}),
     Bind<&Kernel::lds_buffer_bytes>(
@@ -524,71 +477,67 @@ constexpr auto kFields = std::to_array<KernelField>({
          .origin = kDerived,
          .description = "The offset and source line where each kind of register first peaks.",
          .depth = kFlow}),
-    Computed<LoopCountOf>({.name = "loop_count",
-                           .origin = kDerived,
-                           .trend = kNeutral,
-                           .description = "Loops, nested ones included.",
-                           .depth = kFlow,
-                           .type = kInteger}),
+    Computed<&Kernel::loop_count>({.name = "loop_count",
+                                   .origin = kDerived,
+                                   .trend = kNeutral,
+                                   .description = "Loops, nested ones included.",
+                                   .depth = kFlow}),
     Computed<&Kernel::loop_scratch_accesses>({.name = "loop_scratch_accesses",
                                               .unit = "instructions",
                                               .origin = kDerived,
                                               .trend = kLowerIsBetter,
                                               .description = "Scratch accesses inside any loop.",
                                               .depth = kFlow}),
-    Computed<MainLoopInstructionsOf>({.name = "main_loop_instructions",
-                                      .unit = "instructions",
-                                      .origin = kDerived,
-                                      .trend = kLowerIsBetter,
-                                      .description = "Instructions in the main loop.",
-                                      .depth = kFlow,
-                                      .type = kInteger}),
-    Computed<MainLoopFullStallsOf>({.name = "main_loop_full_stalls",
-                                    .unit = "instructions",
-                                    .origin = kDerived,
-                                    .trend = kLowerIsBetter,
-                                    .description = "Waits for zero in the main loop.",
-                                    .depth = kFlow,
-                                    .type = kInteger}),
-    Computed<MainLoopCyclesOf>(
+    Computed<OfMainLoop<&KernelLoop::instructions>>(
+        {.name = "main_loop_instructions",
+         .unit = "instructions",
+         .origin = kDerived,
+         .trend = kLowerIsBetter,
+         .description = "Instructions in the main loop.",
+         .depth = kFlow}),
+    Computed<OfMainLoop<&KernelLoop::full_stalls>>(
+        {.name = "main_loop_full_stalls",
+         .unit = "instructions",
+         .origin = kDerived,
+         .trend = kLowerIsBetter,
+         .description = "Waits for zero in the main loop.",
+         .depth = kFlow}),
+    Computed<OfMainLoop<&KernelLoop::min_cycles>>(
         {.name = "main_loop_cycles",
          .unit = "cycles",
          .origin = kEstimated,
          .trend = kLowerIsBetter,
          .description = "A lower bound for one wave's pass through the main loop.",
-         .depth = kFlow,
-         .type = kInteger}),
-    Computed<MainLoopBoundOf>(
+         .depth = kFlow}),
+    Computed<&Kernel::main_loop_bound>(
         {.name = "main_loop_bound",
          .origin = kEstimated,
          .trend = kNeutral,
          .description = "The unit that sets that bound: matrix, valu, salu, lds or vector_memory.",
-         .depth = kFlow,
-         .type = kText}),
-    Computed<FindingIdsOf>({.name = "finding_ids",
-                            .origin = kDerived,
-                            .description = "The ids of this kernel's findings. Naming it runs the "
-                                           "flow analyses, so that every rule is tried.",
-                            .depth = kFlow,
-                            .type = kList}),
+         .depth = kFlow}),
+    Computed<&Kernel::finding_ids>({.name = "finding_ids",
+                                    .origin = kDerived,
+                                    .description =
+                                        "The ids of this kernel's findings. Naming it runs the "
+                                        "flow analyses, so that every rule is tried.",
+                                    .depth = kFlow}),
     Bind<&Kernel::loops>(
         {.name = "loops",
          .origin = kEstimated,
          .description = "Each loop's place, mix, bytes, FLOPs and cycles for each unit.",
-         .depth = kFlow,
-         .type = kList}),
+         .depth = kFlow}),
     Bind<&Kernel::wait_sites>({.name = "wait_sites",
                                .origin = kDerived,
                                .description = "Each wait, with the operations that it waits for. "
                                               "Present for a single kernel or with --listing.",
                                .depth = kDetail,
-                               .type = kList}),
+                               .presence = Presence::kWhenKnown}),
     Bind<&Kernel::listing>({.name = "listing",
                             .origin = kDerived,
                             .description = "Each instruction, with its loop, source line and live "
                                            "registers. Present with --listing.",
                             .depth = kListing,
-                            .type = kList}),
+                            .presence = Presence::kWhenKnown}),
 
     Computed<&Kernel::total_shared_bytes>(
         {.name = "total_shared_bytes",
@@ -627,7 +576,7 @@ constexpr auto kFields = std::to_array<KernelField>({
          .description = "Calls through a pointer, or to a function that the file lacks; in a log, "
                         "functions that it may call. With any, the figures for spills, scratch, "
                         "stack and instructions are lower bounds, or unknown in place of 0."}),
-    CalledFunctionsField(
+    Bind<&Kernel::called_functions>(
         {.name = "called_functions",
          .origin = kDerived,
          .description = "Each function that the kernel can reach, with its own instruction_count "
@@ -649,8 +598,33 @@ constexpr auto kAliases =
 
 }  // namespace
 
+RecordFields<CalledFunction> CalledFunction::Fields() {
+  static constexpr auto kFields = std::to_array<Field<CalledFunction>>({
+      Bind<&CalledFunction::name>({.name = "name",
+                                   .origin = kRead,
+                                   .description = "The function's symbol as stored.",
+                                   .may_be_empty = true}),
+      Bind<&CalledFunction::instruction_count>(
+          {.name = "instruction_count",
+           .unit = "instructions",
+           .origin = kDerived,
+           .description = "Those of its own code, without what it calls."}),
+      Bind<&CalledFunction::spills>({.name = "spills",
+                                     .unit = "registers",
+                                     .origin = kDerived,
+                                     .description = "Those that its own code spills."}),
+      Computed<&CalledFunction::listing>(
+          {.name = "listing",
+           .origin = kDerived,
+           .description = "Each of its instructions. Present with --listing.",
+           .depth = kListing,
+           .presence = Presence::kWhenKnown}),
+  });
+  return {.name = "CalledFunction", .fields = kFields, .key = "name"};
+}
+
 RecordFields<Kernel> Kernel::Fields() {
-  return {.name = "Kernel", .fields = kFields, .key = "kernel_name"};
+  return {.name = "Kernel", .fields = kKernelFields, .key = "kernel_name"};
 }
 
 std::span<const FieldAlias> KernelFieldAliases() { return kAliases; }

@@ -130,7 +130,7 @@ int64_t LargestWorkgroupThatFits(const Kernel& kernel) {
 }
 
 void SetCompilerOccupancy(Kernel& kernel) {
-  const bool is_required = kernel.workgroup_size_source == "required";
+  const bool is_required = kernel.workgroup_size_source == WorkgroupSizeSource::kRequired;
   auto amd = AmdCaseOf(kernel, is_required ? kernel.workgroup_size
                                            : kernel.max_workgroup_size.value_or(kMaxWorkgroupSize));
   if (!amd || amd->usage.workgroup_size > kMaxWorkgroupSize) return;
@@ -139,22 +139,24 @@ void SetCompilerOccupancy(Kernel& kernel) {
                                                 is_required ? amd->usage.workgroup_size : 1);
 }
 
-Value OccupancyByBlockSize(const Kernel& kernel) {
-  if (kernel.workgroup_size && kernel.workgroup_size_source != "maximum") return {};
+std::optional<KeyedList<double>> OccupancyByBlockSize(const Kernel& kernel) {
+  if (kernel.workgroup_size && kernel.workgroup_size_source != WorkgroupSizeSource::kMaximum)
+    return std::nullopt;
   auto amd = AmdCaseOf(kernel, 1);
   auto nvidia = NvidiaCaseOf(kernel, 1);
-  Value::Object by_size;
+  KeyedList<double> by_size;
   for (const int size : {32, 64, 128, 192, 256, 384, 512, 768, 1024}) {
     if (size < kernel.wave_size || size > kernel.max_workgroup_size.value_or(size)) continue;
     if (amd) {
       amd->usage.workgroup_size = size;
-      by_size.push_back({std::to_string(size), amd->Solve().percent});
+      by_size.emplace_back(std::to_string(size), amd->Solve().percent);
     } else if (nvidia) {
       nvidia->usage.block_size = size;
-      by_size.push_back({std::to_string(size), nvidia->Solve().percent});
+      by_size.emplace_back(std::to_string(size), nvidia->Solve().percent);
     }
   }
-  return by_size.empty() ? Value() : Value(std::move(by_size));
+  if (by_size.empty()) return std::nullopt;
+  return by_size;
 }
 
 }  // namespace kw

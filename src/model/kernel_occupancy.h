@@ -52,7 +52,7 @@ int64_t LargestWorkgroupThatFits(const Kernel& kernel);
 // Sets `compiler_occupancy`, which depends only on what the compiler knew.
 void SetCompilerOccupancy(Kernel& kernel);
 
-// An object from size to percentage; null where the size is fixed.
-Value OccupancyByBlockSize(const Kernel& kernel);
+// `occupancy_pct` for each usual number of threads. Unknown where the size is fixed.
+std::optional<KeyedList<double>> OccupancyByBlockSize(const Kernel& kernel);
 
 }  // namespace kw

@@ -20,18 +20,21 @@ double TimeOf(const Launch& launch) {
 }
 
 void ChooseTypical(LaunchGroup& group) {
-  std::map<std::pair<Count, Count>, std::pair<double, std::vector<const Launch*>>> by_size;
+  struct OfOneSize {
+    double total_us = 0;
+    std::vector<const Launch*> launches;
+  };
+  std::map<std::pair<Count, Count>, OfOneSize> by_size;
   for (const Launch* launch : group.launches) {
-    auto& [time, launches] = by_size[{launch->grid_size, launch->block_size}];
-    time += TimeOf(*launch);
-    launches.push_back(launch);
+    OfOneSize& size = by_size[{launch->grid_size, launch->block_size}];
+    size.total_us += TimeOf(*launch);
+    size.launches.push_back(launch);
   }
   group.sizes = std::ssize(by_size);
-  auto& launches = std::ranges::max_element(by_size, {}, [](const auto& entry) {
-                     return entry.second.first;
-                   })->second.second;
-  std::ranges::stable_sort(launches, {}, &Launch::duration_us);
-  group.typical = launches[launches.size() / 2];
+  const auto total_of = [](const auto& entry) { return entry.second.total_us; };
+  OfOneSize& longest = std::ranges::max_element(by_size, {}, total_of)->second;
+  std::ranges::stable_sort(longest.launches, {}, &Launch::duration_us);
+  group.typical = longest.launches[longest.launches.size() / 2];
 }
 
 void AddSpread(LaunchGroup& group) {
@@ -60,6 +63,22 @@ void AddSpread(LaunchGroup& group) {
 }
 
 }  // namespace
+
+Count BlockLimits::Of(std::string_view limiter) const {
+  if (limiter == "warps") return warps;
+  if (limiter == "blocks") return blocks;
+  if (limiter == "barriers") return barriers;
+  if (limiter == "registers") return registers;
+  if (limiter == "shared_memory") return shared_memory;
+  return std::nullopt;
+}
+
+std::vector<Count> LaunchGroup::launch_indexes() const {
+  std::vector<Count> indexes;
+  indexes.reserve(launches.size());
+  for (const Launch* launch : launches) indexes.push_back(launch->index);
+  return indexes;
+}
 
 bool KnowsCompute(const Launch& launch) {
   if (!launch.compute_throughput_pct) return false;

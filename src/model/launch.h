@@ -25,6 +25,83 @@ struct Attainment {
   std::optional<bool> roofline_estimate_capped;
 };
 
+// What holds a launch back. profile/diagnosis.cc decides it.
+enum class Bottleneck : uint8_t { kUnderfill, kOccupancy, kMemory, kCompute, kLatency, kNone };
+template <>
+inline constexpr auto kEnumNames<Bottleneck> =
+    Names("underfill", "occupancy", "memory", "compute", "latency", "none");
+
+// How many different compiled kernels among the inputs a measured kernel may be.
+enum class CodeMatch : uint8_t { kUnique, kAmbiguous, kNone };
+template <>
+inline constexpr auto kEnumNames<CodeMatch> = Names("unique", "ambiguous", "none");
+
+// Percentages of warp time by the profiler's name for the reason, largest first.
+using StallShares = KeyedList<double>;
+
+// The blocks for each SM that each resource allows.
+struct BlockLimits {
+  Count warps;
+  Count blocks;
+  Count barriers;
+  Count registers;
+  Count shared_memory;
+
+  // `limiter` is a value of `occupancy_limiter`.
+  Count Of(std::string_view limiter) const;
+
+  static RecordFields<BlockLimits> Fields();
+};
+
+enum class AdviceKind : uint8_t { kInfo, kWarning, kError, kOptimization };
+template <>
+inline constexpr auto kEnumNames<AdviceKind> = Names("info", "warning", "error", "optimization");
+
+enum class SpeedupScope : uint8_t {
+  kGlobal,  // Of the launch's time.
+  kLocal,   // Of one unit's work.
+};
+template <>
+inline constexpr auto kEnumNames<SpeedupScope> = Names("global", "local");
+
+// One result of one of Nsight Compute's own rules.
+struct ProfilerAdvice {
+  std::string rule;
+  std::string section;
+  std::optional<AdviceKind> kind;
+  std::string message;
+  Figure speedup_pct;
+  std::optional<SpeedupScope> speedup_scope;
+
+  static RecordFields<ProfilerAdvice> Fields();
+};
+
+// How often the warp sampler found a launch's warps at one place.
+struct WarpSamples {
+  Count samples;
+  Figure share_pct;
+  std::optional<StallShares> stall_reasons;
+
+  static RecordFields<WarpSamples> Fields();
+};
+
+struct HotInstruction {
+  Count offset;
+  std::string text;
+  std::string source;
+  WarpSamples sampled;
+
+  static RecordFields<HotInstruction> Fields();
+};
+
+struct HotLine {
+  std::string source;
+  std::string text;
+  WarpSamples sampled;
+
+  static RecordFields<HotLine> Fields();
+};
+
 // One profiled launch of a kernel. launch_fields.cc describes each member.
 struct Launch : Attainment {
   Count index;
@@ -51,7 +128,7 @@ struct Launch : Attainment {
   Figure achieved_occupancy_pct;
   Figure theoretical_occupancy_pct;
   std::string occupancy_limiter;
-  Value occupancy_limits;
+  std::optional<BlockLimits> occupancy_limits;
 
   Figure compute_throughput_pct;
   Figure memory_throughput_pct;
@@ -64,8 +141,8 @@ struct Launch : Attainment {
   Figure l2_hit_rate_pct;
   Count dram_read_bytes;
   Count dram_write_bytes;
-  Value flops_by_type;
-  Value stall_reasons;
+  AlsoAsValue<KeyedList<double>> flops_by_type;
+  std::optional<StallShares> stall_reasons;
 
   Figure excess_global_access_pct;
   Figure bank_conflict_pct;
@@ -73,12 +150,12 @@ struct Launch : Attainment {
   Figure local_traffic_pct;
 
   Figure estimated_speedup_pct;
-  Value recommendations;
-  Value hot_instructions;
-  Value hot_lines;
+  std::optional<std::vector<ProfilerAdvice>> recommendations;
+  std::optional<std::vector<HotInstruction>> hot_instructions;
+  std::optional<std::vector<HotLine>> hot_lines;
   Value metrics;
 
-  std::string bottleneck;
+  std::optional<Bottleneck> bottleneck;
   std::string diagnosis;
   std::vector<std::string> may_help;
   std::vector<std::string> will_not_help;
@@ -86,9 +163,9 @@ struct Launch : Attainment {
   std::vector<std::string> notes;
   std::vector<Finding> findings;
 
-  std::string match;
-  Value kernel_indexes;
-  Value code_findings;
+  std::optional<CodeMatch> match;
+  std::optional<std::vector<int64_t>> kernel_indexes;
+  std::optional<std::vector<Finding>> code_findings;
 
   // Adds source lines and instruction texts to the hot spots, which is slow. May be empty.
   std::function<void(Launch&)> locate_hot_spots;
@@ -96,6 +173,9 @@ struct Launch : Attainment {
   static RecordFields<Launch> Fields();
 
   bool is_nvidia() const { return vendor == Vendor::kNvidia; }
+  std::vector<std::string> finding_ids() const {
+    return FindingIds(findings, KnownItems(code_findings));
+  }
 };
 
 using LaunchList = std::vector<std::unique_ptr<Launch>>;
@@ -115,6 +195,10 @@ struct LaunchGroup {
   Figure max_us;
   Figure stddev_us;
   Figure share_pct;  // Of its file's time.
+
+  std::vector<Count> launch_indexes() const;
+
+  static RecordFields<LaunchGroup> Fields();
 };
 
 // Most time first. With `by_size`, each grid and block size is a group of its own.

@@ -6,16 +6,15 @@
 namespace kw {
 namespace {
 
-using enum Depth;
-using enum FieldType;
 using enum Origin;
 using enum Trend;
 
-Value FindingIdsOf(const Launch& launch) {
-  return FindingIds(launch.findings, launch.code_findings);
+template <auto Member>
+const auto& OfTypicalLaunch(const LaunchGroup& group) {
+  return group.typical->*Member;
 }
 
-constexpr auto kFields = std::to_array<Field<Launch>>({
+constexpr auto kLaunchFields = std::to_array<Field<Launch>>({
     Bind<&Launch::file_path>({.name = "file_path", .origin = kRead, .description = "The report."}),
     Bind<&Launch::index>(
         {.name = "index",
@@ -55,7 +54,7 @@ constexpr auto kFields = std::to_array<Field<Launch>>({
          .description = "In a summary, the launches that this record is the average of."}),
     Bind<&Launch::duration_us>({.name = "duration_us",
                                 .unit = "µs",
-                                .origin = kRead,
+                                .origin = kMeasured,
                                 .trend = kLowerIsBetter,
                                 .description = "Time on the GPU, under the profiler."}),
     Bind<&Launch::grid_size>({.name = "grid_size",
@@ -97,7 +96,7 @@ constexpr auto kFields = std::to_array<Field<Launch>>({
     Bind<&Launch::achieved_occupancy_pct>(
         {.name = "achieved_occupancy_pct",
          .unit = "%",
-         .origin = kRead,
+         .origin = kMeasured,
          .trend = kHigherIsBetter,
          .description = "Warp slots in use while an SM was active. May pass 100."}),
     Bind<&Launch::theoretical_occupancy_pct>(
@@ -106,11 +105,11 @@ constexpr auto kFields = std::to_array<Field<Launch>>({
          .origin = kRead,
          .trend = kHigherIsBetter,
          .description = "Warp slots that the kernel's resources allow."}),
-    Bind<&Launch::occupancy_limiter>(
-        {.name = "occupancy_limiter",
-         .origin = kDerived,
-         .trend = kNeutral,
-         .description = "The resource that allows the fewest blocks."}),
+    Bind<&Launch::occupancy_limiter>({.name = "occupancy_limiter",
+                                      .origin = kDerived,
+                                      .trend = kNeutral,
+                                      .description = "The resource that allows the fewest blocks.",
+                                      .values = kOccupancyLimiterNames}),
     Bind<&Launch::occupancy_limits>(
         {.name = "occupancy_limits",
          .unit = "blocks",
@@ -119,38 +118,38 @@ constexpr auto kFields = std::to_array<Field<Launch>>({
     Bind<&Launch::compute_throughput_pct>(
         {.name = "compute_throughput_pct",
          .unit = "%",
-         .origin = kRead,
+         .origin = kMeasured,
          .trend = kNeutral,
          .description = "The busiest part of the SMs, against its peak. On AMD, the VALU or the "
                         "matrix unit."}),
     Bind<&Launch::memory_throughput_pct>(
         {.name = "memory_throughput_pct",
          .unit = "%",
-         .origin = kRead,
+         .origin = kMeasured,
          .trend = kNeutral,
          .description = "The busiest part of the memory system, against its peak. On AMD, DRAM or "
                         "the address unit."}),
     Bind<&Launch::dram_throughput_pct>({.name = "dram_throughput_pct",
                                         .unit = "%",
-                                        .origin = kRead,
+                                        .origin = kMeasured,
                                         .trend = kNeutral,
                                         .description = "DRAM against its peak."}),
     Bind<&Launch::l1_throughput_pct>(
         {.name = "l1_throughput_pct",
          .unit = "%",
-         .origin = kRead,
+         .origin = kMeasured,
          .trend = kNeutral,
          .description =
              "L1 and shared memory against their peak. On AMD, the address unit's busy time."}),
     Bind<&Launch::l2_throughput_pct>({.name = "l2_throughput_pct",
                                       .unit = "%",
-                                      .origin = kRead,
+                                      .origin = kMeasured,
                                       .trend = kNeutral,
                                       .description = "L2 against its peak."}),
     Bind<&Launch::matrix_throughput_pct>(
         {.name = "matrix_throughput_pct",
          .unit = "%",
-         .origin = kRead,
+         .origin = kMeasured,
          .trend = kHigherIsBetter,
          .description = "Time that the tensor or matrix cores were busy."}),
     Bind<&Launch::busiest_pipe>(
@@ -160,54 +159,54 @@ constexpr auto kFields = std::to_array<Field<Launch>>({
          .description = "What sets compute_throughput_pct, such as tensor, fma, lsu or valu."}),
     Bind<&Launch::l1_hit_rate_pct>({.name = "l1_hit_rate_pct",
                                     .unit = "%",
-                                    .origin = kRead,
+                                    .origin = kMeasured,
                                     .trend = kHigherIsBetter,
                                     .description = "Hits in L1."}),
     Bind<&Launch::l2_hit_rate_pct>({.name = "l2_hit_rate_pct",
                                     .unit = "%",
-                                    .origin = kRead,
+                                    .origin = kMeasured,
                                     .trend = kHigherIsBetter,
                                     .description = "Hits in L2."}),
     Bind<&Launch::dram_read_bytes>(
         {.name = "dram_read_bytes",
          .unit = "bytes",
-         .origin = kRead,
+         .origin = kMeasured,
          .trend = kLowerIsBetter,
          .description =
              "Read from DRAM. On AMD, all that L2 reads, which a last-level cache may serve."}),
     Bind<&Launch::dram_write_bytes>({.name = "dram_write_bytes",
                                      .unit = "bytes",
-                                     .origin = kRead,
+                                     .origin = kMeasured,
                                      .trend = kLowerIsBetter,
                                      .description = "Written likewise."}),
     Bind<&Launch::stall_reasons>({.name = "stall_reasons",
                                   .unit = "%",
-                                  .origin = kDerived,
+                                  .origin = kMeasured,
                                   .description = "The leading reasons for warps not to issue, as "
                                                  "shares of all warp time, largest first."}),
     Bind<&Launch::excess_global_access_pct>(
         {.name = "excess_global_access_pct",
          .unit = "%",
-         .origin = kDerived,
+         .origin = kMeasured,
          .trend = kLowerIsBetter,
          .description = "The share of global sectors, or on AMD of cache lookups, that coalescing "
                         "would save."}),
     Bind<&Launch::bank_conflict_pct>(
         {.name = "bank_conflict_pct",
          .unit = "%",
-         .origin = kDerived,
+         .origin = kMeasured,
          .trend = kLowerIsBetter,
          .description = "The share of shared-memory or LDS work that bank conflicts cause."}),
     Bind<&Launch::active_threads_pct>(
         {.name = "active_threads_pct",
          .unit = "%",
-         .origin = kDerived,
+         .origin = kMeasured,
          .trend = kHigherIsBetter,
          .description = "Lanes that are active in the average instruction."}),
     Bind<&Launch::local_traffic_pct>(
         {.name = "local_traffic_pct",
          .unit = "%",
-         .origin = kDerived,
+         .origin = kMeasured,
          .trend = kLowerIsBetter,
          .description = "Local memory's share of L1's global and local sectors."}),
     Bind<&Launch::estimated_speedup_pct>(
@@ -228,10 +227,8 @@ constexpr auto kFields = std::to_array<Field<Launch>>({
         {.name = "may_help", .origin = kDerived, .description = "What to try for it."}),
     Bind<&Launch::will_not_help>(
         {.name = "will_not_help", .origin = kDerived, .description = "What not to try."}),
-    Computed<FindingIdsOf>({.name = "finding_ids",
-                            .origin = kDerived,
-                            .description = "The ids of its findings.",
-                            .type = kList}),
+    Computed<&Launch::finding_ids>(
+        {.name = "finding_ids", .origin = kDerived, .description = "The ids of its findings."}),
     Bind<&Launch::missing_sections>(
         {.name = "missing_sections",
          .origin = kDerived,
@@ -244,35 +241,30 @@ constexpr auto kFields = std::to_array<Field<Launch>>({
          .description = "With compiled kernels among the inputs: unique, ambiguous or none."}),
     Bind<&Launch::kernel_indexes>({.name = "kernel_indexes",
                                    .origin = kDerived,
-                                   .description = "The compiled kernels that it may be.",
-                                   .type = kList}),
+                                   .description = "The compiled kernels that it may be."}),
     Bind<&Launch::metrics>(
         {.name = "metrics",
-         .origin = kRead,
+         .origin = kMeasured,
          .description = "The raw metrics that --metric chose, in base units: ns, bytes, Hz."}),
     Bind<&Launch::code_findings>(
         {.name = "code_findings",
          .origin = kDerived,
-         .description = "The findings of its compiled kernel, at this launch size.",
-         .type = kList}),
+         .description = "The findings of its compiled kernel, at this launch size."}),
     Bind<&Launch::recommendations>(
         {.name = "recommendations",
          .origin = kRead,
          .description = "The report's own rules: rule, section, kind, message, speedup_pct and "
-                        "speedup_scope (global or local).",
-         .type = kList}),
+                        "speedup_scope (global or local)."}),
     Bind<&Launch::hot_instructions>({.name = "hot_instructions",
-                                     .origin = kDerived,
-                                     .description = "The most sampled instructions: offset, text, "
-                                                    "source, samples, share_pct and stall_reasons.",
-                                     .type = kList}),
-    Bind<&Launch::hot_lines>({.name = "hot_lines",
-                              .origin = kDerived,
-                              .description = "Likewise for source lines.",
-                              .type = kList}),
+                                     .origin = kMeasured,
+                                     .description =
+                                         "The most sampled instructions: offset, text, "
+                                         "source, samples, share_pct and stall_reasons."}),
+    Bind<&Launch::hot_lines>(
+        {.name = "hot_lines", .origin = kMeasured, .description = "Likewise for source lines."}),
     Bind<&Launch::flops_by_type>(
         {.name = "flops_by_type",
-         .origin = kRead,
+         .origin = kMeasured,
          .description = "Floating-point operations that the counters record, by type."}),
     Bind<&Launch::flops, Launch>(
         {.name = "flops",
@@ -314,7 +306,182 @@ constexpr auto kFields = std::to_array<Field<Launch>>({
 }  // namespace
 
 RecordFields<Launch> Launch::Fields() {
-  return {.name = "Launch", .fields = kFields, .key = "kernel_name"};
+  return {.name = "Launch", .fields = kLaunchFields, .key = "kernel_name"};
+}
+
+RecordFields<BlockLimits> BlockLimits::Fields() {
+  static constexpr auto kFields = std::to_array<Field<BlockLimits>>({
+      Bind<&BlockLimits::warps>({.name = "warps",
+                                 .unit = "blocks",
+                                 .origin = kRead,
+                                 .description = "The blocks that an SM's warp slots allow.",
+                                 .presence = Presence::kWhenKnown}),
+      Bind<&BlockLimits::blocks>({.name = "blocks",
+                                  .unit = "blocks",
+                                  .origin = kRead,
+                                  .description = "The most blocks that an SM holds.",
+                                  .presence = Presence::kWhenKnown}),
+      Bind<&BlockLimits::barriers>({.name = "barriers",
+                                    .unit = "blocks",
+                                    .origin = kRead,
+                                    .description = "The blocks that an SM's barriers allow.",
+                                    .presence = Presence::kWhenKnown}),
+      Bind<&BlockLimits::registers>({.name = "registers",
+                                     .unit = "blocks",
+                                     .origin = kRead,
+                                     .description = "The blocks that an SM's registers allow.",
+                                     .presence = Presence::kWhenKnown}),
+      Bind<&BlockLimits::shared_memory>(
+          {.name = "shared_memory",
+           .unit = "blocks",
+           .origin = kRead,
+           .description = "The blocks that an SM's shared memory allows.",
+           .presence = Presence::kWhenKnown}),
+  });
+  return {.name = "BlockLimits", .fields = kFields};
+}
+
+RecordFields<ProfilerAdvice> ProfilerAdvice::Fields() {
+  static constexpr auto kFields = std::to_array<Field<ProfilerAdvice>>({
+      Bind<&ProfilerAdvice::rule>(
+          {.name = "rule", .origin = kRead, .description = "The name of Nsight Compute's rule."}),
+      Bind<&ProfilerAdvice::section>(
+          {.name = "section",
+           .origin = kRead,
+           .description = "The section of the report that the rule belongs to."}),
+      Bind<&ProfilerAdvice::kind>(
+          {.name = "kind", .origin = kRead, .description = "How the report classes the result."}),
+      Bind<&ProfilerAdvice::message>({.name = "message",
+                                      .origin = kRead,
+                                      .description = "What the rule said, without its markup.",
+                                      .may_be_empty = true}),
+      Bind<&ProfilerAdvice::speedup_pct>({.name = "speedup_pct",
+                                          .unit = "%",
+                                          .origin = kEstimated,
+                                          .description = "The saving that the rule estimates."}),
+      Bind<&ProfilerAdvice::speedup_scope>(
+          {.name = "speedup_scope",
+           .origin = kRead,
+           .description = "Whether that saving is of the launch's time (global) or of one unit's "
+                          "work (local)."}),
+  });
+  return {.name = "ProfilerAdvice", .fields = kFields};
+}
+
+RecordFields<WarpSamples> WarpSamples::Fields() {
+  static constexpr auto kFields = std::to_array<Field<WarpSamples>>({
+      Bind<&WarpSamples::samples>({.name = "samples",
+                                   .origin = kMeasured,
+                                   .description = "How often the sampler found a warp there."}),
+      Bind<&WarpSamples::share_pct>({.name = "share_pct",
+                                     .unit = "%",
+                                     .origin = kMeasured,
+                                     .description = "The share of all of the launch's samples."}),
+      Bind<&WarpSamples::stall_reasons>(
+          {.name = "stall_reasons",
+           .unit = "%",
+           .origin = kMeasured,
+           .description =
+               "The leading reasons for those warps not to issue, as shares of these samples."}),
+  });
+  return {.name = "WarpSamples", .fields = kFields};
+}
+
+RecordFields<HotInstruction> HotInstruction::Fields() {
+  static constexpr auto kFields = std::to_array<Field<HotInstruction>>({
+      Bind<&HotInstruction::offset>({.name = "offset",
+                                     .unit = "bytes",
+                                     .origin = kRead,
+                                     .description = "From the start of the kernel. It is negative "
+                                                    "in a called function that lies before that."}),
+      Bind<&HotInstruction::text>(
+          {.name = "text",
+           .origin = kRead,
+           .description =
+               "Its disassembly, where the report holds the code and nvdisasm is at hand."}),
+      Bind<&HotInstruction::source>(
+          {.name = "source",
+           .origin = kRead,
+           .description = "Its source line, as path:line, where the code has line tables."}),
+      Splice<&HotInstruction::sampled>(),
+  });
+  return {.name = "HotInstruction", .fields = kFields};
+}
+
+RecordFields<HotLine> HotLine::Fields() {
+  static constexpr auto kFields = std::to_array<Field<HotLine>>({
+      Bind<&HotLine::source>(
+          {.name = "source", .origin = kRead, .description = "The line, as path:line."}),
+      Bind<&HotLine::text>({.name = "text",
+                            .origin = kRead,
+                            .description = "Its text, where the report embeds the file."}),
+      Splice<&HotLine::sampled>(),
+  });
+  return {.name = "HotLine", .fields = kFields};
+}
+
+RecordFields<LaunchGroup> LaunchGroup::Fields() {
+  static constexpr auto kFields = std::to_array<Field<LaunchGroup>>({
+      Computed<OfTypicalLaunch<&Launch::file_path>, LaunchGroup>({.name = "file_path",
+                                                                  .origin = kRead,
+                                                                  .description = "The report.",
+                                                                  .may_be_empty = true}),
+      Computed<OfTypicalLaunch<&Launch::kernel_name>, LaunchGroup>(
+          {.name = "kernel_name",
+           .origin = kRead,
+           .description = "The kernel's full name, as the report spells it.",
+           .may_be_empty = true}),
+      Computed<OfTypicalLaunch<&Launch::function_name>, LaunchGroup>(
+          {.name = "function_name",
+           .origin = kRead,
+           .description = "That name without namespaces, template arguments and parameters.",
+           .may_be_empty = true}),
+      Bind<&LaunchGroup::count>({.name = "count",
+                                 .unit = "launches",
+                                 .origin = kMeasured,
+                                 .description = "The kernel's launches in this report."}),
+      Bind<&LaunchGroup::sizes>({.name = "launch_sizes",
+                                 .origin = kDerived,
+                                 .description = "Distinct grid and block sizes among them."}),
+      Bind<&LaunchGroup::total_us>({.name = "total_us",
+                                    .unit = "µs",
+                                    .origin = kMeasured,
+                                    .description = "The sum of their durations."}),
+      Bind<&LaunchGroup::share_pct>({.name = "share_pct",
+                                     .unit = "%",
+                                     .origin = kMeasured,
+                                     .description = "Their share of the report's time."}),
+      Bind<&LaunchGroup::mean_us>({.name = "mean_us",
+                                   .unit = "µs",
+                                   .origin = kMeasured,
+                                   .description = "The mean duration."}),
+      Bind<&LaunchGroup::min_us>({.name = "min_us",
+                                  .unit = "µs",
+                                  .origin = kMeasured,
+                                  .description = "The shortest duration."}),
+      Bind<&LaunchGroup::max_us>({.name = "max_us",
+                                  .unit = "µs",
+                                  .origin = kMeasured,
+                                  .description = "The longest duration."}),
+      Bind<&LaunchGroup::stddev_us>(
+          {.name = "stddev_us",
+           .unit = "µs",
+           .origin = kMeasured,
+           .description = "The sample standard deviation of the durations."}),
+      Computed<OfTypicalLaunch<&Launch::index>, LaunchGroup>(
+          {.name = "typical_launch",
+           .origin = kDerived,
+           .description = "The index of the median launch of the size that takes most time."}),
+      Computed<OfTypicalLaunch<&Launch::bottleneck>, LaunchGroup>(
+          {.name = "bottleneck",
+           .origin = kDerived,
+           .description = "The bottleneck of that launch."}),
+      Computed<&LaunchGroup::launch_indexes>(
+          {.name = "launch_indexes",
+           .origin = kDerived,
+           .description = "The index of each launch, in report order."}),
+  });
+  return {.name = "LaunchGroup", .fields = kFields, .key = "kernel_name"};
 }
 
 }  // namespace kw

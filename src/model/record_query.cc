@@ -1,10 +1,7 @@
 #include "model/record_query.h"
 
 #include <algorithm>
-#include <map>
-#include <numeric>
 
-#include "model/diff_report.h"
 #include "model/kernel_occupancy.h"
 #include "support/text.h"
 
@@ -14,27 +11,18 @@ namespace {
 // A gate that is true at every size shows its values at this one.
 constexpr int64_t kTypicalWorkgroupSize = 256;
 
-std::span<const std::string_view> MembersOf(const FieldInfo& field) {
-  static constexpr auto kWidths =
-      std::to_array<std::string_view>({"1", "2", "4", "6", "8", "12", "16", "32"});
-  if (field.name == "instruction_mix") return kInstructionClassNames;
-  if (field.name.ends_with("_by_width")) return kWidths;
-  return {};
-}
-
-// Of the text fields that have a fixed vocabulary, over every kind of record.
-std::span<const std::string_view> ValuesOf(const FieldInfo& field) {
-  static const std::map<std::string_view, std::vector<std::string_view>> kValues{
-      {"workgroup_size_source", {"required", "launch", "maximum", "option"}},
-      {"occupancy_limiter",
-       {"vgprs", "sgprs", "lds", "wave_slots", "registers", "shared_memory", "tensor_memory",
-        "warps", "blocks", "barriers", "workgroup_size"}},
-      {"main_loop_bound", {"matrix", "valu", "salu", "lds", "vector_memory"}},
-      {"bottleneck", {"underfill", "occupancy", "memory", "compute", "latency", "none"}}};
-  if (!field.values.empty()) return field.values;
-  const auto found = kValues.find(field.name);
-  if (found == kValues.end()) return {};
-  return found->second;
+Variable VariableFor(std::string name, const FieldInfo& field) {
+  Variable variable{.name = std::move(name), .type = field.type};
+  if (field.type != FieldType::kObject) {
+    variable.values = field.values;
+    return variable;
+  }
+  // An object with free keys may still list, as its `values`, the keys that can occur.
+  variable.members = field.values;
+  if (field.shape.record != nullptr) variable.members = field.shape.record().field_names;
+  // Counts of instructions leave out the kinds that the kernel has none of.
+  variable.absent_is_zero = field.unit == "instructions";
+  return variable;
 }
 
 constexpr std::string_view kOccupancyFields =
@@ -87,8 +75,7 @@ Result<Condition> Condition::Compile(std::string_view option, std::string_view t
     const FieldInfo& field = *any.info;
     for (const std::string_view prefix : {"", "old.", "new."}) {
       if (!for_diff && !prefix.empty()) break;
-      variables.push_back({Format("{}{}", prefix, name), field.type, MembersOf(field),
-                           field.unit == "instructions", ValuesOf(field)});
+      variables.push_back(VariableFor(Format("{}{}", prefix, name), field));
       condition.sources_.push_back({&any, prefix == "old."});
     }
   };
@@ -98,7 +85,7 @@ Result<Condition> Condition::Compile(std::string_view option, std::string_view t
     declare(alias.alias, *field);
   }
   if (for_diff) {
-    variables.push_back({.name = "change", .type = FieldType::kText, .values = kChangeNames});
+    variables.push_back({.name = "change", .type = FieldType::kText, .values = kEnumNames<Change>});
     condition.sources_.push_back({nullptr, false});
   }
   auto expression = Expression::Compile(text, variables);
@@ -118,7 +105,7 @@ template <typename Record>
 Expression::Lookup Condition::LookupIn(const Subject<Record>& subject, bool hide_partial) const {
   return [this, &subject, hide_partial](size_t variable) -> Value {
     const Source& source = sources_[variable];
-    if (source.field == nullptr) return subject.change;
+    if (source.field == nullptr) return NameOf(subject.change);
     const Field<Record>& field = *source.field->In<Record>();
     const Record* record = source.is_old ? subject.old : subject.current;
     if (record == nullptr || (hide_partial && IsPartial(field, *record))) return {};
@@ -189,9 +176,12 @@ void Condition::Check(const Subject<Record>& subject, Gate& gate) const {
   // A kernel that vanished has no values to be unsure of.
   if (verdict.holds == false || (!verdict.holds.has_value() && subject.current == nullptr)) return;
   const Record& named = subject.current != nullptr ? *subject.current : *subject.old;
-  (verdict.holds.has_value() ? gate.failed : gate.unknown)
-      .push_back({named.kernel_name, named.architecture, named.file_path, std::move(verdict.values),
-                  subject.change == "added"});
+  std::vector<Gate::Entry>& entries = verdict.holds.has_value() ? gate.failed : gate.unknown;
+  entries.push_back({.kernel_name = named.kernel_name,
+                     .architecture = named.architecture,
+                     .file_path = named.file_path,
+                     .values = std::move(verdict.values),
+                     .is_added = subject.change == Change::kAdded});
 }
 
 template std::optional<bool> Condition::Test(const Subject<Kernel>&) const;

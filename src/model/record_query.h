@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "model/diff_report.h"
 #include "model/expression.h"
 #include "model/records.h"
-#include "model/report.h"
 #include "model/sort_order.h"
 #include "support/pattern.h"
 
@@ -21,7 +21,7 @@ template <typename Record>
 struct Subject {
   const Record* current = nullptr;  // Null for one that vanished.
   const Record* old = nullptr;
-  std::string_view change;
+  std::optional<Change> change;
   bool is_same_code = false;  // So a figure that is unknown has not changed either.
 };
 

@@ -5,11 +5,23 @@
 #include <string>
 #include <vector>
 
+#include "model/kernel_names.h"
 #include "model/launch.h"
 
 namespace kw {
 
-// All launches of one kernel in a trace. timeline_fields.cc describes each member, here and below.
+// The launches of one kernel by one operator with the same shapes. timeline_fields.cc describes
+// each member, here and below.
+struct LaunchingOperator {
+  std::string name;
+  std::string shapes;
+  int64_t count = 0;
+  double total_us = 0;
+
+  static RecordFields<LaunchingOperator> Fields();
+};
+
+// All launches of one kernel in a trace.
 struct TimedKernel : Attainment {
   Count index;
   std::string file_path;
@@ -30,7 +42,7 @@ struct TimedKernel : Attainment {
   Figure achieved_tflops;
   std::string operator_name;
   std::string shapes;
-  Value operators;
+  std::optional<std::vector<LaunchingOperator>> operators;
 
   Count launch_sizes;
   Count grid_size;
@@ -38,15 +50,18 @@ struct TimedKernel : Attainment {
   Count registers_per_thread;
   Count shared_bytes;
 
-  std::string match;
-  Value kernel_indexes;
+  std::optional<CodeMatch> match;
+  std::optional<std::vector<int64_t>> kernel_indexes;
   Count spills;
   Count occupancy;
   Figure occupancy_pct;
   std::string occupancy_limiter;
   std::string occupancy_next_step;
-  std::string bottleneck;
-  Value code_findings;
+  std::optional<Bottleneck> bottleneck;
+  std::optional<std::vector<Finding>> code_findings;
+
+  std::string function_name() const { return FunctionName(kernel_name); }
+  std::vector<std::string> finding_ids() const { return FindingIds(KnownItems(code_findings)); }
 
   static RecordFields<TimedKernel> Fields();
 };
@@ -71,6 +86,83 @@ struct OperatorCalls {
   std::vector<Part> kernels;
 };
 
+struct CategoryTime {
+  std::string category;
+  int64_t count = 0;
+  double total_us = 0;
+  double share_pct = 0;
+
+  static RecordFields<CategoryTime> Fields();
+};
+
+// span_us = compute_us + exposed_communication_us + exposed_copy_us + idle_us
+struct DeviceTime {
+  int64_t device = 0;
+  std::string gpu;
+  int64_t kernel_launches = 0;
+  double span_us = 0;
+  double busy_us = 0;
+  double compute_us = 0;
+  double communication_us = 0;
+  double exposed_communication_us = 0;
+  double exposed_copy_us = 0;
+  double idle_us = 0;
+  Figure host_late_us;
+
+  static RecordFields<DeviceTime> Fields();
+};
+
+struct IdleGap {
+  int64_t device = 0;
+  double start_us = 0;
+  double duration_us = 0;
+  std::string after;
+  std::string before;
+  std::optional<std::string> operator_name;
+  std::optional<bool> host_late;
+
+  static RecordFields<IdleGap> Fields();
+};
+
+// An operator's GPU work of one category.
+struct OperatorPart {
+  std::string category;
+  int64_t count = 0;
+  double total_us = 0;
+  int64_t kernels = 0;
+  std::string top_kernel;
+
+  static RecordFields<OperatorPart> Fields();
+};
+
+// The GPU work under one outermost operator. Work under none has no name and no calls.
+struct OperatorTime {
+  std::string name;
+  Count calls;
+  int64_t count = 0;
+  double total_us = 0;
+  int64_t kernels = 0;
+  std::vector<OperatorPart> parts;
+
+  static RecordFields<OperatorTime> Fields();
+};
+
+// One device in equal slices of the trace's span. Both lists have an item for each slice.
+struct DeviceActivity {
+  int64_t device = 0;
+  std::vector<int> busy_pct;
+  std::vector<std::string_view> leading_category;  // Views of constants.
+
+  static RecordFields<DeviceActivity> Fields();
+};
+
+struct TraceActivity {
+  double span_us = 0;
+  std::vector<DeviceActivity> devices;
+
+  static RecordFields<TraceActivity> Fields();
+};
+
 // The summary of one trace.
 struct Timeline {
   std::string file_path;
@@ -90,28 +182,46 @@ struct Timeline {
   Count uncorrelated_launches;
   Count lost_events;
   std::optional<bool> complete;
-  Value categories;
-  Value devices;
-  Value gaps;
-  Value operators;
+  std::optional<std::vector<CategoryTime>> categories;
+  AlsoAsValue<std::vector<DeviceTime>> devices;
+  std::optional<std::vector<IdleGap>> gaps;
+  std::optional<std::vector<OperatorTime>> operators;
   std::vector<std::string> notes;
 
   TimedKernelList kernels;  // Most time first.
   std::vector<Finding> findings;
-  Value activity;  // For pictures: each device's busy share and leading category, in equal slices.
-                   // Not saved.
+  std::optional<TraceActivity> activity;      // For pictures. Not saved.
   std::vector<OperatorCalls> operator_calls;  // For rooflines. Not saved.
 
+  double SumOverDevices(double DeviceTime::* time_us) const;
+
+  // Without `kernels`, which ReportedTimeline adds.
   static RecordFields<Timeline> Fields();
 };
 
 using TimelineList = std::vector<std::unique_ptr<Timeline>>;
 
+// The times are sums over the devices of the rank's trace.
+struct RankTime {
+  int64_t rank = 0;
+  std::string file_path;
+  int64_t kernel_launches = 0;
+  double span_us = 0;
+  double compute_us = 0;
+  double communication_us = 0;
+  double exposed_communication_us = 0;
+  double idle_us = 0;
+
+  static RecordFields<RankTime> Fields();
+};
+
 // The traces of one distributed job.
 struct RankTable {
-  Value::List ranks;
+  std::vector<RankTime> ranks;
   Count straggler;
   std::string explanation;
+
+  static RecordFields<RankTable> Fields();
 };
 
 }  // namespace kw

@@ -1,20 +1,13 @@
 // The public name, unit and meaning of everything in a Timeline. Add new fields at the end.
 #include <array>
 
-#include "model/kernel_names.h"
 #include "model/timeline.h"
 
 namespace kw {
 namespace {
 
-using enum Depth;
-using enum FieldType;
 using enum Origin;
 using enum Trend;
-
-Value FunctionNameOf(const TimedKernel& kernel) { return Value(FunctionName(kernel.kernel_name)); }
-
-Value FindingIdsOf(const TimedKernel& kernel) { return FindingIds({}, kernel.code_findings); }
 
 constexpr auto kKernelFields = std::to_array<Field<TimedKernel>>({
     Bind<&TimedKernel::file_path>(
@@ -26,11 +19,10 @@ constexpr auto kKernelFields = std::to_array<Field<TimedKernel>>({
     Bind<&TimedKernel::kernel_name>({.name = "kernel_name",
                                      .origin = kRead,
                                      .description = "As the trace spells it, without ROCm's .kd."}),
-    Computed<FunctionNameOf>(
+    Computed<&TimedKernel::function_name>(
         {.name = "function_name",
          .origin = kDerived,
-         .description = "Without namespaces, template arguments and parameters.",
-         .type = kText}),
+         .description = "Without namespaces, template arguments and parameters."}),
     Bind<&TimedKernel::mangled_name>({.name = "mangled_name",
                                       .origin = kRead,
                                       .description = "The symbol, where the trace has it."}),
@@ -46,41 +38,41 @@ constexpr auto kKernelFields = std::to_array<Field<TimedKernel>>({
                         "reduction, elementwise, communication, copies or other."}),
     Bind<&TimedKernel::count>({.name = "count",
                                .unit = "launches",
-                               .origin = kDerived,
+                               .origin = kMeasured,
                                .trend = kNeutral,
                                .description = "Launches, on all devices."}),
     Bind<&TimedKernel::total_us>({.name = "total_us",
                                   .unit = "µs",
-                                  .origin = kDerived,
+                                  .origin = kMeasured,
                                   .trend = kLowerIsBetter,
                                   .description = "The sum of their durations."}),
     Bind<&TimedKernel::share_pct>({.name = "share_pct",
                                    .unit = "%",
-                                   .origin = kDerived,
+                                   .origin = kMeasured,
                                    .description = "Of the trace's kernel time."}),
     Bind<&TimedKernel::mean_us>({.name = "mean_us",
                                  .unit = "µs",
-                                 .origin = kDerived,
+                                 .origin = kMeasured,
                                  .trend = kLowerIsBetter,
                                  .description = "The mean duration."}),
     Bind<&TimedKernel::min_us>(
-        {.name = "min_us", .unit = "µs", .origin = kDerived, .description = "The shortest."}),
+        {.name = "min_us", .unit = "µs", .origin = kMeasured, .description = "The shortest."}),
     Bind<&TimedKernel::p50_us>(
         {.name = "p50_us",
          .unit = "µs",
-         .origin = kDerived,
+         .origin = kMeasured,
          .description =
              "The median. Percentiles are by nearest rank, so each is a real duration."}),
     Bind<&TimedKernel::p90_us>({.name = "p90_us",
                                 .unit = "µs",
-                                .origin = kDerived,
+                                .origin = kMeasured,
                                 .description = "The 90th percentile."}),
     Bind<&TimedKernel::p99_us>({.name = "p99_us",
                                 .unit = "µs",
-                                .origin = kDerived,
+                                .origin = kMeasured,
                                 .description = "The 99th percentile."}),
     Bind<&TimedKernel::max_us>(
-        {.name = "max_us", .unit = "µs", .origin = kDerived, .description = "The longest."}),
+        {.name = "max_us", .unit = "µs", .origin = kMeasured, .description = "The longest."}),
     Bind<&TimedKernel::suspect_launches>(
         {.name = "suspect_launches",
          .unit = "launches",
@@ -128,8 +120,7 @@ constexpr auto kKernelFields = std::to_array<Field<TimedKernel>>({
          .description = "With compiled kernels among the inputs: unique, ambiguous or none."}),
     Bind<&TimedKernel::kernel_indexes>({.name = "kernel_indexes",
                                         .origin = kDerived,
-                                        .description = "The compiled kernels that it may be.",
-                                        .type = kList}),
+                                        .description = "The compiled kernels that it may be."}),
     Bind<&TimedKernel::spills>({.name = "spills",
                                 .unit = "registers",
                                 .origin = kRead,
@@ -150,7 +141,8 @@ constexpr auto kKernelFields = std::to_array<Field<TimedKernel>>({
     Bind<&TimedKernel::occupancy_limiter>({.name = "occupancy_limiter",
                                            .origin = kDerived,
                                            .trend = kNeutral,
-                                           .description = "What limits it."}),
+                                           .description = "What limits it.",
+                                           .values = kOccupancyLimiterNames}),
     Bind<&TimedKernel::occupancy_next_step>({.name = "occupancy_next_step",
                                              .origin = kDerived,
                                              .description = "The least saving that raises it."}),
@@ -158,20 +150,16 @@ constexpr auto kKernelFields = std::to_array<Field<TimedKernel>>({
         {.name = "bottleneck",
          .origin = kDerived,
          .description = "From a counter report among the inputs, of the same kernel and size."}),
-    Computed<FindingIdsOf>({.name = "finding_ids",
-                            .origin = kDerived,
-                            .description = "The ids of code_findings.",
-                            .type = kList}),
+    Computed<&TimedKernel::finding_ids>(
+        {.name = "finding_ids", .origin = kDerived, .description = "The ids of code_findings."}),
     Bind<&TimedKernel::code_findings>(
         {.name = "code_findings",
          .origin = kDerived,
-         .description = "The findings of its compiled kernel, at this launch size.",
-         .type = kList}),
+         .description = "The findings of its compiled kernel, at this launch size."}),
     Bind<&TimedKernel::operators>(
         {.name = "operators",
          .origin = kDerived,
-         .description = "Up to 10 pairs of operator and shapes, with count and total_us.",
-         .type = kList}),
+         .description = "Up to 10 pairs of operator and shapes, with count and total_us."}),
     Bind<&TimedKernel::flops, TimedKernel>(
         {.name = "flops",
          .origin = kEstimated,
@@ -236,7 +224,7 @@ constexpr auto kTimelineFields = std::to_array<Field<Timeline>>({
     Bind<&Timeline::kernel_launches>(
         {.name = "kernel_launches",
          .unit = "launches",
-         .origin = kDerived,
+         .origin = kMeasured,
          .trend = kNeutral,
          .description =
              "Kernels that ran. Copies, annotations and synchronisation are not kernels."}),
@@ -246,27 +234,27 @@ constexpr auto kTimelineFields = std::to_array<Field<Timeline>>({
     Bind<&Timeline::kernel_time_us>(
         {.name = "kernel_time_us",
          .unit = "µs",
-         .origin = kDerived,
+         .origin = kMeasured,
          .trend = kLowerIsBetter,
          .description = "The sum of their durations, over all devices."}),
     Bind<&Timeline::busy_us>(
         {.name = "busy_us",
          .unit = "µs",
-         .origin = kDerived,
+         .origin = kMeasured,
          .trend = kLowerIsBetter,
          .description = "Their union: the time in which some device ran a kernel."}),
     Bind<&Timeline::span_us>({.name = "span_us",
                               .unit = "µs",
-                              .origin = kDerived,
+                              .origin = kMeasured,
                               .trend = kLowerIsBetter,
                               .description = "From the first GPU work to the last."}),
     Bind<&Timeline::copies>({.name = "copies",
-                             .origin = kDerived,
+                             .origin = kMeasured,
                              .trend = kNeutral,
                              .description = "Memory copies and fills that are no kernels."}),
     Bind<&Timeline::copy_time_us>({.name = "copy_time_us",
                                    .unit = "µs",
-                                   .origin = kDerived,
+                                   .origin = kMeasured,
                                    .trend = kLowerIsBetter,
                                    .description = "The sum of their durations."}),
     Bind<&Timeline::uncorrelated_launches>(
@@ -284,27 +272,23 @@ constexpr auto kTimelineFields = std::to_array<Field<Timeline>>({
         {.name = "categories",
          .origin = kEstimated,
          .description =
-             "category, count, total_us and share_pct, over kernels, copies and whole graphs.",
-         .type = kList}),
+             "category, count, total_us and share_pct, over kernels, copies and whole graphs."}),
     Bind<&Timeline::devices>(
         {.name = "devices",
-         .origin = kDerived,
+         .origin = kMeasured,
          .description = "For each: device, gpu, kernel_launches, span_us, busy_us, compute_us, "
                         "communication_us, exposed_communication_us, exposed_copy_us, idle_us and "
-                        "host_late_us.",
-         .type = kList}),
+                        "host_late_us."}),
     Bind<&Timeline::gaps>({.name = "gaps",
-                           .origin = kDerived,
+                           .origin = kMeasured,
                            .description = "The 10 longest idle times: device, start_us, "
-                                          "duration_us, after, before, operator and host_late.",
-                           .type = kList}),
+                                          "duration_us, after, before, operator and host_late."}),
     Bind<&Timeline::operators>(
         {.name = "operators",
-         .origin = kDerived,
+         .origin = kMeasured,
          .description =
              "For each outermost operator: operator, calls, count, total_us, kernels (the count "
-             "without the runtime's copies and fills), and parts by category.",
-         .type = kList}),
+             "without the runtime's copies and fills), and parts by category."}),
     Bind<&Timeline::notes>(
         {.name = "notes", .origin = kDerived, .description = "What is missing or was assumed."}),
 });

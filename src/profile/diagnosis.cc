@@ -40,14 +40,23 @@ constexpr auto kKinds = std::to_array<FindingInfo>({
     {"local_memory", "Local memory is 5% or more of L1's traffic, or an AMD kernel has scratch."},
 });
 
+constexpr double kLocalTrafficPct = 5;
+
+// Divergence is reported below this share of the lanes that the block size allows.
+constexpr double kActiveLanesShare = 0.75;
+
 // A wasteful pattern is a warning only where it feeds the bottleneck.
-Severity Matters(const Launch& launch, std::initializer_list<std::string_view> bottlenecks) {
-  return IsOneOf(launch.bottleneck, bottlenecks) ? kWarning : kNote;
+Severity Matters(const Launch& launch, std::initializer_list<Bottleneck> bottlenecks) {
+  for (const Bottleneck bottleneck : bottlenecks) {
+    if (launch.bottleneck == bottleneck) return kWarning;
+  }
+  return kNote;
 }
 
 void AddMemoryFindings(Launch& launch) {
-  const Severity severity = Matters(launch, {"memory", "latency", "occupancy"});
-  const bool is_memory_bound = launch.bottleneck == "memory";
+  const Severity severity =
+      Matters(launch, {Bottleneck::kMemory, Bottleneck::kLatency, Bottleneck::kOccupancy});
+  const bool is_memory_bound = launch.bottleneck == Bottleneck::kMemory;
   if (launch.excess_global_access_pct >= kUncoalescedPct) {
     AddFinding(
         launch.findings,
@@ -69,7 +78,7 @@ void AddMemoryFindings(Launch& launch) {
          Object{{"bank_conflict_pct", launch.bank_conflict_pct}},
          "Pad each row of the tile, or swizzle its columns, so that lanes reach different banks."});
   }
-  if (launch.local_traffic_pct >= 5 || launch.scratch_bytes > 0) {
+  if (launch.local_traffic_pct >= kLocalTrafficPct || launch.scratch_bytes > 0) {
     AddFinding(
         launch.findings,
         {"local_memory", launch.local_traffic_pct ? severity : kNote,
@@ -92,10 +101,11 @@ void AddDivergence(Launch& launch) {
       launch.block_size > 0 && launch.wave_size > 0
           ? Percent(*launch.block_size, AlignUp(*launch.block_size, *launch.wave_size))
           : 100;
-  if (*launch.active_threads_pct >= 0.75 * possible) return;
+  if (*launch.active_threads_pct >= kActiveLanesShare * possible) return;
   AddFinding(
       launch.findings,
-      {"divergence", Matters(launch, {"compute", "latency", "none"}),
+      {"divergence",
+       Matters(launch, {Bottleneck::kCompute, Bottleneck::kLatency, Bottleneck::kNone}),
        Format("Only {} of the lanes are active in the average instruction.",
               PercentText(launch.active_threads_pct)),
        Object{{"active_threads_pct", launch.active_threads_pct}},
@@ -104,58 +114,73 @@ void AddDivergence(Launch& launch) {
 
 void SetMissingSections(Launch& launch) {
   launch.missing_sections.clear();
-  for (const auto& [is_met, section] :
-       {std::pair{launch.compute_throughput_pct && launch.memory_throughput_pct, "SpeedOfLight"},
-        {launch.waves_per_sm.has_value(), "LaunchStats"},
-        {launch.achieved_occupancy_pct.has_value(), "Occupancy"},
-        {launch.active_threads_pct && !launch.stall_reasons.is_null(), "WarpStateStats"},
-        {launch.l2_hit_rate_pct.has_value(), "MemoryWorkloadAnalysis"},
-        {launch.excess_global_access_pct.has_value(), "SourceCounters"},
-        {launch.bank_conflict_pct && launch.local_traffic_pct, "MemoryWorkloadAnalysis_Tables"}}) {
-    if (!is_met) launch.missing_sections.emplace_back(section);
+  const auto ask_unless = [&](bool is_known, std::string_view section) {
+    if (!is_known) launch.missing_sections.emplace_back(section);
+  };
+  ask_unless(launch.compute_throughput_pct && launch.memory_throughput_pct, "SpeedOfLight");
+  ask_unless(launch.waves_per_sm.has_value(), "LaunchStats");
+  ask_unless(launch.achieved_occupancy_pct.has_value(), "Occupancy");
+  ask_unless(launch.active_threads_pct && launch.stall_reasons, "WarpStateStats");
+  ask_unless(launch.l2_hit_rate_pct.has_value(), "MemoryWorkloadAnalysis");
+  ask_unless(launch.excess_global_access_pct.has_value(), "SourceCounters");
+  ask_unless(launch.bank_conflict_pct && launch.local_traffic_pct, "MemoryWorkloadAnalysis_Tables");
+}
+
+void AddLimit(Limit limit, bool is_bottleneck, Launch& launch) {
+  limit.evidence.push_back({"compute_throughput_pct", launch.compute_throughput_pct});
+  limit.evidence.push_back({"memory_throughput_pct", launch.memory_throughput_pct});
+  AddFinding(launch.findings, {.id = std::string(limit.finding_id),
+                               .severity = is_bottleneck ? kWarning : kNote,
+                               .message = limit.message,
+                               .evidence = std::move(limit.evidence),
+                               .suggestion = Join(limit.may_help, " ")});
+  if (!is_bottleneck) return;
+  launch.bottleneck = limit.bottleneck;
+  launch.diagnosis = std::move(limit.message);
+  launch.may_help = std::move(limit.may_help);
+  launch.will_not_help = std::move(limit.will_not_help);
+}
+
+void AddLimits(Launch& launch) {
+  const bool is_saturated = BusiestUnit(launch) >= kSaturatedPct;
+  for (const auto test : {UnitLimit, UnderfillLimit, TailLimit, OccupancyLimit, LatencyLimit}) {
+    std::optional<Limit> limit = test(launch);
+    if (!limit) continue;
+    // Without the throughputs, a tail or low occupancy may belong to a launch that is at its peak.
+    const bool is_sure = KnowsThroughputs(launch) || test == UnitLimit || test == UnderfillLimit;
+    const bool is_bottleneck = is_sure && !launch.bottleneck;
+    // An underfilled launch always looks bound by latency.
+    const bool is_implied = test == LatencyLimit && launch.bottleneck == Bottleneck::kUnderfill;
+    if (!is_bottleneck && (is_saturated || is_implied)) continue;
+    AddLimit(std::move(*limit), is_bottleneck, launch);
   }
+}
+
+void ExplainLackOfLimit(Launch& launch) {
+  const std::string compute = PercentText(launch.compute_throughput_pct);
+  const std::string memory = PercentText(launch.memory_throughput_pct);
+  if (MayBeUnderfilled(launch)) {
+    launch.diagnosis = Format(
+        "No unit is near its peak (compute {}, memory {}), but the report does not say whether the "
+        "grid fills the GPU.",
+        compute, memory);
+    return;
+  }
+  launch.bottleneck = Bottleneck::kNone;
+  launch.diagnosis =
+      Format("No single limit stands out: compute is at {} and memory at {}.", compute, memory);
 }
 
 }  // namespace
 
 void Diagnose(Launch& launch) {
-  launch.bottleneck = launch.diagnosis = "";
-  launch.may_help = launch.will_not_help = {};
+  launch.bottleneck.reset();
+  launch.diagnosis.clear();
+  launch.may_help.clear();
+  launch.will_not_help.clear();
   launch.findings.clear();
-  const bool knows_throughput = KnowsThroughputs(launch);
-  for (const auto test : {UnitLimit, UnderfillLimit, TailLimit, OccupancyLimit, LatencyLimit}) {
-    std::optional<Limit> limit = test(launch);
-    if (!limit) continue;
-    // Without the throughputs, a tail or low occupancy may belong to a launch that is at its peak.
-    const bool is_primary = launch.bottleneck.empty() &&
-                            (knows_throughput || test == UnitLimit || test == UnderfillLimit);
-    // An underfilled launch always looks bound by latency.
-    if (!is_primary && (BusiestUnit(launch) >= kSaturatedPct ||
-                        (test == LatencyLimit && launch.bottleneck == "underfill")))
-      continue;
-    limit->evidence.insert(limit->evidence.end(),
-                           {{"compute_throughput_pct", launch.compute_throughput_pct},
-                            {"memory_throughput_pct", launch.memory_throughput_pct}});
-    AddFinding(launch.findings,
-               {std::string(limit->finding_id), is_primary ? kWarning : kNote, limit->message,
-                std::move(limit->evidence), Join(limit->may_help, " ")});
-    if (!is_primary) continue;
-    launch.bottleneck = limit->bottleneck;
-    launch.diagnosis = std::move(limit->message);
-    launch.may_help = std::move(limit->may_help);
-    launch.will_not_help = std::move(limit->will_not_help);
-  }
-  if (launch.bottleneck.empty() && knows_throughput && MayBeUnderfilled(launch)) {
-    launch.diagnosis = Format(
-        "No unit is near its peak (compute {}, memory {}), but the report does not say whether the "
-        "grid fills the GPU.",
-        PercentText(launch.compute_throughput_pct), PercentText(launch.memory_throughput_pct));
-  } else if (launch.bottleneck.empty() && knows_throughput) {
-    launch.bottleneck = "none";
-    launch.diagnosis = Format("No single limit stands out: compute is at {} and memory at {}.",
-                              PercentText(launch.compute_throughput_pct),
-                              PercentText(launch.memory_throughput_pct));
-  }
+  AddLimits(launch);
+  if (!launch.bottleneck && KnowsThroughputs(launch)) ExplainLackOfLimit(launch);
   AddMemoryFindings(launch);
   AddDivergence(launch);
   if (launch.is_nvidia()) SetMissingSections(launch);

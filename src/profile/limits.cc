@@ -6,6 +6,7 @@
 
 #include "hardware/amd_occupancy.h"
 #include "hardware/nvidia_occupancy.h"
+#include "support/objects.h"
 #include "support/text.h"
 
 namespace kw {
@@ -88,29 +89,31 @@ constexpr auto kStalls = std::to_array<Stall>({
 
 // The leading stall, if it is one that we can explain.
 const Stall* LeadingStall(const Launch& launch) {
-  if (launch.stall_reasons.object().empty()) return nullptr;
-  const auto found =
-      std::ranges::find(kStalls, launch.stall_reasons.object().front().key, &Stall::name);
+  if (KnownItems(launch.stall_reasons).empty()) return nullptr;
+  const auto found = std::ranges::find(kStalls, launch.stall_reasons->front().first, &Stall::name);
   return found == kStalls.end() ? nullptr : &*found;
 }
+
+double LeadingStallPct(const Launch& launch) { return launch.stall_reasons->front().second; }
 
 void AddLeadingStall(const Launch& launch, Limit& limit) {
   const Stall* stall = LeadingStall(launch);
   if (stall == nullptr) return;
-  limit.message +=
-      Format(" {} of {} time is {}: {}.", PercentText(launch.stall_reasons[stall->name].number()),
-             Warp(launch), stall->name, stall->cause);
-  limit.evidence.push_back({"stall_reasons", launch.stall_reasons});
+  limit.message += Format(" {} of {} time is {}: {}.", PercentText(LeadingStallPct(launch)),
+                          Warp(launch), stall->name, stall->cause);
+  Value::Object shares;
+  shares.reserve(launch.stall_reasons->size());
+  for (const auto& [reason, percent] : *launch.stall_reasons) shares.push_back({reason, percent});
+  limit.evidence.push_back({"stall_reasons", std::move(shares)});
   limit.may_help.emplace_back(stall->remedy);
 }
 
 Limit MemoryLimit(const Launch& launch, double percent) {
-  Limit limit{"memory",
-              "memory_bound",
-              "",
-              {{"dram_throughput_pct", launch.dram_throughput_pct},
-               {"l2_throughput_pct", launch.l2_throughput_pct},
-               {"l1_throughput_pct", launch.l1_throughput_pct}}};
+  Limit limit{.bottleneck = Bottleneck::kMemory,
+              .finding_id = "memory_bound",
+              .evidence = {{"dram_throughput_pct", launch.dram_throughput_pct},
+                           {"l2_throughput_pct", launch.l2_throughput_pct},
+                           {"l1_throughput_pct", launch.l1_throughput_pct}}};
   const bool is_uncoalesced = launch.excess_global_access_pct >= kUncoalescedPct;
   const std::optional<bool> excess_matters = ExcessReachesMemoryLimit(launch);
   if (is_uncoalesced && excess_matters == true)
@@ -157,10 +160,10 @@ Limit MemoryLimit(const Launch& launch, double percent) {
 
 Limit ComputeLimit(const Launch& launch, double percent) {
   const std::string& pipe = launch.busiest_pipe;
-  Limit limit{"compute",
-              "compute_bound",
-              Format("Compute is at {} of its peak", PercentText(percent)),
-              {{"busiest_pipe", pipe.empty() ? Value() : Value(pipe)}}};
+  Limit limit{.bottleneck = Bottleneck::kCompute,
+              .finding_id = "compute_bound",
+              .message = Format("Compute is at {} of its peak", PercentText(percent)),
+              .evidence = {{"busiest_pipe", TextOrNull(pipe)}}};
   if (!pipe.empty())
     limit.message +=
         pipe == "issue" ? ", in issuing instructions" : Format(", in the {} pipe", pipe);
@@ -210,12 +213,15 @@ Limit ResourceLimit(const Launch& launch) {
     resource = Format("{} size", Block(launch));
   if (IsOneOf(resource, {"shared_memory", "lds"})) resource = Shared(launch);
   if (resource == "vgprs") resource = "registers";
-  if (resource == "registers" && launch.occupancy_limits["shared_memory"].integer() &&
-      launch.occupancy_limits["shared_memory"] == launch.occupancy_limits["registers"])
+  const BlockLimits allowed = launch.occupancy_limits.value_or(BlockLimits());
+  if (resource == "registers" && allowed.shared_memory &&
+      allowed.shared_memory == allowed.registers)
     resource = "registers and shared memory";
-  Limit limit{"occupancy", "low_occupancy",
-              Format("Occupancy is held to {} by its {}, which leaves few {}s to hide latency.",
-                     PercentText(launch.theoretical_occupancy_pct), resource, Warp(launch))};
+  Limit limit{
+      .bottleneck = Bottleneck::kOccupancy,
+      .finding_id = "low_occupancy",
+      .message = Format("Occupancy is held to {} by its {}, which leaves few {}s to hide latency.",
+                        PercentText(launch.theoretical_occupancy_pct), resource, Warp(launch))};
   // A block with this much on-chip memory hides latency with its own pipeline, by design.
   if (launch.shared_bytes >= 96 * 1000)
     limit.may_help.emplace_back(
@@ -230,7 +236,7 @@ Limit ResourceLimit(const Launch& launch) {
     limit.may_help.push_back(Format("Take less of its {} for each {}.", resource, Block(launch)));
   limit.will_not_help.emplace_back("A larger grid.");
   limit.evidence = {{"occupancy_limiter", launch.occupancy_limiter},
-                    {"next_step", step.empty() ? Value() : Value(step)}};
+                    {"next_step", TextOrNull(step)}};
   return limit;
 }
 
@@ -270,7 +276,8 @@ bool MayBeUnderfilled(const Launch& launch) {
   // No GPU has more SMs or CUs than this.
   constexpr int64_t kMostSms = 304;
   if (launch.waves_per_sm) return false;
-  const Count resident = launch.occupancy_limits[launch.occupancy_limiter].integer();
+  const Count resident =
+      launch.occupancy_limits.value_or(BlockLimits()).Of(launch.occupancy_limiter);
   return launch.grid_size <
          launch.sm_count.value_or(kMostSms) * std::min<int64_t>(resident.value_or(32), 64);
 }
@@ -295,12 +302,11 @@ std::optional<Limit> UnderfillLimit(const Launch& launch) {
   const bool leaves_slots_idle =
       launch.waves_per_sm && launch.waves_per_sm < kNearlyFull && !IsPersistent(launch);
   if (!leaves_sms_idle && !leaves_slots_idle) return std::nullopt;
-  Limit limit{"underfill",
-              "underfill",
-              "",
-              {{"grid_size", launch.grid_size},
-               {"sm_count", launch.sm_count},
-               {"waves_per_sm", launch.waves_per_sm}}};
+  Limit limit{.bottleneck = Bottleneck::kUnderfill,
+              .finding_id = "underfill",
+              .evidence = {{"grid_size", launch.grid_size},
+                           {"sm_count", launch.sm_count},
+                           {"waves_per_sm", launch.waves_per_sm}}};
   const std::string grid =
       launch.grid_size ? Counted(*launch.grid_size, Block(launch)) : "its grid";
   if (leaves_sms_idle && !launch.sm_count) {
@@ -329,12 +335,13 @@ std::optional<Limit> UnderfillLimit(const Launch& launch) {
 std::optional<Limit> TailLimit(const Launch& launch) {
   // From 1.6 waves on, the second is mostly full.
   if (launch.waves_per_sm <= 1.005 || launch.waves_per_sm >= 1.6) return std::nullopt;
-  Limit limit{"underfill",
-              "partial_wave",
-              Format("The grid is {:.2f} times what the GPU holds at once, so its last {}s run on "
-                     "a GPU that is {:.0f}% full.",
-                     *launch.waves_per_sm, Block(launch), 100 * (*launch.waves_per_sm - 1)),
-              {{"grid_size", launch.grid_size}, {"waves_per_sm", launch.waves_per_sm}}};
+  Limit limit{.bottleneck = Bottleneck::kUnderfill,
+              .finding_id = "partial_wave",
+              .message = Format(
+                  "The grid is {:.2f} times what the GPU holds at once, so its last {}s run on "
+                  "a GPU that is {:.0f}% full.",
+                  *launch.waves_per_sm, Block(launch), 100 * (*launch.waves_per_sm - 1)),
+              .evidence = {{"grid_size", launch.grid_size}, {"waves_per_sm", launch.waves_per_sm}}};
   limit.may_help.push_back(
       Format("Size the grid to one full wave, or to many, by changing the work for each {}.",
              Block(launch)));
@@ -354,10 +361,12 @@ std::optional<Limit> OccupancyLimit(const Launch& launch) {
   if (theoretical < kLowOccupancyPct) {
     limit = ResourceLimit(launch);
   } else if (*theoretical - *achieved > 20) {
-    limit = Limit{"occupancy", "occupancy_gap",
-                  Format("It reaches an occupancy of {} where its resources allow {}, so {}s leave "
-                         "early or arrive late.",
-                         PercentText(achieved), PercentText(theoretical), Warp(launch))};
+    limit = Limit{.bottleneck = Bottleneck::kOccupancy,
+                  .finding_id = "occupancy_gap",
+                  .message = Format(
+                      "It reaches an occupancy of {} where its resources allow {}, so {}s leave "
+                      "early or arrive late.",
+                      PercentText(achieved), PercentText(theoretical), Warp(launch))};
     limit->may_help.push_back(
         launch.duration_us && launch.duration_us < kShortKernelUs
             ? "It is too short to fill the GPU for long: fuse it, or give each thread more work."
@@ -377,14 +386,15 @@ std::optional<Limit> LatencyLimit(const Launch& launch) {
   if (!KnowsThroughputs(launch) || BusiestUnit(launch) > kBusyPct || MayBeUnderfilled(launch))
     return std::nullopt;
   const Stall* stall = LeadingStall(launch);
-  const bool one_stall_dominates =
-      stall != nullptr && launch.stall_reasons[stall->name].number() >= 50;
+  const bool one_stall_dominates = stall != nullptr && LeadingStallPct(launch) >= 50;
   if (BusiestUnit(launch) >= kIdlePct && !one_stall_dominates) return std::nullopt;
   Limit limit{
-      "latency", "latency_bound",
-      Format("No unit is near its peak (compute {}, memory {}), so {}s spend their time waiting.",
-             PercentText(launch.compute_throughput_pct), PercentText(launch.memory_throughput_pct),
-             Warp(launch))};
+      .bottleneck = Bottleneck::kLatency,
+      .finding_id = "latency_bound",
+      .message = Format(
+          "No unit is near its peak (compute {}, memory {}), so {}s spend their time waiting.",
+          PercentText(launch.compute_throughput_pct), PercentText(launch.memory_throughput_pct),
+          Warp(launch))};
   AddLeadingStall(launch, limit);
   if (limit.may_help.empty())
     limit.may_help.emplace_back(

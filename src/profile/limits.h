@@ -21,7 +21,7 @@ inline constexpr double kUncoalescedPct = 25;
 inline constexpr double kBankConflictPct = 20;
 
 struct Limit {
-  std::string_view bottleneck;
+  Bottleneck bottleneck;
   std::string_view finding_id;
   std::string message;
   Value::Object evidence;

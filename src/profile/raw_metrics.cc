@@ -68,14 +68,14 @@ Figure ShareOf(Figure part, Figure whole) {
 
 Figure Tidy(Figure figure) { return figure ? Figure(Rounded(*figure, 3)) : std::nullopt; }
 
-Value LeadingShares(std::vector<std::pair<std::string_view, double>> amounts, double whole,
-                    size_t most) {
-  if (whole <= 0) return {};
+std::optional<StallShares> LeadingShares(std::vector<std::pair<std::string_view, double>> amounts,
+                                         double whole, size_t most) {
+  if (whole <= 0) return std::nullopt;
   std::ranges::stable_sort(amounts, std::greater(), &std::pair<std::string_view, double>::second);
-  Value::Object shares;
+  StallShares shares;
   for (const auto& [name, amount] : amounts) {
     if (shares.size() < most && amount * 100 >= whole)
-      shares.push_back({std::string(name), Rounded(100 * amount / whole, 1)});
+      shares.emplace_back(name, Rounded(100 * amount / whole, 1));
   }
   return shares;
 }

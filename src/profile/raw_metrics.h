@@ -42,8 +42,9 @@ Figure ShareOf(Figure part, Figure whole);
 // Rounded as reports show figures.
 Figure Tidy(Figure figure);
 
-// An object of the largest of `amounts`, as percentages of `whole`.
-Value LeadingShares(std::vector<std::pair<std::string_view, double>> amounts, double whole,
-                    size_t most);
+// The largest of `amounts`, as percentages of `whole`, without any under 1%. Unknown if `whole` is
+// 0.
+std::optional<StallShares> LeadingShares(std::vector<std::pair<std::string_view, double>> amounts,
+                                         double whole, size_t most);
 
 }  // namespace kw

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <utility>
 
+#include "render/diff_data.h"
 #include "render/html/html.h"
 #include "render/measured_diff_view.h"
 #include "render/verdicts.h"
 #include "support/encoding.h"
-#include "support/objects.h"
 #include "support/text.h"
 
 namespace kw {
@@ -22,89 +22,10 @@ constexpr size_t kMaxMarkdownPairs = 100;
 constexpr size_t kMaxMarkdownTableBytes = 48'000;
 constexpr int kContextLines = 3;
 
-Value PathOf(const Kernel* kernel) {
-  return kernel != nullptr ? Value(kernel->file_path) : Value();
-}
-
-Object Identity(const KernelPair& pair) {
-  return {{"change", NameOf(pair.change)},
-          {"kernel_name", pair.latest().kernel_name},
-          {"architecture", pair.latest().architecture},
-          {"old_file_path", PathOf(pair.old)},
-          {"new_file_path", PathOf(pair.current)},
-          {"paired_by", TextOrNull(pair.paired_by)}};
-}
-
-Value FindingRecords(const std::vector<const Finding*>& findings, const Kernel* kernel) {
-  Value::List records;
-  for (const Finding* finding : findings) records.emplace_back(FindingRecord(*finding, *kernel));
-  return records;
-}
-
-void WriteJson(const DiffReport& report, Output& output) {
-  JsonDocument document(output);
-  Object summary;
-  for (size_t i = 0; i < kChangeNames.size(); ++i)
-    summary.push_back({std::string(kChangeNames[i]), report.totals[i]});
-  document.Add("summary", summary);
-  document.AddRecords("kernels", [&](const JsonDocument::Emit& emit) {
-    for (const KernelPair& pair : report.pairs) {
-      Value::List changes;
-      Value::List lines;
-      for (const FieldChange& change : pair.fields) changes.emplace_back(ChangeRecord(change));
-      for (const AlignedLine& line : pair.main_loops)
-        lines.emplace_back(Object{{"old", TextOrNull(line.old_text)},
-                                  {"new", TextOrNull(line.new_text)},
-                                  {"same", line.same}});
-      Object record = Identity(pair);
-      record.insert(
-          record.end(),
-          {{"old_kernel_name", pair.old != nullptr ? Value(pair.old->kernel_name) : Value()},
-           {"changes", std::move(changes)},
-           {"new_findings", FindingRecords(pair.new_findings, pair.current)},
-           {"resolved_findings", FindingRecords(pair.resolved_findings, pair.old)},
-           {"main_loops", lines.empty() ? Value() : Value(std::move(lines))},
-           {"note", TextOrNull(pair.note)}});
-      emit(record);
-    }
-  });
-  AddMeasuredDiff(report, document);
-  AddVerdicts(report.problems, report.gate, document);
-  document.End();
-}
-
-// One row for each changed field, and one for a kernel that has none.
-void WriteRows(const DiffReport& report, Output& output) {
-  Value::List rows;
-  for (const KernelPair& pair : report.pairs) {
-    if (pair.fields.empty()) rows.emplace_back(Identity(pair));
-    for (const FieldChange& change : pair.fields) {
-      Object row = Identity(pair);
-      std::ranges::move(ChangeRecord(change), std::back_inserter(row));
-      rows.emplace_back(std::move(row));
-    }
-  }
-  std::ranges::move(MeasuredDiffRows(report), std::back_inserter(rows));
-  WriteCsv(Table::Of({{"change"},
-                      {"kernel_name"},
-                      {"architecture"},
-                      {"old_file_path"},
-                      {"new_file_path"},
-                      {"paired_by"},
-                      {"field"},
-                      {"old"},
-                      {"new"},
-                      {"delta"},
-                      {"verdict"}},
-                     std::move(rows)),
-           output);
-}
-
 std::string Summary(const DiffReport& report) {
   std::vector<std::string> parts;
-  parts.reserve(kChangeNames.size());
-  for (size_t i = 0; i < kChangeNames.size(); ++i)
-    parts.push_back(Format("{} {}", Grouped(report.totals[i]), kChangeNames[i]));
+  for (const auto& [change, count] : ToObject(report.totals))
+    parts.push_back(Format("{} {}", Shown(count), change));
   const bool is_complete = std::ranges::all_of(report.timelines, &TimelinePair::is_complete);
   return Join(parts, ", ") + (is_complete ? "." : ", in incomplete traces.");
 }
@@ -113,13 +34,13 @@ std::string Summary(const DiffReport& report) {
 std::string Qualifier(const KernelPair& pair) {
   const Kernel& kernel = pair.latest();
   std::vector<std::string> parts{Shown(kernel.architecture)};
-  if (pair.paired_by != "name") {
-    for (const Value& shape : kernel.tile_shapes.list()) parts.push_back(Shown(shape));
+  if (pair.paired_by != PairedBy::kName) {
+    for (const std::string& shape : KnownItems(kernel.tile_shapes)) parts.push_back(Shown(shape));
     if (kernel.num_warps) parts.push_back(Counted(*kernel.num_warps, "warp"));
   }
   if (pair.old != nullptr && pair.old->kernel_name != kernel.kernel_name)
     parts.push_back("was " + ShortName(pair.old->kernel_name));
-  if (pair.paired_by == "similarity") parts.emplace_back("paired by similarity");
+  if (pair.paired_by == PairedBy::kSimilarity) parts.emplace_back("paired by similarity");
   return Join(parts, ", ");
 }
 
@@ -171,6 +92,13 @@ std::string LoopsHeading(const std::vector<AlignedLine>& lines) {
       Grouped(std::ranges::count(lines, true, &AlignedLine::same)));
 }
 
+// As sdiff marks its lines.
+char MarkOf(const AlignedLine& line) {
+  if (line.same) return ' ';
+  if (line.old_text.empty()) return '>';
+  return line.new_text.empty() ? '<' : '|';
+}
+
 std::string SideBySide(const std::vector<AlignedLine>& lines, const Terminal& terminal) {
   int width = 0;
   for (const AlignedLine& line : lines)
@@ -178,12 +106,10 @@ std::string SideBySide(const std::vector<AlignedLine>& lines, const Terminal& te
   if (terminal.width) width = std::clamp((*terminal.width - 5) / 2, 10, std::max(width, 10));
   std::string text = Format("\n  {}\n", terminal.Wrap(LoopsHeading(lines), 2));
   for (const AlignedLine& line : lines) {
-    const char mark =
-        line.same ? ' ' : (line.old_text.empty() ? '>' : (line.new_text.empty() ? '<' : '|'));
     text += Format("  {} {} {}",
                    terminal.Paint(line.same ? Tone::kPlain : Tone::kBad,
                                   PadRight(Elide(Printable(line.old_text), width), width)),
-                   mark,
+                   MarkOf(line),
                    terminal.Paint(line.same ? Tone::kPlain : Tone::kGood,
                                   Elide(Printable(line.new_text), width)));
     text.erase(text.find_last_not_of(' ') + 1).push_back('\n');
@@ -191,49 +117,50 @@ std::string SideBySide(const std::vector<AlignedLine>& lines, const Terminal& te
   return text;
 }
 
+Tone ToneOf(const FieldChange& change) {
+  if (!change.is_better.has_value()) return Tone::kPlain;
+  return *change.is_better ? Tone::kGood : Tone::kBad;
+}
+
+// A table of the plain values, and then a line for each list or object.
+std::string ChangesText(const std::vector<FieldChange>& changes, const Terminal& terminal) {
+  Value::List rows;
+  std::vector<Tone> tones;
+  std::string nested;
+  for (const FieldChange& change : changes) {
+    if (!change.field->is_scalar()) {
+      const std::string line = Format("{}: {} → {}", change.field->name, Shown(change.old_value),
+                                      Shown(change.new_value));
+      nested += Format("  {}\n", terminal.Wrap(line, 4));
+      continue;
+    }
+    rows.emplace_back(Object{{"field", change.field->name},
+                             {"old", change.old_value},
+                             {"new", change.new_value},
+                             {"delta", DeltaText(change)},
+                             {"verdict", NameOf(change.verdict())}});
+    tones.push_back(ToneOf(change));
+  }
+  if (rows.empty()) return nested;
+  constexpr size_t kDeltaColumn = 3;
+  Table table = Table::Of(ChangeColumns(), rows);
+  table.tone = [&](size_t row, size_t column) {
+    return column >= kDeltaColumn ? tones[row] : Tone::kPlain;
+  };
+  return TextTable(table, terminal, 2) + nested;
+}
+
 std::string PairText(const KernelPair& pair, const Terminal& terminal) {
   std::string text =
       Format("{} {} ({})\n", NameOf(pair.change),
              terminal.Paint(Tone::kStrong, ShortName(pair.latest().kernel_name)), Qualifier(pair));
   text += Format("  {}\n", terminal.Paint(Tone::kFaint, Printable(pair.latest().file_path)));
-  if (pair.fields.empty()) {
-    text += Format("  {}\n", Remark(pair));
-  } else {
-    Value::List rows;
-    std::string nested;
-    std::vector<Tone> tones;
-    for (const FieldChange& change : pair.fields) {
-      if (change.field->type == FieldType::kObject || change.field->type == FieldType::kList) {
-        nested +=
-            Format("  {}\n", terminal.Wrap(Format("{}: {} → {}", change.field->name,
-                                                  Shown(change.old_value), Shown(change.new_value)),
-                                           4));
-        continue;
-      }
-      const Value delta = Delta(change);
-      rows.emplace_back(
-          Object{{"field", change.field->name},
-                 {"old", change.old_value},
-                 {"new", change.new_value},
-                 {"delta", delta.is_null() ? "" : (delta.number() > 0 ? "+" : "") + Shown(delta)},
-                 {"verdict", PlainText(Verdict(change))}});
-      tones.push_back(change.is_better ? (*change.is_better ? Tone::kGood : Tone::kBad)
-                                       : Tone::kPlain);
-    }
-    Table table = Table::Of({{"field"},
-                             {"old", "", Kind::kNumber},
-                             {"new", "", Kind::kNumber},
-                             {"delta", "", Kind::kNumber},
-                             {"verdict", " "}},
-                            rows);
-    table.tone = [&](size_t row, size_t column) { return column >= 3 ? tones[row] : Tone::kPlain; };
-    text += (rows.empty() ? "" : TextTable(table, terminal, 2)) + nested;
-  }
+  text += pair.fields.empty() ? Format("  {}\n", Remark(pair)) : ChangesText(pair.fields, terminal);
   if (!pair.note.empty()) text += Format("  {}\n", terminal.Wrap(pair.note, 2));
   for (const Finding* finding : pair.resolved_findings)
     text += Format("  {}: {}\n", terminal.Paint(Tone::kGood, "resolved"), finding->id);
   for (const Finding* finding : pair.new_findings) text += FindingText(*finding, terminal, 2);
-  if (!pair.main_loops.empty()) text += SideBySide(pair.main_loops, terminal);
+  if (pair.main_loops) text += SideBySide(*pair.main_loops, terminal);
   if (!pair.why_no_main_loops.empty()) text += Format("  {}\n", pair.why_no_main_loops);
   return text + '\n';
 }
@@ -259,9 +186,15 @@ std::string MarkdownRow(const KernelPair& pair) {
   std::vector<std::string> other;
   for (const FieldChange& change : pair.fields) {
     if (change.field->type == FieldType::kObject) continue;
-    auto& cell = change.is_better ? (*change.is_better ? better : worse) : other;
-    cell.push_back(Format("`{}` {} → {}", change.field->name, MarkdownText(Shown(change.old_value)),
-                          MarkdownText(Shown(change.new_value))));
+    std::string text =
+        Format("`{}` {} → {}", change.field->name, MarkdownText(Shown(change.old_value)),
+               MarkdownText(Shown(change.new_value)));
+    if (!change.is_better.has_value())
+      other.push_back(std::move(text));
+    else if (*change.is_better)
+      better.push_back(std::move(text));
+    else
+      worse.push_back(std::move(text));
   }
   for (const Finding* finding : pair.new_findings)
     worse.push_back(Format("new finding `{}`", finding->id));
@@ -278,7 +211,7 @@ std::string MarkdownRow(const KernelPair& pair) {
 std::string MarkdownLoops(const KernelPair& pair) {
   std::string patch;
   ForLinesInContext(
-      pair.main_loops,
+      *pair.main_loops,
       [&](const AlignedLine& line) {
         if (!line.same && !line.old_text.empty())
           patch += Format("- {}\n", Printable(line.old_text));
@@ -287,7 +220,7 @@ std::string MarkdownLoops(const KernelPair& pair) {
       },
       [&](int64_t count) { patch += Format("@@ {} the same @@\n", Grouped(count)); });
   return Format("\n{}. {}\n\n{}", MarkdownText(ShortName(pair.latest().kernel_name)),
-                LoopsHeading(pair.main_loops), MarkdownBlock(patch, "diff"));
+                LoopsHeading(*pair.main_loops), MarkdownBlock(patch, "diff"));
 }
 
 void WriteMarkdown(const DiffReport& report, Output& output) {
@@ -306,7 +239,7 @@ void WriteMarkdown(const DiffReport& report, Output& output) {
     output.Write(
         Format("\n{} more are not shown; regressions come first.\n", report.pairs.size() - shown));
   for (const KernelPair& pair : report.pairs) {
-    if (!pair.main_loops.empty()) output.Write(MarkdownLoops(pair));
+    if (pair.main_loops) output.Write(MarkdownLoops(pair));
   }
   output.Write(ProblemsMarkdown(report.problems));
 }
@@ -314,10 +247,19 @@ void WriteMarkdown(const DiffReport& report, Output& output) {
 }  // namespace
 
 void WriteDiff(const DiffReport& report, OutputFormat format, Output& output) {
-  if (format == OutputFormat::kHtml)
-    return WriteHtml("diff", [&] { WriteJson(report, output); }, output);
-  constexpr std::array kWriters{WriteText, WriteJson, WriteRows, WriteMarkdown};
-  kWriters[static_cast<size_t>(format)](report, output);
+  const auto write_json = [&] { WriteDiffJson(report, output); };
+  switch (format) {
+    case OutputFormat::kText:
+      return WriteText(report, output);
+    case OutputFormat::kJson:
+      return write_json();
+    case OutputFormat::kCsv:
+      return WriteCsv(DiffRows(report), output);
+    case OutputFormat::kMarkdown:
+      return WriteMarkdown(report, output);
+    case OutputFormat::kHtml:
+      return WriteHtml("diff", write_json, output);
+  }
 }
 
 }  // namespace kw

@@ -9,6 +9,7 @@
 #include "support/arithmetic.h"
 #include "support/encoding.h"
 #include "support/files.h"
+#include "support/objects.h"
 #include "support/text.h"
 
 namespace kw {
@@ -21,8 +22,6 @@ constexpr int kLabelWidth = 14;
 constexpr size_t kMaxLoops = 8;
 constexpr size_t kMaxCalls = 8;
 constexpr size_t kMaxWaits = 6;
-
-int64_t Number(const Value& value) { return value.integer().value_or(0); }
 
 std::string Spaced(std::string_view name) {
   std::string text = Printable(name);
@@ -40,26 +39,69 @@ std::string LimiterText(std::string_view limiter) {
 }
 
 // "8 × 16 B, 2 × 4 B"
-std::string WidthsText(const Value& by_width) {
+std::string WidthsText(const std::optional<InstructionCounts>& by_width) {
   std::vector<std::string> parts;
-  for (const auto& [bytes, count] : by_width.object())
+  for (const auto& [bytes, count] : KnownItems(by_width))
     parts.insert(parts.begin(), Format("{} × {} B", Shown(count), Printable(bytes)));
   return Join(parts, ", ");
 }
 
-std::string NamedCounts(const Value& counts) {
+std::string NamedCounts(const std::optional<InstructionCounts>& counts) {
   std::vector<std::string> parts;
-  for (const auto& [name, count] : counts.object())
+  for (const auto& [name, count] : KnownItems(counts))
     parts.push_back(Format("{} × {}", Shown(count), Printable(name)));
   return Join(parts, ", ");
 }
 
-// Of an object with `offset` and `source`.
-std::string PlaceText(const Value& place) {
-  const std::string offset = Format("{:#x}", Number(place["offset"]));
-  return place["source"].is_text()
-             ? Format("{} ({})", offset, Printable(FileNameOf(place["source"].text())))
-             : offset;
+// Of any record with `offset` and `source`.
+template <typename Place>
+std::string PlaceText(const Place& place) {
+  if (place.source.empty()) return Format("{:#x}", place.offset);
+  return Format("{:#x} ({})", place.offset, Printable(FileNameOf(place.source)));
+}
+
+// The first `most` of `items` once they are ranked by `rank`, back in the order of the code.
+template <typename Item, typename Order, typename Rank>
+void KeepFirstBy(const Order& order, const Rank& rank, size_t most,
+                 std::vector<const Item*>& items) {
+  std::ranges::stable_sort(items, order, rank);
+  items.resize(std::min(items.size(), most));
+  std::ranges::sort(items);
+}
+
+Value::Object LoopRow(const KernelLoop& loop) {
+  std::string name = Grouped(loop.id);
+  if (loop.parent) name += " in " + Grouped(*loop.parent);
+  if (loop.is_main) name += " main";
+  return {{"loop", name},
+          {"at", PlaceText(loop)},
+          {"instrs", loop.instructions},
+          {"matrix", loop.mix[InstructionClass::kMatrix]},
+          {"FLOPs", loop.matrix_flops},
+          {"global B", loop.global_load_bytes + loop.global_store_bytes},
+          {"LDS B", loop.lds_bytes},
+          {"stalls", loop.full_stalls},
+          {"cycles ≥", loop.min_cycles},
+          {"bound by", TextOrNull(NameOf(loop.binding_unit))}};
+}
+
+std::string UnitCyclesText(const KernelLoop& loop) {
+  std::vector<std::string> units;
+  for (const auto& [unit, cycles] : ToObject(loop.unit_cycles))
+    units.push_back(Format("{} {}", Spaced(unit), Shown(cycles)));
+  std::string text = "Main loop's cycles by unit: " + Join(units, ", ");
+  if (loop.has_branches)
+    text += ". It branches: cycles follow the cheapest path, and the counts cover all paths.";
+  return text;
+}
+
+// How well the work before a wait hides the latency of what it waits for.
+int64_t Cover(const KernelWait* wait) {
+  // Global memory takes ten times as long as LDS, so the same work hides less of it.
+  constexpr int kOnChipAdvantage = 10;
+  const WaitedOperation& nearest = wait->operations.front();
+  const bool is_on_chip = StartsWithAny(nearest.mnemonic, {"ds_", "s_"});
+  return (nearest.instructions_between + 1) * (is_on_chip ? kOnChipAdvantage : 1);
 }
 
 class Card {
@@ -145,18 +187,18 @@ class Card {
   }
 
   void Occupancy() {
-    const Value by_size = OccupancyByBlockSize(kernel_);
-    Line("Occupancy", !kernel_.occupancy_pct && !by_size.is_null()
+    const std::optional<KeyedList<double>> by_size = OccupancyByBlockSize(kernel_);
+    Line("Occupancy", !kernel_.occupancy_pct && by_size
                           ? "depends on the launch size, which --workgroup-size sets"
                           : OccupancyText());
     if (!kernel_.occupancy_next_step.empty())
       Line("Next step", Printable(kernel_.occupancy_next_step));
-    if (by_size.is_null()) return;
+    if (!by_size) return;
     std::string sizes = "threads";
     std::string percents = "percent";
-    for (const auto& [size, percent] : by_size.object()) {
+    for (const auto& [size, percent] : *by_size) {
       sizes += PadLeft(size, 6);
-      percents += Format("{:6.0f}", percent.number().value_or(0));
+      percents += Format("{:6.0f}", percent);
     }
     text_ += Format("{0}{1}\n{0}{2}\n", std::string(kLabelWidth, ' '), sizes, percents);
   }
@@ -174,8 +216,9 @@ class Card {
     const bool nvidia = kernel_.is_nvidia();
     std::string launch = "-";
     if (kernel_.workgroup_size) {
-      launch = Format("{} threads{}", Shown(kernel_.workgroup_size),
-                      kernel_.workgroup_size_source == "maximum" ? " at most" : "");
+      launch =
+          Format("{} threads{}", Shown(kernel_.workgroup_size),
+                 kernel_.workgroup_size_source == WorkgroupSizeSource::kMaximum ? " at most" : "");
       if (kernel_.wave_size && *kernel_.wave_size > 0) {
         launch += Format(", {} of {}",
                          Counted(DivideCeil(*kernel_.workgroup_size, *kernel_.wave_size),
@@ -245,16 +288,16 @@ class Card {
     if (kernel_.is_nvidia() ||
         (!kernel_.vgprs_allocated && !kernel_.vgpr_count && !kernel_.vgprs_referenced))
       return;
-    const auto row = [&](const char* name, const char* key, Value stated, Value allocated,
-                         Count referenced, Count live, Value spills) {
-      const Value& peak = kernel_.live_peaks[key];
+    const LivePeaks peaks = kernel_.live_peaks != nullptr ? *kernel_.live_peaks : LivePeaks();
+    const auto row = [&](const char* name, const std::optional<LivePeak>& peak, Value stated,
+                         Value allocated, Count referenced, Count live, Value spills) {
       return Object{{"Registers", Format("  {}", name)},
                     {"stated", std::move(stated)},
                     {"allocated", std::move(allocated)},
                     {"referenced", referenced},
                     {"live", live},
                     {"spilled", std::move(spills)},
-                    {"live peak at", peak.is_null() ? "" : PlaceText(peak)}};
+                    {"live peak at", peak ? PlaceText(*peak) : ""}};
     };
     const bool has_agprs = kernel_.agpr_count > 0 || kernel_.agprs_referenced > 0;
     Value::List rows;
@@ -268,14 +311,14 @@ class Card {
                                {"spilled", kernel_.vgpr_spills},
                                {"live peak at", ""}});
       rows.emplace_back(
-          row("VGPR", "vgprs", "", "", kernel_.vgprs_referenced, kernel_.vgprs_live, ""));
-      rows.emplace_back(row("AGPR", "agprs", kernel_.agpr_count, "", kernel_.agprs_referenced,
+          row("VGPR", peaks.vgprs, "", "", kernel_.vgprs_referenced, kernel_.vgprs_live, ""));
+      rows.emplace_back(row("AGPR", peaks.agprs, kernel_.agpr_count, "", kernel_.agprs_referenced,
                             kernel_.agprs_live, ""));
     } else {
-      rows.emplace_back(row("VGPR", "vgprs", kernel_.vgpr_count, kernel_.vgprs_allocated,
+      rows.emplace_back(row("VGPR", peaks.vgprs, kernel_.vgpr_count, kernel_.vgprs_allocated,
                             kernel_.vgprs_referenced, kernel_.vgprs_live, kernel_.vgpr_spills));
     }
-    rows.emplace_back(row("SGPR", "sgprs", kernel_.sgpr_count, kernel_.sgprs_allocated,
+    rows.emplace_back(row("SGPR", peaks.sgprs, kernel_.sgpr_count, kernel_.sgprs_allocated,
                           kernel_.sgprs_referenced, kernel_.sgprs_live, kernel_.sgpr_spills));
     std::vector<Column> columns{{"Registers", PadRight("Registers", kLabelWidth - 2)}};
     for (const char* name : {"stated", "allocated", "referenced", "live", "spilled"})
@@ -301,7 +344,7 @@ class Card {
 
   void Instructions() {
     if (!kernel_.instruction_count) {
-      if (!kernel_.matrix_ops.object().empty()) Line("Matrix", NamedCounts(kernel_.matrix_ops));
+      if (!KnownItems(kernel_.matrix_ops).empty()) Line("Matrix", NamedCounts(kernel_.matrix_ops));
       return;
     }
     std::string_view hedge = kernel_.unfollowed_calls > 0 ? "at least " : "";
@@ -323,39 +366,21 @@ class Card {
   }
 
   void Loops() {
-    std::vector<const Value*> loops;
-    for (const Value& loop : kernel_.loops.list()) loops.push_back(&loop);
-    if (loops.empty()) return;
-    const size_t total = loops.size();
-    std::ranges::stable_sort(loops, std::greater(), [](const Value* loop) {
-      return std::pair((*loop)["main"].flag(), Number((*loop)["instructions"]));
-    });
-    loops.resize(std::min(total, kMaxLoops));
-    std::ranges::sort(loops);
+    const size_t total = KnownItems(kernel_.loops).size();
+    if (total == 0) return;
+    std::vector<const KernelLoop*> loops;
+    loops.reserve(total);
+    for (const KernelLoop& loop : *kernel_.loops) loops.push_back(&loop);
+    const auto weight = [](const KernelLoop* loop) {
+      return std::pair(loop->is_main, loop->instructions);
+    };
+    KeepFirstBy(std::greater(), weight, kMaxLoops, loops);
     Value::List rows;
-    for (const Value* entry : loops) {
-      const Value& loop = *entry;
-      const std::string name =
-          Format("{}{}{}", Shown(loop["id"]),
-                 loop["parent"].is_null() ? "" : " in " + Shown(loop["parent"]),
-                 loop["main"].flag() == true ? " main" : "");
-      rows.emplace_back(Object{
-          {"loop", name},
-          {"at", PlaceText(loop)},
-          {"instrs", loop["instructions"]},
-          {"matrix", loop["mix"]["matrix"]},
-          {"FLOPs", loop["matrix_flops"]},
-          {"global B", Number(loop["global_load_bytes"]) + Number(loop["global_store_bytes"])},
-          {"LDS B", loop["lds_bytes"]},
-          {"stalls", loop["full_stalls"]},
-          {"cycles ≥", loop["min_cycles"]},
-          {"bound by", loop["binding_unit"]}});
-    }
-    Section("Loops", terminal_.Paint(Tone::kFaint,
-                                     Format("{}one wave, one pass; cycles are an estimate",
-                                            total > kMaxLoops
-                                                ? Format("the largest {} of {}; ", kMaxLoops, total)
-                                                : "")));
+    for (const KernelLoop* loop : loops) rows.emplace_back(LoopRow(*loop));
+    const std::string scope =
+        total > kMaxLoops ? Format("the largest {} of {}; ", kMaxLoops, total) : "";
+    Section("Loops",
+            terminal_.Paint(Tone::kFaint, scope + "one wave, one pass; cycles are an estimate"));
     text_ += TextTable(Table::Of({{"loop"},
                                   {"at", "", Kind::kName},
                                   {"instrs", "", Kind::kNumber},
@@ -368,37 +393,20 @@ class Card {
                                   {"bound by"}},
                                  rows),
                        terminal_, 2);
-    std::vector<std::string> units;
-    for (const auto& [unit, cycles] : kernel_.main_loop()["unit_cycles"].object())
-      units.push_back(Format("{} {}", Spaced(unit), Shown(cycles)));
-    text_ += Format("  {}\n",
-                    terminal_.Wrap(Format("Main loop's cycles by unit: {}{}", Join(units, ", "),
-                                          kernel_.main_loop()["has_branches"].flag() == true
-                                              ? ". It branches: cycles follow the cheapest path, "
-                                                "and the counts cover all paths."
-                                              : ""),
-                                   2));
+    if (const KernelLoop* main = kernel_.main_loop())
+      text_ += Format("  {}\n", terminal_.Wrap(UnitCyclesText(*main), 2));
   }
 
   void MainLoopWaits() {
-    std::vector<const Value*> waits;
-    const Value& main_id = kernel_.main_loop()["id"];
-    for (const Value& wait : kernel_.wait_sites.list()) {
-      if (!wait["operations"].list().empty() && kernel_.InLoop(wait["loop"], main_id))
-        waits.push_back(&wait);
+    std::vector<const KernelWait*> waits;
+    for (const KernelWait& wait : KnownItems(kernel_.wait_sites)) {
+      if (!wait.operations.empty() && kernel_.IsInMainLoop(wait.loop)) waits.push_back(&wait);
     }
     if (waits.empty()) return;
     const size_t total = waits.size();
-    // Global memory takes ten times as long as LDS, so the same gap hides less of it.
-    std::ranges::stable_sort(waits, {}, [](const Value* wait) {
-      const Value& nearest = (*wait)["operations"].list().front();
-      return (Number(nearest["instructions_between"]) + 1) *
-             (StartsWithAny(nearest["mnemonic"].text(), {"ds_", "s_"}) ? 10 : 1);
-    });
-    waits.resize(std::min(total, kMaxWaits));
-    std::ranges::sort(waits);
+    KeepFirstBy(std::less(), Cover, kMaxWaits, waits);
     Value::List rows;
-    for (const Value* wait : waits)
+    for (const KernelWait* wait : waits)
       rows.emplace_back(Object{
           {"at", PlaceText(*wait)}, {"wait", WaitLimitText(*wait)}, {"for", AwaitedText(*wait)}});
     Section("Waits",
@@ -417,14 +425,15 @@ class Card {
     std::vector<std::string> parts;
     if (kernel_.num_warps) parts.push_back("num_warps " + Shown(kernel_.num_warps));
     if (kernel_.num_stages) parts.push_back("num_stages " + Shown(kernel_.num_stages));
-    for (const Value& shape : kernel_.tile_shapes.list()) parts.push_back("dot " + Shown(shape));
+    for (const std::string& shape : KnownItems(kernel_.tile_shapes))
+      parts.push_back("dot " + Shown(shape));
     if (parts.empty()) return;
     text_ += '\n';
     Line("Triton", Join(parts, ", "));
     if (kernel_.source_type != "triton_ir") return;
     if (kernel_.lds_buffer_bytes) Line("Buffers", Shown(kernel_.lds_buffer_bytes) + " B");
     std::string_view label = "Layouts";
-    for (const auto& [name, layout] : kernel_.layouts.object())
+    for (const auto& [name, layout] : KnownItems(kernel_.layouts))
       Line(std::exchange(label, ""), Format("#{} = {}", Printable(name), Shown(layout)));
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "model/kernel_occupancy.h"
 #include "model/record_query.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -57,7 +58,8 @@ Tone ToneOf(std::string_view field, const Kernel& kernel) {
 
 // Marks what a bare number would overstate.
 Value OverviewCell(const KernelField& field, const Kernel& kernel) {
-  if (field.name == "workgroup_size" && kernel.workgroup_size_source == "maximum")
+  if (field.name == "workgroup_size" &&
+      kernel.workgroup_size_source == WorkgroupSizeSource::kMaximum)
     return "≤" + Shown(kernel.workgroup_size);
   if (field.name == "instruction_count" && kernel.undecoded_words > 0)
     return "~" + Shown(kernel.instruction_count);
@@ -70,12 +72,11 @@ Value OverviewCell(const KernelField& field, const Kernel& kernel) {
                   kernel.target_features.substr(kernel.target_features.find("xnack")));
   }
   if (field.name == "occupancy_pct" && kernel.is_nvidia() && !kernel.occupancy_pct) {
-    const Value by_size = FieldNamed("occupancy_by_block_size")->Get(kernel);
-    if (by_size.object().empty()) return {};
-    const auto [least, most] = std::ranges::minmax(
-        by_size.object(), {}, [](const Value::Member& size) { return size.value.number(); });
-    return Format("{:.0f}–{:.0f}", least.value.number().value_or(0),
-                  most.value.number().value_or(0));
+    const std::optional<KeyedList<double>> by_size = OccupancyByBlockSize(kernel);
+    if (!by_size) return {};
+    const auto [least, most] =
+        std::ranges::minmax(*by_size, {}, &std::pair<std::string, double>::second);
+    return Format("{:.0f}–{:.0f}", least.second, most.second);
   }
   return field.Get(kernel);
 }

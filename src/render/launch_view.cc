@@ -30,10 +30,10 @@ std::string GpuText(const Launch& launch) {
 }
 
 // "long_scoreboard 35.2%, wait 12.0%"
-std::string SharesText(const Value& shares) {
+std::string SharesText(std::span<const StallShares::value_type> shares) {
   std::vector<std::string> parts;
-  for (const auto& [name, percent] : shares.object())
-    parts.push_back(Format("{} {:.0f}%", name, percent.number().value_or(0)));
+  parts.reserve(shares.size());
+  for (const auto& [name, percent] : shares) parts.push_back(Format("{} {:.0f}%", name, percent));
   return Join(parts, ", ");
 }
 
@@ -43,10 +43,12 @@ std::string MultipleText(double multiple) {
 }
 
 // Whether one sample is over 1% of all, so that chance decides much of the order.
-bool HasFewSamples(const Value& spots) {
-  const Value& hottest = spots.list().front();
-  return hottest["samples"].number() < hottest["share_pct"].number();
+bool HasFewSamples(const WarpSamples& hottest) { return hottest.samples < hottest.share_pct; }
+
+std::string OffsetText(const HotInstruction& spot) {
+  return spot.offset ? Format("{:#x}", *spot.offset) : "";
 }
+std::string OffsetText(const HotLine& /*spot*/) { return ""; }
 
 // Leaves out the parts that are unknown.
 std::string Parts(std::initializer_list<std::pair<std::string_view, std::string>> parts) {
@@ -75,8 +77,8 @@ class Card {
     Figures();
     if (is_long && in_full) Fact("Name", launch_.kernel_name);
     Findings();
-    HotSpots("Hot lines", launch_.hot_lines, in_full);
-    HotSpots("Hot instructions", launch_.hot_instructions, in_full);
+    HotSpots("Hot lines", KnownItems(launch_.hot_lines), in_full);
+    HotSpots("Hot instructions", KnownItems(launch_.hot_instructions), in_full);
     WriteVendorAdvice(launch_, in_full, page_);
     Notes();
   }
@@ -91,10 +93,10 @@ class Card {
   }
 
   void Verdict() {
-    page_.Fact(
-        "Bottleneck",
-        launch_.bottleneck.empty() ? "unknown: the report lacks the metrics" : launch_.bottleneck,
-        IsOneOf(launch_.bottleneck, {"", "none"}) ? Tone::kPlain : Tone::kWarning);
+    const bool is_limited = launch_.bottleneck && launch_.bottleneck != Bottleneck::kNone;
+    const std::string_view name =
+        launch_.bottleneck ? NameOf(*launch_.bottleneck) : "unknown: the report lacks the metrics";
+    page_.Fact("Bottleneck", name, is_limited ? Tone::kWarning : Tone::kPlain);
     Fact("", launch_.diagnosis);
     List("May help", launch_.may_help);
     List("Will not help", launch_.will_not_help);
@@ -137,41 +139,42 @@ class Card {
     if (launch_.attainment_pct)
       Fact("Roofline", Format("{} of its {} roofline", ShareText(launch_.attainment_pct),
                               launch_.roofline_bound == "memory" ? "DRAM" : "compute"));
-    Fact("Stalls", SharesText(launch_.stall_reasons));
-    if (!launch_.match.empty())
-      Fact("Code", launch_.match == "none" ? "not among the compiled kernels"
-                                           : Format("{} match: kernel {}", launch_.match,
-                                                    PlainText(launch_.kernel_indexes)));
+    Fact("Stalls", SharesText(KnownItems(launch_.stall_reasons)));
+    if (launch_.match == CodeMatch::kNone) {
+      Fact("Code", "not among the compiled kernels");
+    } else if (launch_.match) {
+      const std::span<const int64_t> indexes = KnownItems(launch_.kernel_indexes);
+      Fact("Code", Format("{} match: kernel {}", NameOf(launch_.match),
+                          PlainText(Value::List(indexes.begin(), indexes.end()))));
+    }
   }
 
   void Findings() {
     std::vector<Finding> findings = launch_.findings;
     std::erase_if(findings,
                   [&](const Finding& finding) { return finding.message == launch_.diagnosis; });
-    for (Finding& finding : LoadFindings(launch_.code_findings))
-      AddFinding(findings, std::move(finding));
+    for (const Finding& finding : KnownItems(launch_.code_findings)) AddFinding(findings, finding);
     if (!findings.empty()) page_.Section("Findings");
     for (const Finding& finding : findings) page_.Add(finding);
   }
 
-  void HotSpots(std::string_view title, const Value& spots, bool in_full) {
+  template <typename Spot>
+  void HotSpots(std::string_view title, std::span<const Spot> spots, bool in_full) {
+    constexpr size_t kMaxReasons = 2;
     Value::List rows;
-    for (const Value& spot : spots.list()) {
+    for (const Spot& spot : spots) {
       if (!in_full && rows.size() == kMaxHotSpots) break;
-      const Value::Object& reasons = spot["stall_reasons"].object();
-      rows.emplace_back(Object{
-          {"share", ShareText(spot["share_pct"].number())},
-          {"samples", spot["samples"]},
-          {"offset",
-           spot["offset"].integer() ? Value(Format("{:#x}", *spot["offset"].integer())) : Value()},
-          {"source", TextOrNull(std::string(FileNameOf(spot["source"].text())))},
-          {"stalled on",
-           SharesText(Object(reasons.begin(),
-                             reasons.begin() + std::min<int64_t>(std::ssize(reasons), 2)))},
-          {"text", spot["text"]}});
+      const auto reasons = KnownItems(spot.sampled.stall_reasons);
+      rows.emplace_back(
+          Object{{"share", ShareText(spot.sampled.share_pct)},
+                 {"samples", spot.sampled.samples},
+                 {"offset", TextOrNull(OffsetText(spot))},
+                 {"source", TextOrNull(FileNameOf(spot.source))},
+                 {"stalled on", SharesText(reasons.first(std::min(reasons.size(), kMaxReasons)))},
+                 {"text", TextOrNull(spot.text)}});
     }
     if (rows.empty()) return;
-    page_.Section(title, HasFewSamples(spots)
+    page_.Section(title, HasFewSamples(spots.front().sampled)
                              ? "from under 100 warp samples, which is too few to trust the order"
                              : "by warp samples; a stall shows at the instruction that waits");
     page_.Add(KnownColumns({{"share", "", kNumber},
@@ -185,7 +188,7 @@ class Card {
 
   void Notes() {
     std::vector<std::string> notes = launch_.notes;
-    if (std::ranges::any_of(launch_.recommendations.list(), IsRuleFailure))
+    if (std::ranges::any_of(KnownItems(launch_.recommendations), IsRuleFailure))
       notes.emplace_back(
           "Some of Nsight Compute's own rules failed or lacked data. Their messages are under "
           "recommendations in --json.");
@@ -228,7 +231,7 @@ Object Identity(const Launch& launch) {
           {"compute_throughput_pct", ShareText(launch.compute_throughput_pct)},
           {"memory_throughput_pct", ShareText(launch.memory_throughput_pct)},
           {"achieved_occupancy_pct", ShareText(launch.achieved_occupancy_pct)},
-          {"bottleneck", TextOrNull(launch.bottleneck)},
+          {"bottleneck", TextOrNull(NameOf(launch.bottleneck))},
           {"kernel", launch.kernel_name}};
 }
 
@@ -359,30 +362,6 @@ void WriteLaunches(const LaunchList& launches, const ReportView& view, Page& pag
     by_file[group.typical->file_path].second.push_back(&group);
   for (const auto& [path, members] : by_file)
     WriteOneReport(members.first, members.second, view, by_file.size() == 1, page);
-}
-
-Value::List LaunchGroupRecords(const LaunchList& launches) {
-  Value::List records;
-  for (const LaunchGroup& group : GroupLaunches(launches)) {
-    const Launch& typical = *group.typical;
-    Value::List indexes;
-    for (const Launch* launch : group.launches) indexes.emplace_back(launch->index);
-    records.emplace_back(Object{{"file_path", typical.file_path},
-                                {"kernel_name", typical.kernel_name},
-                                {"function_name", typical.function_name},
-                                {"count", group.count},
-                                {"launch_sizes", group.sizes},
-                                {"total_us", group.total_us},
-                                {"share_pct", group.share_pct},
-                                {"mean_us", group.mean_us},
-                                {"min_us", group.min_us},
-                                {"max_us", group.max_us},
-                                {"stddev_us", group.stddev_us},
-                                {"typical_launch", typical.index},
-                                {"bottleneck", TextOrNull(typical.bottleneck)},
-                                {"launch_indexes", std::move(indexes)}});
-  }
-  return records;
 }
 
 }  // namespace kw

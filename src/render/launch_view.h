@@ -9,7 +9,4 @@ namespace kw {
 // Each report's kernels by time, with their diagnoses. For one report, also its top kernel in full.
 void WriteLaunches(const LaunchList& launches, const ReportView& view, Page& page);
 
-// For JSON.
-Value::List LaunchGroupRecords(const LaunchList& launches);
-
 }  // namespace kw

@@ -9,14 +9,10 @@ namespace kw {
 // `shows_all` lifts the limit on rows.
 void WriteMeasuredDiff(const DiffReport& report, bool shows_all, Page& page);
 
-// Adds "launches" and "timelines".
-void AddMeasuredDiff(const DiffReport& report, JsonDocument& document);
+// Of a table of changed fields.
+std::vector<Column> ChangeColumns();
 
-// Rows with the columns of the CSV for compiled kernels.
-Value::List MeasuredDiffRows(const DiffReport& report);
-
-Value Delta(const FieldChange& change);
-Value Verdict(const FieldChange& change);
-Value::Object ChangeRecord(const FieldChange& change);
+// "+8" or "-0.5". Empty unless the values are numbers.
+std::string DeltaText(const FieldChange& change);
 
 }  // namespace kw

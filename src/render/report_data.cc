@@ -2,31 +2,41 @@
 
 #include <set>
 
-#include "render/launch_view.h"
 #include "render/record_table.h"
-#include "render/verdicts.h"
+#include "render/result.h"
+#include "render/streamed_json.h"
 #include "support/text.h"
 
 namespace kw {
 namespace {
 
 template <typename Record>
-FieldList<Record> Chosen(const ReportView& view, std::span<const Field<Record>> fields,
-                         Depth depth = Depth::kFlow) {
-  return view.fields.empty() ? FieldsUpTo(fields, depth) : FieldsIn<Record>(view.fields);
+FieldList<Record> Chosen(const ReportView& view, Depth depth = Depth::kFlow) {
+  if (view.fields.empty()) return FieldsUpTo(Record::Fields().fields, depth);
+  return FieldsIn<Record>(view.fields);
+}
+
+// A cell can hold a plain value, a list of them, or an object of numbers. No one can read whole
+// records or an object of long texts in one.
+bool FitsInCell(const FieldInfo& field) {
+  if (field.is_scalar()) return true;
+  if (field.type == FieldType::kList) return !field.is_table();
+  if (field.shape.record != nullptr)
+    return std::ranges::all_of(field.shape.record().fields, &FieldInfo::is_scalar);
+  return field.shape.item_type == FieldType::kInteger ||
+         field.shape.item_type == FieldType::kNumber;
+}
+
+bool IsUsualCsvColumn(const FieldInfo& field) {
+  // These two are short in practice, and programs rely on their columns.
+  return FitsInCell(field) || IsOneOf(field.name, {"called_functions", "compile_options"});
 }
 
 template <typename Record>
-Table CsvTable(std::vector<const Record*> records, std::span<const Field<Record>> all,
-               const ReportView& view) {
-  FieldList<Record> fields = Chosen(view, all);
-  // These hold whole records, which no one can read in a cell.
-  std::erase_if(fields, [&](const Field<Record>* field) {
-    return view.fields.empty() &&
-           IsOneOf(field->name,
-                   {"loops", "live_peaks", "layouts", "kernel_info", "metrics", "code_findings",
-                    "recommendations", "hot_instructions", "hot_lines", "operators"});
-  });
+Table CsvTable(std::vector<const Record*> records, const ReportView& view) {
+  FieldList<Record> fields = Chosen<Record>(view);
+  if (view.fields.empty())
+    std::erase_if(fields, [](const FieldInfo* field) { return !IsUsualCsvColumn(*field); });
   return FieldTable(std::move(records), fields);
 }
 
@@ -46,86 +56,111 @@ Table WithMetricColumns(Table table, const LaunchList& launches) {
   return table;
 }
 
-void AddTimelines(const Report& report, const ReportView& view, JsonDocument& document) {
-  const FieldList<TimedKernel> fields = Chosen(view, TimedKernel::Fields().fields);
-  document.AddRecords("timelines", [&](const JsonDocument::Emit& emit) {
-    for (const auto& timeline : report.timelines) {
-      Value::Object record = RecordValue(*timeline, FieldsUpTo(Timeline::Fields().fields));
-      Value::List kernels;
-      for (const auto& kernel : timeline->kernels)
-        kernels.emplace_back(RecordValue(*kernel, fields));
-      record.push_back({"kernels", std::move(kernels)});
-      emit(record);
-    }
-  });
-  document.AddRecords("jobs", [&](const JsonDocument::Emit& emit) {
-    for (const RankTable& job : report.jobs)
-      emit({{"straggler", job.straggler}, {"explanation", job.explanation}, {"ranks", job.ranks}});
-  });
+// All kernels have the same keys, so the one that was read deepest decides them.
+Depth DepthOf(const KernelList& kernels) {
+  Depth depth = Depth::kFlow;
+  for (const auto& kernel : kernels) {
+    if (kernel->wait_sites)
+      depth = std::max(depth, kernel->listing ? Depth::kListing : Depth::kDetail);
+  }
+  return depth;
 }
 
-void AddFindings(const Report& report, JsonDocument& document) {
-  document.AddRecords("findings", [&](const JsonDocument::Emit& emit) {
-    const auto add = [&](const std::vector<Finding>& findings, const auto& subject) {
-      for (const Finding& finding : findings) emit(FindingRecord(finding, subject));
-    };
-    for (const auto& timeline : report.timelines) {
-      add(timeline->findings, *timeline);
-      for (const auto& kernel : timeline->kernels)
-        add(LoadFindings(kernel->code_findings), *kernel);
-    }
-    for (const auto& launch : report.launches) {
-      add(launch->findings, *launch);
-      add(LoadFindings(launch->code_findings), *launch);
-    }
-    for (const auto& kernel : report.kernels) add(kernel->findings, *kernel);
-  });
+// A ReportedTimeline, whose kernels have only `kernel_fields`.
+Value::Object TimelineObject(const Timeline& timeline,
+                             const FieldList<TimedKernel>& kernel_fields) {
+  Value::List kernels;
+  kernels.reserve(timeline.kernels.size());
+  for (const auto& kernel : timeline.kernels)
+    kernels.emplace_back(RecordValue(*kernel, kernel_fields));
+  Value::Object object = ToObject(timeline);
+  object.push_back({"kernels", std::move(kernels)});
+  return object;
+}
+
+template <typename Record>
+bool HasAllOf(const std::vector<const AnyField*>& fields) {
+  return FieldsIn<Record>(fields).size() == fields.size();
+}
+
+KernelTable LeadingKind(const Report& report, const ReportView& view) {
+  if (view.table) return *view.table;
+  const bool has_code = report.kernels_read > 0;
+  const bool has_launches = report.launches_read > 0;
+  const bool has_only_traces = !has_code && !has_launches;
+  if (!report.timelines.empty() && (has_only_traces || HasAllOf<TimedKernel>(view.fields)))
+    return KernelTable::kTimelines;
+  if (has_launches && (!has_code || HasAllOf<Launch>(view.fields))) return KernelTable::kLaunches;
+  return KernelTable::kKernels;
+}
+
+// As much of the report's document as holds the table at `path`. For a large library, the whole
+// would take gigabytes.
+Value PartHolding(const Report& report, const std::vector<std::string_view>& path) {
+  const auto report_fields = Report::Fields().fields;
+  const Field<Report>& outer = *std::ranges::find(report_fields, path.front(), &FieldInfo::name);
+  if (outer.shape.record != InfoOf<Kernel>)
+    return Value::Object{{std::string(outer.name), outer.Get(report)}};
+
+  FieldList<Kernel> needed;
+  for (const KernelField& field : Kernel::Fields().fields) {
+    if (field.name == Kernel::Fields().key || field.name == path[1]) needed.push_back(&field);
+  }
+  Value::List kernels;
+  kernels.reserve(report.kernels.size());
+  for (const auto& kernel : report.kernels) kernels.emplace_back(RecordValue(*kernel, needed));
+  return Value::Object{{std::string(outer.name), std::move(kernels)}};
 }
 
 }  // namespace
 
 void WriteReportJson(const Report& report, const ReportView& view, Output& output) {
-  Depth depth = Depth::kFlow;
-  for (const auto& kernel : report.kernels) {
-    if (!kernel->wait_sites.is_null())
-      depth = std::max(depth, kernel->listing.is_null() ? Depth::kDetail : Depth::kListing);
-  }
   JsonDocument document(output);
-  document.AddRecords("kernels", FieldTable(Pointers(report.kernels),
-                                            Chosen(view, Kernel::Fields().fields, depth)));
-  document.AddRecords("launches",
-                      FieldTable(Pointers(report.launches), Chosen(view, Launch::Fields().fields)));
-  document.Add("launch_groups", LaunchGroupRecords(report.launches));
-  AddTimelines(report, view, document);
-  AddFindings(report, document);
-  AddVerdicts(report.problems, report.gate, document);
-  document.Add("summary",
-               Value::Object{{"kernels_read", report.kernels_read},
-                             {"launches_read", report.launches_read},
-                             {"kernels_unknown_to_filter", report.kernels_unknown_to_filter},
-                             {"files_read", report.files_read},
-                             {"files_skipped", report.files_skipped}});
+  const auto add_kernels = [&](std::string_view key) {
+    const FieldList<Kernel> fields = Chosen<Kernel>(view, DepthOf(report.kernels));
+    document.AddRecords(key, FieldTable(Pointers(report.kernels), fields));
+  };
+  const auto add_launches = [&](std::string_view key) {
+    document.AddRecords(key, FieldTable(Pointers(report.launches), Chosen<Launch>(view)));
+  };
+  const auto add_timelines = [&](std::string_view key) {
+    document.AddRecords(key, [&](const JsonDocument::Emit& emit) {
+      for (const auto& timeline : report.timelines)
+        emit(TimelineObject(*timeline, Chosen<TimedKernel>(view)));
+    });
+  };
+  const auto add_findings = [&](std::string_view key) {
+    document.AddRecords(key, [&](const JsonDocument::Emit& emit) {
+      report.ForEachFinding([&](const ReportedFinding& finding) { emit(ToObject(finding)); });
+    });
+  };
+  StreamFields(report,
+               {{"kernels", add_kernels},
+                {"launches", add_launches},
+                {"timelines", add_timelines},
+                {"findings", add_findings}},
+               document);
   document.End();
 }
 
 Table LeadingTable(const Report& report, const ReportView& view) {
-  const auto leads = [&](std::string_view table, bool was_read, size_t own_fields) {
-    return view.table.empty() ? was_read && (own_fields == view.fields.size() ||
-                                             (report.kernels_read == 0 && table == "launches"))
-                              : view.table == table;
+  const KernelTable kind = LeadingKind(report, view);
+  if (kind == KernelTable::kKernels) return CsvTable(Pointers(report.kernels), view);
+  if (kind == KernelTable::kLaunches)
+    return WithMetricColumns(CsvTable(Pointers(report.launches), view), report.launches);
+  std::vector<const TimedKernel*> kernels;
+  for (const auto& timeline : report.timelines)
+    std::ranges::copy(Pointers(timeline->kernels), std::back_inserter(kernels));
+  return CsvTable(std::move(kernels), view);
+}
+
+Status WriteReportTable(const Report& report, const std::vector<std::string_view>& path,
+                        const Selection& selection, OutputFormat format, Output& output) {
+  const auto document = [&]() -> Value {
+    if (format == OutputFormat::kJson) return ToObject(report);
+    return PartHolding(report, path);
   };
-  const bool is_alone = report.kernels_read == 0 && report.launches_read == 0;
-  if (leads("timelines", !report.timelines.empty(),
-            is_alone ? view.fields.size() : FieldsIn<TimedKernel>(view.fields).size())) {
-    std::vector<const TimedKernel*> kernels;
-    for (const auto& timeline : report.timelines)
-      std::ranges::copy(Pointers(timeline->kernels), std::back_inserter(kernels));
-    return CsvTable(std::move(kernels), TimedKernel::Fields().fields, view);
-  }
-  if (leads("launches", report.launches_read > 0, FieldsIn<Launch>(view.fields).size()))
-    return WithMetricColumns(CsvTable(Pointers(report.launches), Launch::Fields().fields, view),
-                             report.launches);
-  return CsvTable(Pointers(report.kernels), Kernel::Fields().fields, view);
+  return WriteResult(InfoOf<Report>(), document, {}, format, selection, output);
 }
 
 }  // namespace kw

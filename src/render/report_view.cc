@@ -152,8 +152,8 @@ void WriteMeasured(const Report& report, const ReportView& view, Output& output)
     page.Space();
     page.Add(LeadingTable(report, view));
   } else {
-    if (view.table != "launches") WriteTimelines(report, view, page);
-    if (view.table != "timelines") WriteLaunches(report.launches, view, page);
+    if (view.table != KernelTable::kLaunches) WriteTimelines(report, view, page);
+    if (view.table != KernelTable::kTimelines) WriteLaunches(report.launches, view, page);
   }
   page.Space();
   const Terminal terminal = Terminal::For(output);
@@ -216,7 +216,7 @@ void WriteReport(const Report& report, const ReportView& view, Output& output) {
     WriteReportHtml(report, output);
   else if (view.format == OutputFormat::kCsv)
     WriteCsv(LeadingTable(report, view), output);
-  else if (is_measured && !view.listing && view.table != "kernels")
+  else if (is_measured && !view.listing && view.table != KernelTable::kKernels)
     WriteMeasured(report, view, output);
   else if (view.format == OutputFormat::kMarkdown)
     WriteMarkdown(report, view, output);

@@ -14,12 +14,11 @@ namespace kw {
 namespace {
 
 // PyTorch lists an empty shape for each argument that is no tensor.
-Value WithoutTrailingScalars(const Value& shapes) {
-  std::string text(shapes.text());
-  if (text.empty()) return shapes;
-  for (constexpr std::string_view kLast = ", []]"; text.ends_with(kLast);)
-    text.replace(text.size() - kLast.size(), kLast.size(), "]");
-  return text;
+std::string WithoutTrailingScalars(std::string shapes) {
+  constexpr std::string_view kLastIsEmpty = ", []]";
+  while (shapes.ends_with(kLastIsEmpty))
+    shapes.replace(shapes.size() - kLastIsEmpty.size(), kLastIsEmpty.size(), "]");
+  return shapes;
 }
 
 using enum Column::Kind;
@@ -32,16 +31,16 @@ constexpr size_t kMaxKernelsWithFindings = 5;
 // Kernels that are closer than this run back to back.
 constexpr double kShortestGapUs = 1;
 
-std::string Time(const Value& record, std::string_view member) {
-  return TimeText(record[member].number());
+// "12.3 ms 45%", and nothing for no time.
+std::string TimeAndShare(Figure time_us, double span_us) {
+  if (!time_us) return "-";
+  if (*time_us <= 0 || span_us <= 0) return "";
+  return Format("{} {:3.0f}%", TimeText(time_us), 100 * *time_us / span_us);
 }
 
-// "12.3 ms 45%"
-std::string TimeAndShare(const Value& record, std::string_view member) {
-  const Figure time = record[member].number();
-  const Figure span = record["span_us"].number();
-  if (time <= 0 || span <= 0) return time ? "" : "-";
-  return Format("{} {:3.0f}%", TimeText(time), 100 * *time / *span);
+std::string_view CauseText(const IdleGap& gap) {
+  if (!gap.host_late.has_value()) return "unknown";
+  return *gap.host_late ? "host late" : "queued";
 }
 
 class TimelineView {
@@ -131,13 +130,13 @@ class TimelineView {
     Value::List rows;
     int64_t other_launches = kernel.count.value_or(0);
     double other_us = kernel.total_us.value_or(0);
-    for (const Value& entry : kernel.operators.list()) {
-      rows.emplace_back(Object{{"total", Time(entry, "total_us")},
-                               {"count", entry["count"]},
-                               {"operator", entry["operator"]},
-                               {"shapes", WithoutTrailingScalars(entry["shapes"])}});
-      other_launches -= entry["count"].integer().value_or(0);
-      other_us -= entry["total_us"].number().value_or(0);
+    for (const LaunchingOperator& entry : KnownItems(kernel.operators)) {
+      rows.emplace_back(Object{{"total", TimeText(entry.total_us)},
+                               {"count", entry.count},
+                               {"operator", entry.name},
+                               {"shapes", TextOrNull(WithoutTrailingScalars(entry.shapes))}});
+      other_launches -= entry.count;
+      other_us -= entry.total_us;
     }
     if (rows.empty()) return;
     if (other_launches > 0)
@@ -151,18 +150,16 @@ class TimelineView {
   }
 
   static std::string MatchText(const TimedKernel& kernel) {
-    if (kernel.match == "ambiguous")
-      return Format("ambiguous: {} candidates", kernel.kernel_indexes.list().size());
-    if (kernel.match == "none") return "not found";
-    return kernel.kernel_indexes.list().empty()
-               ? ""
-               : "kernel " + PlainText(kernel.kernel_indexes.list().front());
+    const std::span<const int64_t> indexes = KnownItems(kernel.kernel_indexes);
+    if (kernel.match == CodeMatch::kAmbiguous)
+      return Format("ambiguous: {} candidates", indexes.size());
+    if (kernel.match == CodeMatch::kNone) return "not found";
+    return indexes.empty() ? "" : Format("kernel {}", indexes.front());
   }
 
   void Code() {
-    const bool is_joined = std::ranges::any_of(kernels_, [](const TimedKernel* kernel) {
-      return !kernel->match.empty() || !kernel->bottleneck.empty();
-    });
+    const bool is_joined = std::ranges::any_of(
+        kernels_, [](const TimedKernel* kernel) { return kernel->match || kernel->bottleneck; });
     if (kernels_.empty() || (!is_joined && !view_.is_selected)) return;
     Value::List rows;
     for (const TimedKernel* kernel : kernels_) {
@@ -176,7 +173,7 @@ class TimelineView {
                                {"waves", kernel->occupancy},
                                {"occupancy", ShareText(kernel->occupancy_pct)},
                                {"limiter", TextOrNull(kernel->occupancy_limiter)},
-                               {"bottleneck", TextOrNull(kernel->bottleneck)},
+                               {"bottleneck", TextOrNull(NameOf(kernel->bottleneck))},
                                {"code", MatchText(*kernel)},
                                {"kernel", kernel->kernel_name}});
     }
@@ -199,11 +196,11 @@ class TimelineView {
 
   void Categories() {
     Value::List rows;
-    for (const Value& entry : timeline_.categories.list())
-      rows.emplace_back(Object{{"category", entry["category"]},
-                               {"share", ShareText(entry["share_pct"].number())},
-                               {"total", Time(entry, "total_us")},
-                               {"count", entry["count"]}});
+    for (const CategoryTime& entry : KnownItems(timeline_.categories))
+      rows.emplace_back(Object{{"category", entry.category},
+                               {"share", ShareText(entry.share_pct)},
+                               {"total", TimeText(entry.total_us)},
+                               {"count", entry.count}});
     if (rows.empty()) return;
     page_.Section("Categories", "of all GPU work, going by its names");
     page_.Add(Table::Of(
@@ -213,14 +210,15 @@ class TimelineView {
 
   void Devices() {
     Value::List rows;
-    for (const Value& device : timeline_.devices.list()) {
-      rows.emplace_back(Object{{"device", PlainText(device["device"])},
-                               {"span", Time(device, "span_us")},
-                               {"busy", TimeAndShare(device, "busy_us")},
-                               {"exposed comm.", TimeAndShare(device, "exposed_communication_us")},
-                               {"exposed copies", TimeAndShare(device, "exposed_copy_us")},
-                               {"idle", TimeAndShare(device, "idle_us")},
-                               {"host late", TimeAndShare(device, "host_late_us")}});
+    for (const DeviceTime& device : KnownItems(timeline_.devices)) {
+      rows.emplace_back(
+          Object{{"device", PlainText(device.device)},
+                 {"span", TimeText(device.span_us)},
+                 {"busy", TimeAndShare(device.busy_us, device.span_us)},
+                 {"exposed comm.", TimeAndShare(device.exposed_communication_us, device.span_us)},
+                 {"exposed copies", TimeAndShare(device.exposed_copy_us, device.span_us)},
+                 {"idle", TimeAndShare(device.idle_us, device.span_us)},
+                 {"host late", TimeAndShare(device.host_late_us, device.span_us)}});
     }
     if (rows.empty()) return;
     page_.Section("Devices", "busy includes communication, and idle includes host late");
@@ -236,17 +234,15 @@ class TimelineView {
 
   void Gaps() {
     Value::List rows;
-    for (const Value& gap : timeline_.gaps.list()) {
-      if (rows.size() == kMaxGaps || gap["duration_us"].number() < kShortestGapUs) break;
-      const std::optional<bool> late = gap["host_late"].flag();
-      const std::string_view next = gap["before"].text();
+    for (const IdleGap& gap : KnownItems(timeline_.gaps)) {
+      if (rows.size() == kMaxGaps || gap.duration_us < kShortestGapUs) break;
       rows.emplace_back(
-          Object{{"idle", Time(gap, "duration_us")},
-                 {"at", Time(gap, "start_us")},
-                 {"device", timeline_.devices.list().size() > 1 ? PlainText(gap["device"]) : ""},
-                 {"cause", late.has_value() ? (*late ? "host late" : "queued") : "unknown"},
-                 {"operator", gap["operator"]},
-                 {"before", BriefName(next)}});
+          Object{{"idle", TimeText(gap.duration_us)},
+                 {"at", TimeText(gap.start_us)},
+                 {"device", KnownItems(timeline_.devices).size() > 1 ? PlainText(gap.device) : ""},
+                 {"cause", CauseText(gap)},
+                 {"operator", gap.operator_name},
+                 {"before", BriefName(gap.before)}});
     }
     if (rows.empty()) return;
     page_.Section("Largest gaps");
@@ -266,9 +262,11 @@ class TimelineView {
     }
     size_t subjects = 0;
     for (const TimedKernel* kernel : kernels_) {
-      if (kernel->code_findings.list().empty() || subjects++ >= kMaxKernelsWithFindings) continue;
-      for (Finding& finding : LoadFindings(kernel->code_findings))
-        findings.emplace_back(std::move(finding),
+      if (KnownItems(kernel->code_findings).empty() || subjects == kMaxKernelsWithFindings)
+        continue;
+      ++subjects;
+      for (const Finding& finding : *kernel->code_findings)
+        findings.emplace_back(finding,
                               Format("#{} {}, {} of kernel time", PlainText(kernel->index),
                                      BriefName(kernel->kernel_name), ShareText(kernel->share_pct)));
     }
@@ -284,15 +282,15 @@ class TimelineView {
 
 void WriteJob(const RankTable& job, Page& page) {
   Value::List rows;
-  for (const Value& rank : job.ranks) {
-    rows.emplace_back(Object{{"rank", PlainText(rank["rank"])},
-                             {"launches", rank["kernel_launches"]},
-                             {"span", Time(rank, "span_us")},
-                             {"compute", TimeAndShare(rank, "compute_us")},
-                             {"communication", TimeAndShare(rank, "communication_us")},
-                             {"exposed", TimeAndShare(rank, "exposed_communication_us")},
-                             {"idle", TimeAndShare(rank, "idle_us")},
-                             {"file", FileNameOf(rank["file_path"].text())}});
+  for (const RankTime& rank : job.ranks) {
+    rows.emplace_back(Object{{"rank", PlainText(rank.rank)},
+                             {"launches", rank.kernel_launches},
+                             {"span", TimeText(rank.span_us)},
+                             {"compute", TimeAndShare(rank.compute_us, rank.span_us)},
+                             {"communication", TimeAndShare(rank.communication_us, rank.span_us)},
+                             {"exposed", TimeAndShare(rank.exposed_communication_us, rank.span_us)},
+                             {"idle", TimeAndShare(rank.idle_us, rank.span_us)},
+                             {"file", FileNameOf(rank.file_path)}});
   }
   page.Section("Ranks");
   page.Add(KnownColumns({{"rank", "", kNumber},
@@ -313,9 +311,9 @@ void WriteTimelines(const Report& report, const ReportView& view, Page& page) {
   std::set<std::string_view> in_a_table;
   for (const RankTable& job : report.jobs) {
     WriteJob(job, page);
-    for (const Value& rank : job.ranks) {
-      if (rank["rank"] != (job.straggler ? Value(job.straggler) : job.ranks.front()["rank"]))
-        in_a_table.insert(rank["file_path"].text());
+    const int64_t shown_in_full = job.straggler.value_or(job.ranks.front().rank);
+    for (const RankTime& rank : job.ranks) {
+      if (rank.rank != shown_in_full) in_a_table.insert(rank.file_path);
     }
   }
   for (const auto& timeline : report.timelines) {

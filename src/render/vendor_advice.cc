@@ -11,8 +11,8 @@ constexpr size_t kMaxRules = 3;
 
 std::vector<std::string> SentencesOf(std::string_view message) {
   std::vector<std::string> sentences;
-  for (std::string_view word; !(word = TakeWord(message)).empty();) {
-    if (sentences.empty() || (sentences.back().ends_with('.') && word[0] >= 'A' && word[0] <= 'Z'))
+  for (std::string_view word = TakeWord(message); !word.empty(); word = TakeWord(message)) {
+    if (sentences.empty() || (sentences.back().ends_with('.') && IsUpper(word[0])))
       sentences.emplace_back(word);
     else
       sentences.back().append(" ").append(word);
@@ -46,37 +46,37 @@ std::string Summary(std::vector<std::string> sentences) {
   return advice == sentences.end() ? sentences.front() : sentences.front() + " " + *advice;
 }
 
-std::string EstimateText(const Value& rule) {
-  if (rule["speedup_pct"].is_null()) return "no estimate";
-  return ShareText(rule["speedup_pct"].number()) +
-         (rule["speedup_scope"] == "local" ? " local" : "");
+std::string EstimateText(const ProfilerAdvice& rule) {
+  if (!rule.speedup_pct) return "no estimate";
+  return ShareText(rule.speedup_pct) + (rule.speedup_scope == SpeedupScope::kLocal ? " local" : "");
 }
 
 }  // namespace
 
-bool IsRuleFailure(const Value& rule) {
-  return rule["kind"] == "error" ||
-         (rule["kind"] == "warning" &&
-          (Contains(rule["rule"].text(), "SamplingData") ||
-           ContainsAny(rule["message"].text(),
-                       {"could not be found", "no samples could be", "Sampling interval is"})));
+bool IsRuleFailure(const ProfilerAdvice& rule) {
+  if (rule.kind == AdviceKind::kError) return true;
+  const bool lacked_data = Contains(rule.rule, "SamplingData") ||
+                           ContainsAny(rule.message, {"could not be found", "no samples could be",
+                                                      "Sampling interval is"});
+  return rule.kind == AdviceKind::kWarning && lacked_data;
 }
 
 void WriteVendorAdvice(const Launch& launch, bool in_full, Page& page) {
-  Value::List rules = launch.recommendations.list();
-  std::erase_if(rules,
-                [](const Value& rule) { return rule["kind"] == "info" || IsRuleFailure(rule); });
+  std::vector<ProfilerAdvice> rules;
+  for (const ProfilerAdvice& rule : KnownItems(launch.recommendations)) {
+    if (rule.kind != AdviceKind::kInfo && !IsRuleFailure(rule)) rules.push_back(rule);
+  }
   if (rules.empty()) return;
-  std::ranges::stable_sort(rules, std::greater(), [](const Value& rule) {
-    return std::pair(rule["speedup_scope"] == "global", rule["speedup_pct"].number());
+  std::ranges::stable_sort(rules, std::greater(), [](const ProfilerAdvice& rule) {
+    return std::pair(rule.speedup_scope == SpeedupScope::kGlobal, rule.speedup_pct);
   });
   const size_t shown = in_full ? rules.size() : std::min(rules.size(), kMaxRules);
   page.Section("Nsight Compute's own advice",
                in_full ? "by its estimate of the speed-up"
                        : Format("{} of {} by estimated speed-up; --kernel {} shows all in full",
                                 shown, rules.size(), PlainText(launch.index)));
-  for (const Value& rule : std::span(rules).first(shown)) {
-    const std::vector<std::string> sentences = SentencesOf(rule["message"].text());
+  for (const ProfilerAdvice& rule : std::span(rules).first(shown)) {
+    const std::vector<std::string> sentences = SentencesOf(rule.message);
     page.Fact(EstimateText(rule), in_full ? Join(sentences, " ") : Summary(sentences));
   }
 }

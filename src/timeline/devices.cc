@@ -3,6 +3,8 @@
 //   span = compute + exposed communication + exposed copies + idle
 //
 // where each is a union of intervals, and "exposed" is what nothing before it in that list covers.
+// With compute from 0 to 4, a collective from 3 to 6, and a copy from 8 to 9, the span of 9 is
+// 4 + 2 + 1 + 2.
 #include "timeline/devices.h"
 
 #include <algorithm>
@@ -13,8 +15,6 @@
 
 namespace kw {
 namespace {
-
-using Object = Value::Object;
 
 constexpr size_t kMaxGaps = 10;
 
@@ -32,7 +32,7 @@ struct Device {
   int64_t first_start = 0;
   int64_t launches = 0;
   Union anything;
-  Union kernels;
+  Union kernels;  // Compute and communication, without copies.
   Union compute;
   Union communication;
   const GpuEvent* last_to_end = nullptr;
@@ -41,11 +41,11 @@ struct Device {
 };
 
 struct Gap {
-  const GpuEvent* before;
+  const GpuEvent* previous;
   const GpuEvent* next;
   std::optional<bool> host_late;
 
-  int64_t length() const { return next->start - before->end; }
+  int64_t length() const { return next->start - previous->end; }
 };
 
 // Kernels on one stream may overlap a little, with dependent launches, but not by milliseconds.
@@ -75,7 +75,10 @@ class Sweep {
     anything_.Add(event);
     if (site.work == Work::kCopy) return;
     device.kernels.Add(event);
-    (categories_[site.name] == kCommunication ? device.communication : device.compute).Add(event);
+    if (categories_[site.name] == kCommunication)
+      device.communication.Add(event);
+    else
+      device.compute.Add(event);
     if (!site.is_kernel()) return;
     ++device.launches;
     kernels_.Add(event);
@@ -89,12 +92,12 @@ class Sweep {
     const int64_t origin = trace_.events.empty() ? 0 : trace_.events.front().start;
     summary.busy_us = Microseconds(kernels_.length);
     summary.span_us = trace_.events.empty() ? 0 : Microseconds(anything_.end - origin);
-    Value::List devices;
-    for (const auto& [id, device] : devices_) devices.emplace_back(DeviceValue(id, device));
-    summary.devices = std::move(devices);
-    Value::List gaps;
-    for (const Gap& gap : gaps_) gaps.emplace_back(GapValue(gap, origin));
-    summary.gaps = std::move(gaps);
+    std::vector<DeviceTime>& devices = summary.devices.emplace();
+    devices.reserve(devices_.size());
+    for (const auto& [id, device] : devices_) devices.push_back(Describe(id, device));
+    std::vector<IdleGap>& gaps = summary.gaps.emplace();
+    gaps.reserve(gaps_.size());
+    for (const Gap& gap : gaps_) gaps.push_back(Describe(gap, origin));
     return std::move(suspects_);
   }
 
@@ -106,7 +109,7 @@ class Sweep {
     if (call == nullptr) return std::nullopt;
     const int64_t issued =
         trace_.sites[gap.next->site].work == Work::kCopy ? call->start : call->end;
-    return call->start >= gap.before->end || issued > gap.before->end + (gap.length() / 2);
+    return call->start >= gap.previous->end || issued > gap.previous->end + (gap.length() / 2);
   }
 
   void AddGap(Device& device, const GpuEvent& next) {
@@ -119,36 +122,36 @@ class Sweep {
     if (gaps_.size() > kMaxGaps) gaps_.pop_back();
   }
 
-  Object DeviceValue(int64_t id, const Device& device) const {
-    const auto info = trace_.devices.find(id);
+  DeviceTime Describe(int64_t id, const Device& device) const {
     const int64_t span = device.anything.end - device.first_start;
-    return {
-        {"device", id},
-        {"gpu", info == trace_.devices.end() || info->second.name.empty()
-                    ? Value()
-                    : Value(info->second.name)},
-        {"kernel_launches", device.launches},
-        {"span_us", Microseconds(span)},
-        {"busy_us", Microseconds(device.kernels.length)},
-        {"compute_us", Microseconds(device.compute.length)},
-        {"communication_us", Microseconds(device.communication.length)},
-        {"exposed_communication_us", Microseconds(device.kernels.length - device.compute.length)},
-        {"exposed_copy_us", Microseconds(device.anything.length - device.kernels.length)},
-        {"idle_us", Microseconds(span - device.anything.length)},
-        {"host_late_us", device.host_late ? Value(Microseconds(*device.host_late)) : Value()}};
+    DeviceTime time{
+        .device = id,
+        .kernel_launches = device.launches,
+        .span_us = Microseconds(span),
+        .busy_us = Microseconds(device.kernels.length),
+        .compute_us = Microseconds(device.compute.length),
+        .communication_us = Microseconds(device.communication.length),
+        .exposed_communication_us = Microseconds(device.kernels.length - device.compute.length),
+        .exposed_copy_us = Microseconds(device.anything.length - device.kernels.length),
+        .idle_us = Microseconds(span - device.anything.length)};
+    const auto info = trace_.devices.find(id);
+    if (info != trace_.devices.end()) time.gpu = info->second.name;
+    if (device.host_late) time.host_late_us = Microseconds(*device.host_late);
+    return time;
   }
 
-  Object GapValue(const Gap& gap, int64_t origin) const {
+  IdleGap Describe(const Gap& gap, int64_t origin) const {
+    const Site& previous = trace_.sites[gap.previous->site];
     const Site& next = trace_.sites[gap.next->site];
-    return {{"device", next.device},
-            {"start_us", Microseconds(gap.before->end - origin)},
-            {"duration_us", Microseconds(gap.length())},
-            {"after", trace_.texts[trace_.sites[gap.before->site].name]},
-            {"before", trace_.texts[next.name]},
-            {"operator", gap.next->cause == kNoId
-                             ? Value()
-                             : Value(trace_.texts[trace_.ranges[gap.next->cause].name])},
-            {"host_late", gap.host_late}};
+    IdleGap idle{.device = next.device,
+                 .start_us = Microseconds(gap.previous->end - origin),
+                 .duration_us = Microseconds(gap.length()),
+                 .after = trace_.texts[previous.name],
+                 .before = trace_.texts[next.name],
+                 .host_late = gap.host_late};
+    if (gap.next->cause != kNoId)
+      idle.operator_name = trace_.texts[trace_.ranges[gap.next->cause].name];
+    return idle;
   }
 
   const Trace& trace_;

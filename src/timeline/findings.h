@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "model/timeline.h"
 
@@ -11,9 +10,5 @@ namespace kw {
 void SetFindings(Timeline& timeline);
 
 std::span<const FindingInfo> TimelineFindingKinds();
-
-// A table for each set of traces that are the ranks of one job: in one folder, with different ranks
-// and the same world size and GPU.
-std::vector<RankTable> CompareRanks(const TimelineList& timelines);
 
 }  // namespace kw

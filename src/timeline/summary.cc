@@ -19,7 +19,7 @@
 namespace kw {
 namespace {
 
-using Object = Value::Object;
+constexpr Id kEmptyText = 0;
 
 struct Total {
   void Add(const GpuEvent& event) {
@@ -107,13 +107,13 @@ class Summariser {
       totals[site.work == Work::kCopy ? kCopies : categories_[site.name]].Add(event);
       whole.Add(event);
     }
-    Value::List list;
+    std::vector<CategoryTime>& categories = trace_.summary.categories.emplace();
+    categories.reserve(totals.size());
     for (const auto& [category, total] : MostTimeFirst(totals))
-      list.emplace_back(Object{{"category", category},
-                               {"count", total.count},
-                               {"total_us", Microseconds(total.nanoseconds)},
-                               {"share_pct", Share(total.nanoseconds, whole.nanoseconds)}});
-    trace_.summary.categories = std::move(list);
+      categories.push_back({.category = std::string(category),
+                            .count = total.count,
+                            .total_us = Microseconds(total.nanoseconds),
+                            .share_pct = Share(total.nanoseconds, whole.nanoseconds)});
   }
 
   // ROCm runs some copies and fills as kernels of its own, where CUDA's are not kernels.
@@ -127,25 +127,28 @@ class Summariser {
     return count;
   }
 
-  Value PartsOf(const std::map<Id, Total>& by_name) const {
+  // A part is named after the program's kernel with most time, or if it has none, its longest copy.
+  std::vector<OperatorPart> PartsOf(const std::map<Id, Total>& by_name) const {
     std::map<std::string_view, Total> totals;
     std::map<std::string_view, int64_t> kernels;
     std::map<std::string_view, Id> leaders;
     for (const auto& [name, total] : MostTimeFirst(by_name)) {
-      totals[categories_[name]].count += total.count;
-      totals[categories_[name]].nanoseconds += total.nanoseconds;
-      leaders.try_emplace(categories_[name], name);
+      const std::string_view category = categories_[name];
+      totals[category].count += total.count;
+      totals[category].nanoseconds += total.nanoseconds;
+      leaders.try_emplace(category, name);
       if (!IsProgramsKernel(name)) continue;
-      if (kernels[categories_[name]] == 0) leaders[categories_[name]] = name;
-      kernels[categories_[name]] += total.count;
+      if (kernels[category] == 0) leaders[category] = name;
+      kernels[category] += total.count;
     }
-    Value::List parts;
+    std::vector<OperatorPart> parts;
+    parts.reserve(totals.size());
     for (const auto& [category, total] : MostTimeFirst(totals))
-      parts.emplace_back(Object{{"category", category},
-                                {"count", total.count},
-                                {"total_us", Microseconds(total.nanoseconds)},
-                                {"kernels", kernels[category]},
-                                {"top_kernel", BriefName(trace_.texts[leaders[category]])}});
+      parts.push_back({.category = std::string(category),
+                       .count = total.count,
+                       .total_us = Microseconds(total.nanoseconds),
+                       .kernels = kernels[category],
+                       .top_kernel = BriefName(trace_.texts[leaders[category]])});
     return parts;
   }
 
@@ -157,22 +160,23 @@ class Summariser {
     for (const GpuEvent& event : trace_.events) {
       const Site& site = trace_.sites[event.site];
       const Id range = event.cause == kNoId ? kNoId : attribution_.Outermost(event.cause);
-      const Id name = range == kNoId ? 0 : trace_.ranges[range].name;
+      const Id name = range == kNoId ? kEmptyText : trace_.ranges[range].name;
       totals[name].Add(event);
       kernels[name][site.name].Add(event);
-      if (range != kNoId && !was_counted[range]) ++calls[name];
-      if (range != kNoId) was_counted[range] = true;
+      if (range == kNoId || was_counted[range]) continue;
+      was_counted[range] = true;
+      ++calls[name];
     }
-    Value::List list;
+    std::vector<OperatorTime>& operators = trace_.summary.operators.emplace();
+    operators.reserve(totals.size());
     for (const auto& [name, total] : MostTimeFirst(totals)) {
-      list.emplace_back(Object{{"operator", name == 0 ? Value() : Value(trace_.texts[name])},
-                               {"calls", name == 0 ? Value() : Value(calls[name])},
-                               {"count", total.count},
-                               {"total_us", Microseconds(total.nanoseconds)},
-                               {"kernels", KernelsAmong(kernels[name])},
-                               {"parts", PartsOf(kernels[name])}});
+      operators.push_back({.name = trace_.texts[name],
+                           .calls = name == kEmptyText ? Count() : Count(calls[name]),
+                           .count = total.count,
+                           .total_us = Microseconds(total.nanoseconds),
+                           .kernels = KernelsAmong(kernels[name]),
+                           .parts = PartsOf(kernels[name])});
     }
-    trace_.summary.operators = std::move(list);
   }
 
   void SetOperatorCalls() {
@@ -205,20 +209,18 @@ class Summariser {
 
   void SetOperatorsOf(const NameTotals& totals, TimedKernel& kernel) const {
     constexpr size_t kMaxOperators = 10;
-    Value::List list;
+    std::vector<LaunchingOperator>& operators = kernel.operators.emplace();
     for (const auto& [key, total] : MostTimeFirst(totals.by_operator)) {
-      if (list.size() == kMaxOperators) break;
-      const std::string_view shapes = Before(trace_.texts[key.second], kArgumentSeparator);
-      list.emplace_back(Object{{"operator", trace_.texts[key.first]},
-                               {"shapes", shapes.empty() ? Value() : Value(shapes)},
-                               {"count", total.count},
-                               {"total_us", Microseconds(total.nanoseconds)}});
+      if (operators.size() == kMaxOperators) break;
+      operators.push_back(
+          {.name = trace_.texts[key.first],
+           .shapes = std::string(Before(trace_.texts[key.second], kArgumentSeparator)),
+           .count = total.count,
+           .total_us = Microseconds(total.nanoseconds)});
     }
-    if (!list.empty()) {
-      kernel.operator_name = list.front()["operator"].text();
-      kernel.shapes = list.front()["shapes"].text();
-    }
-    kernel.operators = std::move(list);
+    if (operators.empty()) return;
+    kernel.operator_name = operators.front().name;
+    kernel.shapes = operators.front().shapes;
   }
 
   using Events = std::ranges::subrange<std::deque<GpuEvent>::iterator>;
@@ -371,8 +373,8 @@ Status AddTimeline(Trace& trace, const Status& status, const Input& input,
   summary.lost_events = summary.lost_events.value_or(0) + trace.bad_events;
   summary.complete = status && summary.lost_events == 0;
   Summariser(trace).Run();
-  for (const Value& device : summary.devices.list()) {
-    if (summary.gpu.empty()) summary.gpu = device["gpu"].text();
+  for (const DeviceTime& device : KnownItems(summary.devices)) {
+    if (summary.gpu.empty()) summary.gpu = device.gpu;
   }
   const int64_t launches = summary.kernel_launches.value_or(0);
   contents.timelines.push_back(std::make_unique<Timeline>(std::move(summary)));

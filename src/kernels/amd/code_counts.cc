@@ -10,6 +10,15 @@
 namespace kw {
 namespace {
 
+InstructionCounts MatrixOps(const Counts& counts) {
+  InstructionCounts by_mnemonic;
+  by_mnemonic.reserve(counts.matrix_opcodes.size());
+  for (const auto& [opcode, count] : counts.matrix_opcodes)
+    by_mnemonic.emplace_back(opcode->mnemonic, count);
+  std::ranges::sort(by_mnemonic);
+  return by_mnemonic;
+}
+
 void ApplyCounts(const Counts& counts, Kernel& kernel) {
   kernel.SetMix(counts.mix);
   kernel.barriers = counts.mix[InstructionClass::kBarrier] - counts.barrier_halves;
@@ -18,9 +27,9 @@ void ApplyCounts(const Counts& counts, Kernel& kernel) {
   kernel.packed_count = counts.packed;
   kernel.accumulator_moves = counts.accumulator_moves;
   kernel.full_stalls = counts.full_stalls;
-  kernel.global_loads_by_width = counts.load_widths.ToValue();
-  kernel.global_stores_by_width = counts.store_widths.ToValue();
-  kernel.matrix_ops = counts.MatrixOps();
+  kernel.global_loads_by_width = counts.load_widths.ByWidth();
+  kernel.global_stores_by_width = counts.store_widths.ByWidth();
+  kernel.matrix_ops = MatrixOps(counts);
   if (kernel.static_lds_bytes)
     kernel.needs_dynamic_lds =
         kernel.static_lds_bytes == 0 && kernel.lds_ops > counts.lane_exchanges;

@@ -1,3 +1,5 @@
+// The flow analyses speak of instruction and block numbers. This file runs them, and restates what
+// they find in a kernel's own terms: byte offsets, source lines, and loops numbered from 1.
 #include "kernels/amd/flow_report.h"
 
 #include <algorithm>
@@ -6,23 +8,39 @@
 #include "isa/amd/liveness.h"
 #include "isa/amd/loop_estimate.h"
 #include "isa/amd/waits.h"
-#include "support/objects.h"
 
 namespace kw {
 namespace {
-
-using Object = Value::Object;
 
 // A stall counts as straight after a load if at most this many instructions, and no matrix one, lie
 // between.
 constexpr int kLittleWork = 16;
 
-Value LoopNumber(std::optional<int> loop) { return loop ? Value(*loop + 1) : Value(); }
+constexpr int kWidestNarrowLoadBytes = 4;
+
+Count LoopId(std::optional<int> loop) { return loop ? Count(*loop + 1) : std::nullopt; }
+
+void SetCycles(const LoopEstimate& estimate, KernelLoop& loop) {
+  static_assert(kUnitNames == kEnumNames<BindingUnit>);
+  const auto cycles_of = [&](BindingUnit unit) {
+    return estimate.cycles[static_cast<size_t>(unit)];
+  };
+  loop.unit_cycles = {.matrix = cycles_of(BindingUnit::kMatrix),
+                      .valu = cycles_of(BindingUnit::kValu),
+                      .salu = cycles_of(BindingUnit::kSalu),
+                      .lds = cycles_of(BindingUnit::kLds),
+                      .vector_memory = cycles_of(BindingUnit::kVectorMemory)};
+  const std::optional<size_t> binding = estimate.BindingUnit();
+  if (!binding) return;
+  loop.binding_unit = static_cast<BindingUnit>(*binding);
+  loop.min_cycles = estimate.cycles[*binding];
+}
 
 // Instructions of one kind inside a loop.
 struct Sites {
   void Add(int instruction) {
-    if (count++ == 0 || instruction < first) first = instruction;
+    if (count == 0 || instruction < first) first = instruction;
+    ++count;
   }
   int64_t count = 0;
   int first = 0;
@@ -37,7 +55,7 @@ struct Hazards {
   Sites adjacent_loads;
   Sites narrow_loads;
   Sites stalls_after_load;
-  bool polls = false;
+  bool polls = false;  // It retries or spins on memory, so it has to wait for each load.
 };
 
 class Reporter {
@@ -74,10 +92,7 @@ class Reporter {
   }
 
  private:
-  Object Where(int instruction) const {
-    const uint32_t offset = flow_.offsets[instruction];
-    return {{"offset", offset}, {"source", TextOrNull(source_at_(offset))}};
-  }
+  std::string SourceOf(int instruction) const { return source_at_(flow_.offsets[instruction]); }
 
   std::optional<int> LoopOf(int instruction) const {
     return flow_.blocks[flow_.BlockOf(instruction)].loop;
@@ -88,23 +103,27 @@ class Reporter {
     kernel.vgprs_referenced = referenced.vgprs;
     kernel.agprs_referenced = referenced.agprs;
     kernel.sgprs_referenced = referenced.sgprs;
-    Object peaks;
-    const auto peak_of = [&](const char* name, uint16_t RegisterCounts::* file) -> int64_t {
-      const auto peak = std::ranges::max_element(liveness_.live, {}, file);
-      if (peak == liveness_.live.end() || (*peak).*file == 0) return 0;
-      const int instruction = static_cast<int>(peak - liveness_.live.begin());
-      peaks.push_back(
-          {name, Merged(Where(instruction), {{"loop", LoopNumber(LoopOf(instruction))}})});
-      return (*peak).*file;
-    };
-    kernel.vgprs_live = peak_of("vgprs", &RegisterCounts::vgprs);
-    kernel.agprs_live = peak_of("agprs", &RegisterCounts::agprs);
-    kernel.sgprs_live = peak_of("sgprs", &RegisterCounts::sgprs);
-    kernel.live_peaks = std::move(peaks);
+    const auto peaks = std::make_shared<LivePeaks>();
+    kernel.vgprs_live = FindPeak(&RegisterCounts::vgprs, peaks->vgprs);
+    kernel.agprs_live = FindPeak(&RegisterCounts::agprs, peaks->agprs);
+    kernel.sgprs_live = FindPeak(&RegisterCounts::sgprs, peaks->sgprs);
+    kernel.live_peaks = peaks;
+  }
+
+  // The most registers of one file that are live at once. Sets `place` unless that is 0.
+  int64_t FindPeak(uint16_t RegisterCounts::* file, std::optional<LivePeak>& place) const {
+    const auto peak = std::ranges::max_element(liveness_.live, {}, file);
+    if (peak == liveness_.live.end() || (*peak).*file == 0) return 0;
+    const int instruction = static_cast<int>(peak - liveness_.live.begin());
+    place = LivePeak{.offset = flow_.offsets[instruction],
+                     .source = SourceOf(instruction),
+                     .loop = LoopId(LoopOf(instruction))};
+    return (*peak).*file;
   }
 
   void NoteRegistersOutOfRange(Kernel& kernel) const {
     if (!descriptor_.vgprs || kernel.undecoded_words > 0) return;
+    // One more than the highest register of a file that any instruction names.
     const auto end_of = [&](int first, int end) {
       while (end > first && !liveness_.referenced.Has(end - 1)) --end;
       return end - first;
@@ -131,82 +150,86 @@ class Reporter {
       const InstructionClass kind = code_.ClassOf(code_[i]);
       if (kind == InstructionClass::kScratch) {
         hazards.scratch_accesses.Add(i);
+        // One vector operand is the data, so a second is an address.
         const bool is_indexed =
             std::ranges::count(code_[i].operands(), false, &Operand::is_scalar) > 1;
-        (is_indexed ? hazards.indexed_scratch_accesses : hazards.fixed_scratch_accesses).Add(i);
+        if (is_indexed)
+          hazards.indexed_scratch_accesses.Add(i);
+        else
+          hazards.fixed_scratch_accesses.Add(i);
       }
       if (opcode.is_accumulator_move) hazards.accumulator_moves.Add(i);
       if (kind == InstructionClass::kGlobalLoad && code_[i].HasDestination() &&
-          opcode.bytes_per_lane > 0 && opcode.bytes_per_lane <= 4)
+          opcode.bytes_per_lane > 0 && opcode.bytes_per_lane <= kWidestNarrowLoadBytes)
         hazards.narrow_loads.Add(i);
       hazards.polls = hazards.polls || opcode.is_retry;
     }
   }
 
+  // Whether the wave waits for all of its loads, and has done next to nothing since the last.
+  bool StallsAfterLoad(const WaitSite& wait) const {
+    if (wait.limit.counter != Counter::kLoad || wait.limit.limit != 0 || wait.operations.empty())
+      return false;
+    const AwaitedOperation& nearest = wait.operations.front();
+    return nearest.instructions_between <= kLittleWork && nearest.matrix_between == 0 &&
+           code_.ClassOf(code_[nearest.instruction]) == InstructionClass::kGlobalLoad &&
+           LoopOf(nearest.instruction) == LoopOf(wait.instruction);
+  }
+
   void AddStalls(std::vector<Hazards>& hazards) const {
     for (const WaitSite& wait : waits_) {
-      if (wait.limit.counter != Counter::kLoad || wait.limit.limit != 0 || wait.operations.empty())
-        continue;
-      const AwaitedOperation& nearest = wait.operations.front();
+      if (!StallsAfterLoad(wait)) continue;
       const std::optional<int> loop = LoopOf(wait.instruction);
-      if (loop && !hazards[*loop].polls && nearest.instructions_between <= kLittleWork &&
-          nearest.matrix_between == 0 &&
-          code_.ClassOf(code_[nearest.instruction]) == InstructionClass::kGlobalLoad &&
-          LoopOf(nearest.instruction) == loop) {
-        hazards[*loop].stalls_after_load.Add(wait.instruction);
-      }
+      if (loop && !hazards[*loop].polls) hazards[*loop].stalls_after_load.Add(wait.instruction);
     }
   }
 
-  Value HazardsValue(const Hazards& hazards) const {
-    Object object;
-    const auto add = [&](const char* name, const Sites& sites) {
-      if (sites.count > 0)
-        object.push_back({name, Merged({{"count", sites.count}}, Where(sites.first))});
-    };
-    add("scratch_accesses", hazards.scratch_accesses);
-    add("fixed_scratch_accesses", hazards.fixed_scratch_accesses);
-    add("indexed_scratch_accesses", hazards.indexed_scratch_accesses);
-    add("accumulator_moves", hazards.accumulator_moves);
-    add("adjacent_loads", hazards.adjacent_loads);
-    add("narrow_loads", hazards.narrow_loads);
-    add("stalls_after_load", hazards.stalls_after_load);
-    return object;
+  std::optional<LoopSiteGroup> Located(const Sites& sites) const {
+    if (sites.count == 0) return std::nullopt;
+    return LoopSiteGroup{.count = sites.count,
+                         .offset = flow_.offsets[sites.first],
+                         .source = SourceOf(sites.first)};
   }
 
-  Value LoopValue(int index, bool is_main, const LoopEstimate& estimate,
-                  const Hazards& hazards) const {
+  LoopSites Located(const Hazards& hazards) const {
+    return {.scratch_accesses = Located(hazards.scratch_accesses),
+            .fixed_scratch_accesses = Located(hazards.fixed_scratch_accesses),
+            .indexed_scratch_accesses = Located(hazards.indexed_scratch_accesses),
+            .accumulator_moves = Located(hazards.accumulator_moves),
+            .adjacent_loads = Located(hazards.adjacent_loads),
+            .narrow_loads = Located(hazards.narrow_loads),
+            .stalls_after_load = Located(hazards.stalls_after_load)};
+  }
+
+  KernelLoop DescribeLoop(int index, bool is_main, const LoopEstimate& estimate,
+                          const Hazards& hazards) const {
     const Loop& loop = flow_.loops[index];
+    const Block& header = flow_.blocks[loop.header];
     const Block& last = flow_.blocks[std::ranges::max(loop.blocks)];
     // The header often starts with code that has no line. The closing jump has the loop
     // statement's.
-    std::string source = source_at_(flow_.offsets[last.end - 1]);
-    if (source.empty()) source = source_at_(flow_.offsets[flow_.blocks[loop.header].begin]);
-    Object cycles;
-    for (size_t unit = 0; unit < kUnitNames.size(); ++unit)
-      cycles.push_back({std::string(kUnitNames[unit]), estimate.cycles[unit]});
-    const std::optional<size_t> binding = estimate.BindingUnit();
-    return Object{{"id", index + 1},
-                  {"main", is_main},
-                  {"parent", LoopNumber(loop.parent)},
-                  {"depth", loop.depth},
-                  {"offset", flow_.offsets[flow_.blocks[loop.header].begin]},
-                  {"end_offset", flow_.offsets[last.end]},
-                  {"source", TextOrNull(std::move(source))},
-                  {"basic_blocks", loop.blocks.size()},
-                  {"has_branches", estimate.has_branches},
-                  {"instructions", estimate.counts.mix.Total()},
-                  {"mix", estimate.counts.mix.ToValue()},
-                  {"full_stalls", estimate.counts.full_stalls},
-                  {"global_load_bytes", estimate.global_load_bytes},
-                  {"global_store_bytes", estimate.global_store_bytes},
-                  {"lds_bytes", estimate.lds_bytes},
-                  {"scratch_bytes", estimate.scratch_bytes},
-                  {"matrix_flops", estimate.matrix_flops},
-                  {"unit_cycles", std::move(cycles)},
-                  {"min_cycles", binding ? Value(estimate.cycles[*binding]) : Value()},
-                  {"binding_unit", binding ? Value(kUnitNames[*binding]) : Value()},
-                  {"sites", HazardsValue(hazards)}};
+    std::string source = SourceOf(last.end - 1);
+    if (source.empty()) source = SourceOf(header.begin);
+    KernelLoop described{.id = index + 1,
+                         .is_main = is_main,
+                         .parent = LoopId(loop.parent),
+                         .depth = loop.depth,
+                         .offset = flow_.offsets[header.begin],
+                         .end_offset = flow_.offsets[last.end],
+                         .source = std::move(source),
+                         .basic_blocks = std::ssize(loop.blocks),
+                         .has_branches = estimate.has_branches,
+                         .instructions = estimate.counts.mix.Total(),
+                         .mix = estimate.counts.mix,
+                         .full_stalls = estimate.counts.full_stalls,
+                         .global_load_bytes = estimate.global_load_bytes,
+                         .global_store_bytes = estimate.global_store_bytes,
+                         .lds_bytes = estimate.lds_bytes,
+                         .scratch_bytes = estimate.scratch_bytes,
+                         .matrix_flops = estimate.matrix_flops,
+                         .sites = Located(hazards)};
+    SetCycles(estimate, described);
+    return described;
   }
 
   void ReportLoops(Kernel& kernel) const {
@@ -224,54 +247,59 @@ class Reporter {
 
     const std::vector<LoopEstimate> estimates = EstimateLoops(code_, flow_);
     const std::optional<int> main_loop = MainLoop(code_, flow_);
-    Value::List loops;
+    std::vector<KernelLoop> loops;
     loops.reserve(estimates.size());
     for (int i = 0; i < std::ssize(estimates); ++i)
-      loops.push_back(LoopValue(i, main_loop == i, estimates[i], hazards[i]));
+      loops.push_back(DescribeLoop(i, main_loop == i, estimates[i], hazards[i]));
     kernel.loops = std::move(loops);
   }
 
-  Value WaitSites() const {
-    Value::List sites;
+  std::vector<KernelWait> WaitSites() const {
+    std::vector<KernelWait> sites;
+    sites.reserve(waits_.size());
     for (const WaitSite& wait : waits_) {
-      Value::List operations;
+      std::vector<WaitedOperation> operations;
+      operations.reserve(wait.operations.size());
       for (const AwaitedOperation& operation : wait.operations) {
-        operations.emplace_back(Object{{"offset", flow_.offsets[operation.instruction]},
-                                       {"mnemonic", code_[operation.instruction].opcode->mnemonic},
-                                       {"instructions_between", operation.instructions_between},
-                                       {"matrix_between", operation.matrix_between}});
+        operations.push_back(
+            {.offset = flow_.offsets[operation.instruction],
+             .mnemonic = std::string(code_[operation.instruction].opcode->mnemonic),
+             .instructions_between = operation.instructions_between,
+             .matrix_between = operation.matrix_between});
       }
-      sites.emplace_back(
-          Merged(Where(wait.instruction),
-                 {{"loop", LoopNumber(LoopOf(wait.instruction))},
-                  {"counter", CounterName(wait.limit.counter, code_.family().generation)},
-                  {"limit", wait.limit.limit},
-                  {"operations", std::move(operations)}}));
+      sites.push_back(
+          {.offset = flow_.offsets[wait.instruction],
+           .source = SourceOf(wait.instruction),
+           .loop = LoopId(LoopOf(wait.instruction)),
+           .counter = std::string(CounterName(wait.limit.counter, code_.family().generation)),
+           .limit = wait.limit.limit,
+           .operations = std::move(operations)});
     }
     return sites;
   }
 
-  Result<Value> Listing() const {
+  Result<std::vector<ListingLine>> Listing() const {
     KW_TRY(std::vector<std::string> texts, code_.Texts());
-    Value::List lines;
+    std::vector<ListingLine> lines;
     lines.reserve(texts.size());
-    for (size_t id = 0; id < flow_.blocks.size(); ++id) {
+    for (int id = 0; id < std::ssize(flow_.blocks); ++id) {
       const Block& block = flow_.blocks[id];
       for (int i = block.begin; i < block.end; ++i) {
-        const bool jumps = i + 1 == block.end && block.jump_target;
-        lines.emplace_back(
-            Merged(Where(i),
-                   {{"text", std::move(texts[i])},
-                    {"block", id},
-                    {"loop", LoopNumber(block.loop)},
-                    {"target", jumps ? Value(flow_.offsets[flow_.blocks[*block.jump_target].begin])
-                                     : Value()},
-                    {"vgprs_live", liveness_.live[i].vgprs},
-                    {"agprs_live", liveness_.live[i].agprs},
-                    {"sgprs_live", liveness_.live[i].sgprs}}));
+        Count target;
+        if (i + 1 == block.end && block.jump_target)
+          target = flow_.offsets[flow_.blocks[*block.jump_target].begin];
+        lines.push_back({.offset = flow_.offsets[i],
+                         .source = SourceOf(i),
+                         .text = std::move(texts[i]),
+                         .block = id,
+                         .loop = LoopId(block.loop),
+                         .target = target,
+                         .vgprs_live = liveness_.live[i].vgprs,
+                         .agprs_live = liveness_.live[i].agprs,
+                         .sgprs_live = liveness_.live[i].sgprs});
       }
     }
-    return Value(std::move(lines));
+    return lines;
   }
 
   const Code& code_;

@@ -125,7 +125,7 @@ void ApplyBody(Module& parsed, std::string_view name, Kernel& kernel) {
   std::vector<LlvmTypes::Layout> variables;
   bool sizes_known = true;
   int64_t matrix_calls = 0;
-  kernel.matrix_ops = Value::Object();
+  kernel.matrix_ops.emplace();
   while (!pending.empty()) {
     const Function& function = parsed.functions[pending.back()];
     pending.pop_back();
@@ -134,7 +134,7 @@ void ApplyBody(Module& parsed, std::string_view name, Kernel& kernel) {
     for (const std::string_view reference : function.references) {
       if (IsMatrixIntrinsic(reference)) {
         ++matrix_calls;
-        CountByName(reference, kernel.matrix_ops);
+        CountByName(reference, *kernel.matrix_ops);
       }
       if (!seen.insert(reference).second) continue;
       if (parsed.functions.contains(reference)) pending.push_back(reference);

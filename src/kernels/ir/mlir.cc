@@ -49,8 +49,8 @@ bool IsMatrixOperation(std::string_view name) {
                               "amdgpu.mfma", "amdgpu.wmma", "nvvm.mma", "fly.mma_atom_call"});
 }
 
-// "MxNxK type", or null if the line does not give it.
-Value TileShape(std::string_view line) {
+// "MxNxK type", or empty if the line does not give it.
+std::string TileShape(std::string_view line) {
   const std::string_view types = line.substr(std::min(line.rfind(" : "), line.size()));
   std::string_view left_types = types;
   std::string_view right_types = After(types, " * ");
@@ -74,12 +74,12 @@ Value TileShape(std::string_view line) {
 }
 
 void AddMatrixOperation(std::string_view name, std::string_view line, Kernel& kernel) {
-  CountByName(name, kernel.matrix_ops);
-  const Value shape = TileShape(line);
-  if (shape.is_null()) return;
-  Value::List shapes = kernel.tile_shapes.list();
+  CountByName(name, *kernel.matrix_ops);
+  const std::string shape = TileShape(line);
+  if (shape.empty()) return;
+  if (!kernel.tile_shapes) kernel.tile_shapes.emplace();
+  std::vector<std::string>& shapes = *kernel.tile_shapes;
   if (std::ranges::find(shapes, shape) == shapes.end()) shapes.push_back(shape);
-  kernel.tile_shapes = std::move(shapes);
 }
 
 void AddBuffer(std::string_view line, Kernel& kernel) {
@@ -113,7 +113,7 @@ class Scanner {
     }
     if (result.starts_with('#')) {
       if (StartsWithAny(rest, {"#ttg.", "#triton_gpu.", "#ttng."}) && Contains(rest, "<"))
-        layouts_.push_back({std::string(result.substr(1)), rest});
+        layouts_.emplace_back(result.substr(1), rest);
       return;
     }
     const std::string_view operation = Before(TakeWord(rest), "(");
@@ -153,7 +153,7 @@ class Scanner {
     Kernel& kernel = KernelNamed(TakeIrName(name));
     current_ = &kernel - kernels_.data();
     kernel.source_type = "triton_ir";
-    kernel.matrix_ops = Value::Object();
+    kernel.matrix_ops.emplace();
     if (!layouts_.empty()) kernel.layouts = layouts_;
     SetLaunchBounds(kernel, ThreadCount(Before(After(line, "known_block_size = array<i32:"), ">")),
                     std::nullopt);
@@ -176,7 +176,7 @@ class Scanner {
     if (const Count threads =
             ThreadCount({all_warps ? all_warps : kernel.num_warps, kernel.wave_size})) {
       kernel.workgroup_size = threads;
-      kernel.workgroup_size_source = "launch";
+      kernel.workgroup_size_source = WorkgroupSizeSource::kLaunch;
     }
   }
 
@@ -187,9 +187,9 @@ class Scanner {
     for (const std::string_view value : Split(Before(After(line, "threads in ("), ")"), ','))
       dimensions.push_back(constants_[Trim(value)]);
     if (const Count threads = ThreadCount(dimensions);
-        threads && kernel.workgroup_size_source != "required") {
+        threads && kernel.workgroup_size_source != WorkgroupSizeSource::kRequired) {
       kernel.workgroup_size = std::max(threads, kernel.workgroup_size);
-      kernel.workgroup_size_source = "launch";
+      kernel.workgroup_size_source = WorkgroupSizeSource::kLaunch;
     }
     std::string_view dynamic_size = After(line, "dynamic_shared_memory_size");
     const Count bytes = dynamic_size.empty() ? 0 : constants_[TakeWord(dynamic_size)];
@@ -200,7 +200,7 @@ class Scanner {
   std::map<std::string_view, size_t> indexes_;
   std::optional<size_t> current_;
   std::string_view module_line_;
-  Value::Object layouts_;
+  KeyedList<std::string> layouts_;
   std::map<std::string_view, Count> constants_;
 };
 

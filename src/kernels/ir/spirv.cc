@@ -202,7 +202,7 @@ void ApplyBody(const Module& parsed, Id function, Kernel& kernel) {
   std::vector<Layout> variables;
   bool sizes_known = true;
   int64_t matrix_calls = 0;
-  kernel.matrix_ops = Value::Object();
+  kernel.matrix_ops.emplace();
   while (!pending.empty()) {
     const Definition& definition = parsed.definitions.at(pending.back());
     pending.pop_back();
@@ -210,7 +210,7 @@ void ApplyBody(const Module& parsed, Id function, Kernel& kernel) {
       const auto intrinsic = parsed.matrix_intrinsics.find(callee);
       if (intrinsic == parsed.matrix_intrinsics.end()) continue;
       ++matrix_calls;
-      CountByName(intrinsic->second, kernel.matrix_ops);
+      CountByName(intrinsic->second, *kernel.matrix_ops);
     }
     for (const Id reference : definition.references) {
       if (!parsed.definitions.contains(reference) || !seen.insert(reference).second) continue;

@@ -22,8 +22,8 @@ class InstructionTally {
   void ApplyTo(Kernel& kernel) const {
     kernel.SetMix(mix_);
     kernel.fma_count = fma_;
-    kernel.global_loads_by_width = loads_.ToValue();
-    kernel.global_stores_by_width = stores_.ToValue();
+    kernel.global_loads_by_width = loads_.ByWidth();
+    kernel.global_stores_by_width = stores_.ByWidth();
     kernel.matrix_ops = matrix_ops_;
   }
 
@@ -32,7 +32,7 @@ class InstructionTally {
   WidthCounts loads_;
   WidthCounts stores_;
   int64_t fma_ = 0;
-  Value matrix_ops_ = Value::Object();
+  InstructionCounts matrix_ops_;
 };
 
 }  // namespace kw

@@ -92,7 +92,7 @@ void SetFlops(const RawMetrics& counters, Launch& launch) {
                    64);
   };
   const auto matrix = [&](std::string_view type) { return Product(count("mfma_mops", type), 512); };
-  Value::Object flops;
+  KeyedList<double> flops;
   for (const auto& [type, total] :
        {std::pair<const char*, Figure>{"fp64", Sum(vector("f64"), matrix("f64"))},
         {"fp32", Sum(vector("f32"), matrix("f32"))},
@@ -103,7 +103,7 @@ void SetFlops(const RawMetrics& counters, Launch& launch) {
         {"int8", matrix("i8").value_or(0)},
         {"fp4", matrix("f6f4").value_or(0)}}) {
     if (!total) return;
-    if (total > 0) flops.push_back({type, total});
+    if (total > 0) flops.emplace_back(type, *total);
   }
   // The matrix unit worked in a type whose counter is missing.
   if (launch.matrix_throughput_pct > 0 &&
@@ -187,7 +187,7 @@ void SetMissingCounters(const RawMetrics& counters, Launch& launch) {
          is_mi300 ? "TA_TA_BUSY_sum SQ_BUSY_CYCLES" : "MemUnitBusy"},
         {launch.achieved_occupancy_pct.has_value(), "OccupancyPercent"},
         {is_rdna || launch.active_threads_pct, "VALUUtilization"},
-        {!launch.stall_reasons.is_null(), "SQ_WAVE_CYCLES SQ_WAIT_ANY SQ_WAIT_INST_ANY"},
+        {launch.stall_reasons.has_value(), "SQ_WAVE_CYCLES SQ_WAIT_ANY SQ_WAIT_INST_ANY"},
         {launch.l2_hit_rate_pct.has_value(), is_mi300 ? "TCC_HIT_sum TCC_MISS_sum" : "L2CacheHit"},
         {is_rdna || launch.excess_global_access_pct,
          "TCP_TOTAL_ACCESSES_sum TCP_TOTAL_CACHE_ACCESSES_sum"},

@@ -9,15 +9,14 @@
 namespace kw {
 namespace {
 
-using Object = Value::Object;
-
 constexpr size_t kMaxHotSpots = 10;
 constexpr size_t kMaxReasons = 3;
 constexpr uint64_t kInstructionBytes = 16;
 
-// Adds up samples by `key_of(offset)`, and describes the places with most.
+// Adds up samples by `key_of(offset)`, and returns the places with most. `describe` makes a place's
+// record from its key, and this adds the samples to it.
 template <typename KeyOf, typename Describe>
-Value Hottest(const Samples& samples, const KeyOf& key_of, const Describe& describe) {
+auto Hottest(const Samples& samples, const KeyOf& key_of, const Describe& describe) {
   using Key = std::invoke_result_t<KeyOf, uint64_t>::value_type;
   std::map<Key, double> totals;
   double whole = 0;
@@ -29,19 +28,18 @@ Value Hottest(const Samples& samples, const KeyOf& key_of, const Describe& descr
   std::vector<std::pair<Key, double>> places(totals.begin(), totals.end());
   std::ranges::stable_sort(places, std::greater(), &std::pair<Key, double>::second);
   places.resize(std::min(places.size(), kMaxHotSpots));
-  Value::List spots;
+  std::vector<std::invoke_result_t<Describe, Key>> spots;
+  spots.reserve(places.size());
   for (const auto& [key, count] : places) {
     std::map<std::string_view, double> reasons;
     for (const Samples::Entry& entry : samples.counts) {
       if (key_of(entry.address - *samples.entry) == key) reasons[entry.reason] += entry.count;
     }
-    Object spot = describe(key);
-    spot.insert(
-        spot.end(),
-        {{"samples", std::llround(std::min(count, 0x1p53))},
-         {"share_pct", Rounded(100 * count / whole, 1)},
-         {"stall_reasons", LeadingShares({reasons.begin(), reasons.end()}, count, kMaxReasons)}});
-    spots.emplace_back(std::move(spot));
+    spots.push_back(describe(key));
+    spots.back().sampled = {
+        .samples = std::llround(std::min(count, 0x1p53)),
+        .share_pct = Rounded(100 * count / whole, 1),
+        .stall_reasons = LeadingShares({reasons.begin(), reasons.end()}, count, kMaxReasons)};
   }
   return spots;
 }
@@ -49,8 +47,8 @@ Value Hottest(const Samples& samples, const KeyOf& key_of, const Describe& descr
 // A called function may lie before the kernel, and then has a negative offset.
 std::optional<int64_t> ByOffset(uint64_t offset) { return static_cast<int64_t>(offset); }
 
-Value Spelled(const std::optional<CubinLines::Place>& place) {
-  return place ? Value(Format("{}:{}", place->file, place->line)) : Value();
+std::string Spelled(const std::optional<CubinLines::Place>& place) {
+  return place ? Format("{}:{}", place->file, place->line) : "";
 }
 
 void Locate(const Samples& samples, EmbeddedModule& code, Launch& launch) {
@@ -64,22 +62,20 @@ void Locate(const Samples& samples, EmbeddedModule& code, Launch& launch) {
   const auto place_of = [&](uint64_t offset) {
     return lines ? lines->At(launch.mangled_name, offset) : std::nullopt;
   };
-  const auto text_of = [&](uint64_t offset) -> Value {
+  const auto text_of = [&](uint64_t offset) -> std::string {
     if (!listing) return {};
     const auto function = listing->find(launch.mangled_name);
     const uint64_t position = offset / kInstructionBytes;
-    return function != listing->end() && position < function->second.size()
-               ? Value(function->second[position])
-               : Value();
+    if (function == listing->end() || position >= function->second.size()) return {};
+    return std::string(function->second[position]);
   };
   launch.hot_instructions = Hottest(samples, ByOffset, [&](int64_t offset) {
-    return Object{
-        {"offset", offset}, {"text", text_of(offset)}, {"source", Spelled(place_of(offset))}};
+    return HotInstruction{
+        .offset = offset, .text = text_of(offset), .source = Spelled(place_of(offset))};
   });
   if (!lines) return;
   launch.hot_lines = Hottest(samples, place_of, [&](const CubinLines::Place& place) {
-    const std::string_view text = code.LineText(place);
-    return Object{{"source", Spelled(place)}, {"text", text.empty() ? Value() : Value(text)}};
+    return HotLine{.source = Spelled(place), .text = std::string(code.LineText(place))};
   });
 }
 
@@ -105,9 +101,8 @@ std::string_view EmbeddedModule::LineText(const CubinLines::Place& place) const 
 void AddHotSpots(Samples samples, const Blob& report, const std::shared_ptr<EmbeddedModule>& code,
                  Launch& launch) {
   if (samples.counts.empty() || !samples.entry) return;
-  launch.hot_instructions = Hottest(samples, ByOffset, [](int64_t offset) {
-    return Object{{"offset", offset}, {"text", {}}, {"source", {}}};
-  });
+  launch.hot_instructions =
+      Hottest(samples, ByOffset, [](int64_t offset) { return HotInstruction{.offset = offset}; });
   if (code == nullptr) {
     launch.notes.emplace_back(
         "The report holds no code, so hot instructions have only their offsets.");

@@ -9,7 +9,6 @@
 #include "input/assumed_gpu.h"
 #include "model/kernel_names.h"
 #include "support/number_format.h"
-#include "support/objects.h"
 #include "support/text.h"
 
 namespace kw {
@@ -51,20 +50,22 @@ void SetOccupancyFigures(const RawMetrics& metrics, Launch& launch) {
       Tidy(metrics.Number({"sm__warps_active.avg.pct_of_peak_sustained_active"}));
   launch.theoretical_occupancy_pct =
       Tidy(metrics.Number({"sm__maximum_warps_per_active_cycle_pct"}));
-  Value::Object limits;
+  const BlockLimits limits{.warps = metrics.Whole({"launch__occupancy_limit_warps"}),
+                           .blocks = metrics.Whole({"launch__occupancy_limit_blocks"}),
+                           .barriers = metrics.Whole({"launch__occupancy_limit_barriers"}),
+                           .registers = metrics.Whole({"launch__occupancy_limit_registers"}),
+                           .shared_memory = metrics.Whole({"launch__occupancy_limit_shared_mem"})};
   Count least;
   // On a tie the first wins: saving registers cannot help where the slots are full too.
   for (const std::string_view name :
        {"warps", "blocks", "barriers", "registers", "shared_memory"}) {
-    const Count blocks = metrics.Whole(
-        {Format("launch__occupancy_limit_{}", name == "shared_memory" ? "shared_mem" : name)});
+    const Count blocks = limits.Of(name);
     if (!blocks) continue;
-    limits.push_back({std::string(name), blocks});
     if (least && least <= blocks) continue;
     least = blocks;
     launch.occupancy_limiter = name;
   }
-  if (least) launch.occupancy_limits = std::move(limits);
+  if (least) launch.occupancy_limits = limits;
   if (!launch.waves_per_sm && launch.grid_size && launch.sm_count > 0 && least > 0)
     launch.waves_per_sm = Tidy(static_cast<double>(*launch.grid_size) /
                                static_cast<double>(*launch.sm_count) / static_cast<double>(*least));
@@ -107,7 +108,7 @@ void SetThroughputs(const RawMetrics& metrics, Launch& launch) {
   launch.dram_write_bytes = metrics.Whole({"dram__bytes_write.sum", "dram__bytes_op_write.sum"});
 }
 
-Value StallReasons(const RawMetrics& metrics) {
+std::optional<StallShares> StallReasons(const RawMetrics& metrics) {
   // These are shares already, so a few of them can stand alone.
   auto amounts = metrics.Between("smsp__warp_issue_stalled_", "_per_warp_active.pct");
   double whole = amounts.empty() ? 0 : 100;
@@ -133,7 +134,7 @@ Value StallReasons(const RawMetrics& metrics) {
 }
 
 // Empty where there was work that no counter records.
-Value FlopsByType(const RawMetrics& metrics, const Launch& launch) {
+std::optional<KeyedList<double>> FlopsByType(const RawMetrics& metrics, const Launch& launch) {
   std::map<std::string, double> flops;
   const auto executed = [&](std::string_view opcode) -> Figure {
     const std::string name = Format("sass_thread_inst_executed_op_{}_pred_on.sum", opcode);
@@ -149,7 +150,7 @@ Value FlopsByType(const RawMetrics& metrics, const Launch& launch) {
     if (fused && added && multiplied)
       flops[type] = (2 * *fused) + *added + *multiplied;
     else if (fused || added || multiplied)
-      return {};
+      return std::nullopt;
   }
   bool counts_tensor_work = false;
   // "fp16_dst_fp32" is a part of "fp16", and follows it.
@@ -160,12 +161,13 @@ Value FlopsByType(const RawMetrics& metrics, const Launch& launch) {
     flops[std::string(Before(path, "_"))] += count;
     counts_tensor_work = true;
   }
-  if (flops.empty() || (launch.matrix_throughput_pct > 0 && !counts_tensor_work)) return {};
-  Value::Object object;
+  if (flops.empty() || (launch.matrix_throughput_pct > 0 && !counts_tensor_work))
+    return std::nullopt;
+  KeyedList<double> by_type;
   for (const auto& [type, count] : flops) {
-    if (count > 0) object.push_back({type, std::round(count)});
+    if (count > 0) by_type.emplace_back(type, std::round(count));
   }
-  return object;
+  return by_type;
 }
 
 Figure Excess(Figure actual, Figure ideal) {
@@ -250,7 +252,7 @@ void TakeFiguresFromRules(const std::vector<Recommendation>& recommendations, La
         !name.empty() && Contains(rule.message, "stalled"))
       stalls.emplace_back(name, *share);
   }
-  if (launch.stall_reasons.is_null() && !stalls.empty())
+  if (!launch.stall_reasons && !stalls.empty())
     launch.stall_reasons = LeadingShares(stalls, 100, kMaxStallReasons);
 }
 
@@ -276,20 +278,21 @@ std::string WithoutMarkup(std::string_view message) {
 }
 
 void SetRecommendations(const std::vector<Recommendation>& recommendations, Launch& launch) {
-  Value::List list;
+  std::vector<ProfilerAdvice>& list = launch.recommendations.emplace();
+  list.reserve(recommendations.size());
   for (const Recommendation& rule : recommendations) {
     if (!rule.speedup_is_local)
       launch.estimated_speedup_pct = std::max(launch.estimated_speedup_pct, Tidy(rule.speedup_pct));
-    list.emplace_back(Value::Object{
-        {"rule", TextOrNull(rule.rule)},
-        {"section", TextOrNull(rule.section)},
-        {"kind", rule.kind},
-        {"message", WithoutMarkup(rule.message)},
-        {"speedup_pct", Tidy(rule.speedup_pct)},
-        {"speedup_scope",
-         rule.speedup_pct ? Value(rule.speedup_is_local ? "local" : "global") : Value()}});
+    std::optional<SpeedupScope> scope;
+    if (rule.speedup_pct)
+      scope = rule.speedup_is_local ? SpeedupScope::kLocal : SpeedupScope::kGlobal;
+    list.push_back({.rule = rule.rule,
+                    .section = rule.section,
+                    .kind = EnumNamed<AdviceKind>(rule.kind),
+                    .message = WithoutMarkup(rule.message),
+                    .speedup_pct = Tidy(rule.speedup_pct),
+                    .speedup_scope = scope});
   }
-  launch.recommendations = std::move(list);
 }
 
 }  // namespace

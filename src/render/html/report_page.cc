@@ -6,7 +6,7 @@
 #include "render/html/html.h"
 #include "render/html/occupancy_curves.h"
 #include "render/record_table.h"
-#include "render/verdicts.h"
+#include "render/streamed_json.h"
 #include "roofline/peaks.h"
 #include "support/objects.h"
 #include "support/text.h"
@@ -52,9 +52,9 @@ void AddColumn(const FieldInfo& field, size_t rows, const std::function<Value(si
                                 {"cells", std::move(cells)}});
 }
 
-Value Advice(const std::vector<Finding>& findings, const Value& stored = {}) {
+Value Advice(std::span<const Finding> findings, std::span<const Finding> more = {}) {
   Value::List advice;
-  for (const std::vector<Finding>& list : {findings, LoadFindings(stored)}) {
+  for (const std::span<const Finding> list : {findings, more}) {
     for (const Finding& finding : list)
       advice.emplace_back(Object{{"id", finding.id},
                                  {"severity", NameOf(finding.severity)},
@@ -65,8 +65,10 @@ Value Advice(const std::vector<Finding>& findings, const Value& stored = {}) {
 }
 
 Value AdviceOn(const Kernel& kernel) { return Advice(kernel.findings); }
-Value AdviceOn(const Launch& launch) { return Advice(launch.findings, launch.code_findings); }
-Value AdviceOn(const TimedKernel& kernel) { return Advice({}, kernel.code_findings); }
+Value AdviceOn(const Launch& launch) {
+  return Advice(launch.findings, KnownItems(launch.code_findings));
+}
+Value AdviceOn(const TimedKernel& kernel) { return Advice(KnownItems(kernel.code_findings)); }
 
 template <typename Record>
 Value::List ColumnsOf(const RecordList<Record>& records, std::span<const Field<Record>> fields) {
@@ -93,9 +95,9 @@ Value::List ColumnsOf(const RecordList<Record>& records, std::span<const Field<R
 
 Value Pressure(const Kernel& kernel) {
   Value::List lines;
-  for (const Value& line : kernel.listing.list())
-    lines.emplace_back(Value::List{line["text"], line["vgprs_live"], line["agprs_live"],
-                                   line["sgprs_live"], line["loop"], line["source"]});
+  for (const ListingLine& line : KnownItems(kernel.listing))
+    lines.emplace_back(Value::List{line.text, line.vgprs_live, line.agprs_live, line.sgprs_live,
+                                   line.loop, TextOrNull(line.source)});
   return lines.empty() ? Value() : Value(std::move(lines));
 }
 
@@ -135,18 +137,17 @@ void WriteReportData(const Report& report, Output& output) {
   document.Add("launches", ColumnsOf(report.launches, Launch::Fields().fields));
   document.AddRecords("timelines", [&](const JsonDocument::Emit& emit) {
     for (const auto& timeline : report.timelines)
-      emit(Merged(RecordValue(*timeline, FieldsUpTo(Timeline::Fields().fields)),
-                  {{"activity", timeline->activity},
-                   {"findings", Advice(timeline->findings)},
-                   {"kernels", ColumnsOf(timeline->kernels, TimedKernel::Fields().fields)}}));
+      emit(
+          Merged(ToObject(*timeline),
+                 {{"activity", timeline->activity ? Value(ToObject(*timeline->activity)) : Value()},
+                  {"findings", Advice(timeline->findings)},
+                  {"kernels", ColumnsOf(timeline->kernels, TimedKernel::Fields().fields)}}));
   });
-  document.AddRecords("jobs", [&](const JsonDocument::Emit& emit) {
-    for (const RankTable& job : report.jobs)
-      emit({{"explanation", job.explanation}, {"ranks", job.ranks}});
-  });
+  StreamRecords("jobs", report.jobs, document);
   document.Add("roofs", Roofs(report));
   document.Add("files_read", report.files_read);
-  AddVerdicts(report.problems, report.gate, document);
+  StreamRecords("problems", report.problems, document);
+  if (report.gate) document.Add("gate", ToObject(*report.gate));
   document.End();
 }
 

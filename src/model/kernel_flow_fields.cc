@@ -1,0 +1,336 @@
+// The public name, unit and meaning of everything in kernel_flow.h.
+#include <array>
+
+#include "model/kernel_flow.h"
+
+namespace kw {
+
+using enum Origin;
+
+RecordFields<LivePeak> LivePeak::Fields() {
+  static constexpr auto kFields = std::to_array<Field<LivePeak>>({
+      Bind<&LivePeak::offset>({.name = "offset",
+                               .unit = "bytes",
+                               .origin = kDerived,
+                               .description = "Of the instruction, from the start of the kernel."}),
+      Bind<&LivePeak::source>(
+          {.name = "source",
+           .origin = kRead,
+           .description = "Its source line, as path:line, where the code has line tables."}),
+      Bind<&LivePeak::loop>({.name = "loop",
+                             .origin = kDerived,
+                             .description = "The id of the innermost loop around it."}),
+  });
+  return {.name = "LivePeak", .fields = kFields};
+}
+
+RecordFields<LivePeaks> LivePeaks::Fields() {
+  static constexpr auto kFields = std::to_array<Field<LivePeaks>>({
+      Bind<&LivePeaks::vgprs>({.name = "vgprs",
+                               .origin = kDerived,
+                               .description = "Where the most VGPRs are first live.",
+                               .presence = Presence::kWhenKnown}),
+      Bind<&LivePeaks::agprs>({.name = "agprs",
+                               .origin = kDerived,
+                               .description = "Where the most AGPRs are first live.",
+                               .presence = Presence::kWhenKnown}),
+      Bind<&LivePeaks::sgprs>({.name = "sgprs",
+                               .origin = kDerived,
+                               .description = "Where the most SGPRs are first live.",
+                               .presence = Presence::kWhenKnown}),
+  });
+  return {.name = "LivePeaks", .fields = kFields};
+}
+
+bool FieldCodec<std::shared_ptr<const LivePeaks>>::Read(const Value& value,
+                                                        std::shared_ptr<const LivePeaks>& holder) {
+  holder = nullptr;
+  if (value.is_null()) return true;
+  const auto peaks = std::make_shared<LivePeaks>();
+  holder = peaks;
+  return FieldCodec<LivePeaks>::Read(value, *peaks);
+}
+
+RecordFields<LoopSiteGroup> LoopSiteGroup::Fields() {
+  static constexpr auto kFields = std::to_array<Field<LoopSiteGroup>>({
+      Bind<&LoopSiteGroup::count>({.name = "count",
+                                   .unit = "instructions",
+                                   .origin = kDerived,
+                                   .description = "How many of them the loop has."}),
+      Bind<&LoopSiteGroup::offset>({.name = "offset",
+                                    .unit = "bytes",
+                                    .origin = kDerived,
+                                    .description = "Of the first, from the start of the kernel."}),
+      Bind<&LoopSiteGroup::source>(
+          {.name = "source",
+           .origin = kRead,
+           .description =
+               "The source line of the first, as path:line, where the code has line tables."}),
+  });
+  return {.name = "LoopSiteGroup", .fields = kFields};
+}
+
+RecordFields<LoopSites> LoopSites::Fields() {
+  static constexpr auto kFields = std::to_array<Field<LoopSites>>({
+      Bind<&LoopSites::scratch_accesses>({.name = "scratch_accesses",
+                                          .origin = kDerived,
+                                          .description = "Loads and stores of private memory.",
+                                          .presence = Presence::kWhenKnown}),
+      Bind<&LoopSites::fixed_scratch_accesses>(
+          {.name = "fixed_scratch_accesses",
+           .origin = kDerived,
+           .description = "Scratch accesses at a fixed address, as those of a spill are.",
+           .presence = Presence::kWhenKnown}),
+      Bind<&LoopSites::indexed_scratch_accesses>(
+          {.name = "indexed_scratch_accesses",
+           .origin = kDerived,
+           .description = "Scratch accesses with an address in a VGPR, as in a private array.",
+           .presence = Presence::kWhenKnown}),
+      Bind<&LoopSites::accumulator_moves>({.name = "accumulator_moves",
+                                           .origin = kDerived,
+                                           .description = "Moves to, from and between AGPRs.",
+                                           .presence = Presence::kWhenKnown}),
+      Bind<&LoopSites::adjacent_loads>(
+          {.name = "adjacent_loads",
+           .origin = kDerived,
+           .description = "Global loads that could merge with one of a neighbouring address.",
+           .presence = Presence::kWhenKnown}),
+      Bind<&LoopSites::narrow_loads>(
+          {.name = "narrow_loads",
+           .origin = kDerived,
+           .description = "Global loads of at most 4 bytes for each lane.",
+           .presence = Presence::kWhenKnown}),
+      Bind<&LoopSites::stalls_after_load>(
+          {.name = "stalls_after_load",
+           .origin = kDerived,
+           .description = "Waits for zero that follow a global load with little work between.",
+           .presence = Presence::kWhenKnown}),
+  });
+  return {.name = "LoopSites", .fields = kFields};
+}
+
+RecordFields<LoopUnitCycles> LoopUnitCycles::Fields() {
+  static constexpr auto kFields = std::to_array<Field<LoopUnitCycles>>({
+      Bind<&LoopUnitCycles::matrix>(
+          {.name = "matrix",
+           .unit = "cycles",
+           .origin = kEstimated,
+           .description = "The least time that the matrix unit is busy."}),
+      Bind<&LoopUnitCycles::valu>({.name = "valu",
+                                   .unit = "cycles",
+                                   .origin = kEstimated,
+                                   .description = "The least time that the vector ALU is busy."}),
+      Bind<&LoopUnitCycles::salu>({.name = "salu",
+                                   .unit = "cycles",
+                                   .origin = kEstimated,
+                                   .description = "The least time that the scalar ALU is busy."}),
+      Bind<&LoopUnitCycles::lds>({.name = "lds",
+                                  .unit = "cycles",
+                                  .origin = kEstimated,
+                                  .description = "The least time that LDS is busy."}),
+      Bind<&LoopUnitCycles::vector_memory>(
+          {.name = "vector_memory",
+           .unit = "cycles",
+           .origin = kEstimated,
+           .description = "The least time that the vector memory path is busy."}),
+  });
+  return {.name = "LoopUnitCycles", .fields = kFields};
+}
+
+RecordFields<KernelLoop> KernelLoop::Fields() {
+  static constexpr auto kFields = std::to_array<Field<KernelLoop>>({
+      Bind<&KernelLoop::id>(
+          {.name = "id",
+           .origin = kDerived,
+           .description = "The loop's number in its kernel, from 1, in the order of the code."}),
+      Bind<&KernelLoop::is_main>(
+          {.name = "main",
+           .origin = kEstimated,
+           .description = "Whether it is the loop that most likely holds the kernel's time."}),
+      Bind<&KernelLoop::parent>({.name = "parent",
+                                 .origin = kDerived,
+                                 .description = "The id of the loop that it is nested in."}),
+      Bind<&KernelLoop::depth>(
+          {.name = "depth",
+           .origin = kDerived,
+           .description = "1 for an outermost loop, and one more for each loop around it."}),
+      Bind<&KernelLoop::offset>({.name = "offset",
+                                 .unit = "bytes",
+                                 .origin = kDerived,
+                                 .description = "Of its header, from the start of the kernel."}),
+      Bind<&KernelLoop::end_offset>(
+          {.name = "end_offset",
+           .unit = "bytes",
+           .origin = kDerived,
+           .description = "Of the end of its last block, from the start of the kernel."}),
+      Bind<&KernelLoop::source>(
+          {.name = "source",
+           .origin = kRead,
+           .description = "The loop statement, as path:line, where the code has line tables."}),
+      Bind<&KernelLoop::basic_blocks>(
+          {.name = "basic_blocks",
+           .origin = kDerived,
+           .description = "Its basic blocks, with those of nested loops."}),
+      Bind<&KernelLoop::has_branches>(
+          {.name = "has_branches",
+           .origin = kDerived,
+           .description = "Whether a pass can take more than one path. Cycles then follow the "
+                          "cheapest, and counts cover all."}),
+      Bind<&KernelLoop::instructions>(
+          {.name = "instructions",
+           .unit = "instructions",
+           .origin = kDerived,
+           .description = "Its instructions, with those of nested loops."}),
+      Bind<&KernelLoop::mix>({.name = "mix",
+                              .unit = "instructions",
+                              .origin = kDerived,
+                              .description = "Those instructions by class."}),
+      Bind<&KernelLoop::full_stalls>({.name = "full_stalls",
+                                      .unit = "instructions",
+                                      .origin = kDerived,
+                                      .description = "Waits until some counter is zero."}),
+      Bind<&KernelLoop::global_load_bytes>(
+          {.name = "global_load_bytes",
+           .unit = "bytes",
+           .origin = kDerived,
+           .description = "What one wave loads from global memory in one pass."}),
+      Bind<&KernelLoop::global_store_bytes>(
+          {.name = "global_store_bytes",
+           .unit = "bytes",
+           .origin = kDerived,
+           .description = "What one wave stores to global memory in one pass, with atomics."}),
+      Bind<&KernelLoop::lds_bytes>(
+          {.name = "lds_bytes",
+           .unit = "bytes",
+           .origin = kDerived,
+           .description = "What one wave moves to and from LDS in one pass."}),
+      Bind<&KernelLoop::scratch_bytes>(
+          {.name = "scratch_bytes",
+           .unit = "bytes",
+           .origin = kDerived,
+           .description = "What one wave moves to and from private memory in one pass."}),
+      Bind<&KernelLoop::matrix_flops>(
+          {.name = "matrix_flops",
+           .origin = kDerived,
+           .description = "The operations of one wave's matrix instructions in one pass."}),
+      Bind<&KernelLoop::unit_cycles>(
+          {.name = "unit_cycles",
+           .unit = "cycles",
+           .origin = kEstimated,
+           .description = "The least time that each unit is busy in one pass, with all four SIMDs "
+                          "of a CU in the loop."}),
+      Bind<&KernelLoop::min_cycles>(
+          {.name = "min_cycles",
+           .unit = "cycles",
+           .origin = kEstimated,
+           .description = "The largest of unit_cycles: a lower bound for one pass."}),
+      Bind<&KernelLoop::binding_unit>({.name = "binding_unit",
+                                       .origin = kEstimated,
+                                       .description = "The unit that sets min_cycles."}),
+      Bind<&KernelLoop::sites>(
+          {.name = "sites",
+           .origin = kDerived,
+           .description =
+               "The instructions that findings look for, without those of nested loops."}),
+  });
+  return {.name = "KernelLoop", .fields = kFields, .key = "id"};
+}
+
+RecordFields<WaitedOperation> WaitedOperation::Fields() {
+  static constexpr auto kFields = std::to_array<Field<WaitedOperation>>({
+      Bind<&WaitedOperation::offset>(
+          {.name = "offset",
+           .unit = "bytes",
+           .origin = kDerived,
+           .description = "Of the memory instruction, from the start of the kernel."}),
+      Bind<&WaitedOperation::mnemonic>({.name = "mnemonic",
+                                        .origin = kRead,
+                                        .description = "Its mnemonic.",
+                                        .may_be_empty = true}),
+      Bind<&WaitedOperation::instructions_between>(
+          {.name = "instructions_between",
+           .unit = "instructions",
+           .origin = kDerived,
+           .description = "Those between it and the wait, on the shortest path."}),
+      Bind<&WaitedOperation::matrix_between>(
+          {.name = "matrix_between",
+           .unit = "instructions",
+           .origin = kDerived,
+           .description = "The matrix instructions among them."}),
+  });
+  return {.name = "WaitedOperation", .fields = kFields};
+}
+
+RecordFields<KernelWait> KernelWait::Fields() {
+  static constexpr auto kFields = std::to_array<Field<KernelWait>>({
+      Bind<&KernelWait::offset>(
+          {.name = "offset",
+           .unit = "bytes",
+           .origin = kDerived,
+           .description = "Of the wait instruction, from the start of the kernel."}),
+      Bind<&KernelWait::source>(
+          {.name = "source",
+           .origin = kRead,
+           .description = "Its source line, as path:line, where the code has line tables."}),
+      Bind<&KernelWait::loop>({.name = "loop",
+                               .origin = kDerived,
+                               .description = "The id of the innermost loop around it."}),
+      Bind<&KernelWait::counter>(
+          {.name = "counter",
+           .origin = kRead,
+           .description =
+               "The counter that it waits on, as the architecture spells it, such as vmcnt."}),
+      Bind<&KernelWait::limit>(
+          {.name = "limit",
+           .origin = kRead,
+           .description = "The wait lasts until at most this many operations are outstanding."}),
+      Bind<&KernelWait::operations>(
+          {.name = "operations",
+           .origin = kDerived,
+           .description = "The operations that it waits for, nearest first."}),
+  });
+  return {.name = "KernelWait", .fields = kFields, .key = "offset"};
+}
+
+RecordFields<ListingLine> ListingLine::Fields() {
+  static constexpr auto kFields = std::to_array<Field<ListingLine>>({
+      Bind<&ListingLine::offset>(
+          {.name = "offset",
+           .unit = "bytes",
+           .origin = kDerived,
+           .description = "Of the instruction, from the start of the kernel."}),
+      Bind<&ListingLine::source>(
+          {.name = "source",
+           .origin = kRead,
+           .description = "Its source line, as path:line, where the code has line tables."}),
+      Bind<&ListingLine::text>({.name = "text",
+                                .origin = kRead,
+                                .description = "Its disassembly.",
+                                .may_be_empty = true}),
+      Bind<&ListingLine::block>({.name = "block",
+                                 .origin = kDerived,
+                                 .description = "The number of its basic block, from 0."}),
+      Bind<&ListingLine::loop>({.name = "loop",
+                                .origin = kDerived,
+                                .description = "The id of the innermost loop around it."}),
+      Bind<&ListingLine::target>({.name = "target",
+                                  .unit = "bytes",
+                                  .origin = kDerived,
+                                  .description = "The offset that it jumps to."}),
+      Bind<&ListingLine::vgprs_live>({.name = "vgprs_live",
+                                      .unit = "registers",
+                                      .origin = kDerived,
+                                      .description = "VGPRs that hold a value there."}),
+      Bind<&ListingLine::agprs_live>({.name = "agprs_live",
+                                      .unit = "registers",
+                                      .origin = kDerived,
+                                      .description = "AGPRs that hold a value there."}),
+      Bind<&ListingLine::sgprs_live>({.name = "sgprs_live",
+                                      .unit = "registers",
+                                      .origin = kDerived,
+                                      .description = "Numbered SGPRs that hold a value there."}),
+  });
+  return {.name = "ListingLine", .fields = kFields};
+}
+
+}  // namespace kw
