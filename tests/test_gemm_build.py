@@ -260,3 +260,18 @@ def test_a_killed_build_leaves_the_old_library(number, shared_data):
     assert contents() == before
     build()
     assert sorted(path.name for path in Path("out").iterdir()) == ["MatchTable.yaml", "library"]
+
+
+def test_unsupported_solutions_are_a_table_with_their_reasons():
+    add(second=tuned(StreamK=3))
+    add("b", arch="gfx950")
+    rows = [
+        f"{group['reason']},{one['file_path']},{one['line']}"
+        for group in build(status=1)["unsupported"]
+        for one in group["solutions"]
+        if one["logic_index"] == 1
+    ]
+    flags = ("--table=solutions", "--filter=logic_index == 1", "--fields=reason,file_path,line")
+    text = run("gemm", "build", "logic", "out", "--no-cache", "--csv", *flags, status=1).stdout
+    assert len(rows) == 2
+    assert text.splitlines() == ["reason,file_path,line", *rows]

@@ -180,3 +180,32 @@ def test_a_cut_shard_is_reported_with_its_place(gemm_code):
     message = run("gemm", "explain", "lib", "--size=1,1,1,1", status=3).stderr
     assert f"{SHARD}.dat: " in message
     assert "at item" in message
+
+
+def test_a_filter_hides_faults_but_does_not_pass_the_check(gemm_code):
+    folder = library("lib", gemm_code["gfx942"], kinds=KINDS)
+    (folder / f"{SHARD}.co").unlink()
+    (folder / "TensileLibrary_BFloat16_gfx942.dat").unlink()
+    faults = gemm("check", "lib", status=1)["faults"]
+    shards = [fault for fault in faults if fault["id"] == "missing_shard"]
+    assert 0 < len(shards) < len(faults)
+    assert gemm("check", "lib", "--filter=id == 'missing_shard'", status=1)["faults"] == shards
+    hidden = gemm("check", "lib", "--filter=id == 'wrong_layout'", status=1)
+    assert pick(hidden, "passed", "faults") == (False, [])
+
+
+def test_verdicts_are_sorted_and_narrowed(gemm_code):
+    library("lib", gemm_code["gfx942"])
+    verdicts = gemm("verify", "lib")["solutions"]
+    flags = ("--sort=index:desc", "--fields=index,status", "--csv")
+    rows = [f"{one['index']},{one['status']}" for one in reversed(verdicts)]
+    assert len(rows) == 2
+    assert run("gemm", "verify", "lib", *flags).stdout.splitlines() == ["index,status", *rows]
+
+
+def test_prune_checks_its_fields_before_it_writes(gemm_code):
+    library("lib", gemm_code["gfx942"], kinds=KINDS)
+    run("gemm", "prune", "lib", "out", "--types=f16", "--fields=bytes", status=2)
+    assert not Path("out").exists()
+    pruned = gemm("prune", "lib", "out", "--types=f16", "--fields=bytes_after")
+    assert pruned == {"schema_version": 1, "bytes_after": sum(map(len, contents("out").values()))}

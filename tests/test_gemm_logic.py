@@ -294,3 +294,40 @@ def test_a_group_is_looked_up_by_its_first_problem_and_its_solution_fits_all():
     assert choices(first, (512, 0, 64), (512, 512, 64)) == [1, 1]
     assert choices(first, (512, 512, 63)) == [0, 0]
     assert choices(first, first, flags=[f"--workspace={64 * 64 * 4 * 3}"]) == [0, 0]
+
+
+def test_the_list_is_filtered_sorted_and_narrowed():
+    for count in (1, 3, 2):
+        logic(f"{count}.yaml", [tuned()] * count, {(8, 8, 1, 8): 0})
+    files = [file for file in gemm("list", ".")["files"] if file["solution_count"] > 1]
+    files.sort(key=lambda file: -file["solution_count"])
+    flags = ("--filter=solution_count > 1", "--sort=solution_count:desc")
+    assert len(files) == 2
+    assert gemm("list", ".", *flags)["files"] == files
+    text = run("gemm", "list", ".", *flags, "--fields=file_path", "--csv").stdout
+    assert text.splitlines() == ["file_path", *(file["file_path"] for file in files)]
+
+
+def test_the_tables_of_one_explanation_are_named_with_table():
+    logic("a.yaml", [tuned()], {(8, 8, 1, 8): 0})
+    size = (8, 8, 1, 8)
+    (call,) = explain(size)["selected"]["calls"]
+    pointers = [argument for argument in call["arguments"] if argument["size_bytes"] == 8]
+    narrowed = explain(size, "--table=arguments", "--filter=size_bytes == 8")
+    assert 0 < len(pointers) < len(call["arguments"])
+    assert narrowed["selected"]["calls"][0]["arguments"] == pointers
+    assert explain(size, "--fields=selected.tile")["selected.tile"] == [32, 32, 32]
+    refused = run("gemm", "explain", ".", "--size=8,8,1,8", "--filter=count > 1", status=2)
+    assert "--table" in refused.stderr
+
+
+@pytest.mark.parametrize("sides", [[64], [64, 512, 300]])
+def test_a_log_of_any_length_is_narrowed_by_its_results(sides):
+    logic("a.yaml", [tuned()] * 4, GRID, "GridBased")
+    log = write("run.log", "".join(f"hipblaslt-bench -m {m} -n 64 -k 64\n" for m in sides))
+    results = gemm("explain", "a.yaml", "--log", log)["results"]
+    results.sort(key=lambda one: -one["selected"]["workgroups"])
+    flags = ("--sort=selected.workgroups:desc", "--fields=line,problem.m")
+    assert gemm("explain", "a.yaml", "--log", log, *flags)["results"] == [
+        {"line": one["line"], "problem.m": one["problem"]["m"]} for one in results
+    ]

@@ -7,7 +7,6 @@
 #include "gemm/build/build.h"
 #include "render/gemm_view.h"
 #include "support/files.h"
-#include "support/objects.h"
 
 namespace kw {
 namespace {
@@ -17,10 +16,20 @@ using Text = std::optional<std::string>;
 struct BuildArguments : LibraryArguments {
   gemm::BuildRequest request;
   std::string language;
-  Text architectures, filter, logic_format, library_format, code_object_version, build_id;
-  Text runtime, custom_kernels, cache_folder;
+  Text architectures;
+  Text logic_filter;
+  Text logic_format;
+  Text library_format;
+  Text code_object_version;
+  Text build_id;
+  Text runtime;
+  Text custom_kernels;
+  Text cache_folder;
   bool has_no_cache = false;
   int64_t verbosity = 1;
+
+  // Upstream's flags that mean nothing here: those that were given, and all that take a value. The
+  // parser holds references to the values, which a deque keeps in place.
   std::vector<std::string> idle_flags;
   std::deque<std::pair<std::string, Text>> idle_options;
 };
@@ -45,7 +54,7 @@ std::vector<std::string> NotesOn(const BuildArguments& arguments) {
 gemm::BuildRequest RequestOf(const BuildArguments& arguments) {
   gemm::BuildRequest request = arguments.request;
   request.architectures = arguments.architectures.value_or(request.architectures);
-  request.logic_filter = arguments.filter.value_or(request.logic_filter);
+  request.logic_filter = arguments.logic_filter.value_or(request.logic_filter);
   request.logic_format = arguments.logic_format.value_or(request.logic_format);
   request.custom_kernels = arguments.custom_kernels.value_or("");
   request.is_for_2026 = arguments.runtime == "2026";
@@ -65,20 +74,17 @@ Result<Outcome> RunBuild(const BuildArguments& arguments) {
   gemm::BuildRequest request = RequestOf(arguments);
   Progress progress;
   if (Progress::IsWanted() && arguments.verbosity > 0)
-    request.progress = [&](std::string_view stage, int64_t done, int64_t total) {
-      progress.Update(Format("{}: {} of {}", stage, Grouped(done), Grouped(total)),
+    request.progress = [&](gemm::BuildStage stage, int64_t done, int64_t total) {
+      progress.Update(Format("{}: {} of {}", NameOf(stage), Grouped(done), Grouped(total)),
                       static_cast<double>(done) / static_cast<double>(total));
     };
-  KW_TRY(const Value built, gemm::Build(request));
+  KW_TRY(gemm::BuildReport report, gemm::Build(request));
   progress.Clear();
-  std::vector<std::string> notes = NotesOn(arguments);
-  std::ranges::move(TextsOf(built["notes"]), std::back_inserter(notes));
-  const Value document = Merged(built.object(), {{"notes", notes}});
-  KW_CHECK(Show(arguments.output, document, document["architectures"].list(), [&](Page& page) {
-    if (arguments.verbosity > 0 || document["built"] == false)
-      DrawGemmBuild(document, arguments.verbosity > 1, page);
-  }));
-  return GemmOutcome(document, document["built"] == true);
+  const std::vector<std::string> notes = NotesOn(arguments);
+  report.notes.insert(report.notes.begin(), notes.begin(), notes.end());
+  const auto detail = static_cast<BuildDetail>(arguments.verbosity);
+  KW_CHECK(Show(arguments.output, report, ViewsOf(report, detail)));
+  return GemmOutcome(report.problems, report.is_built);
 }
 
 void AddIdleOptions(Command& command, BuildArguments& arguments) {
@@ -108,7 +114,8 @@ void DefineBuild(Command& command, BuildArguments& arguments) {
       .OneOf({"HIP", "HSA"});
   command.Text("--architecture,--arch,--gpu", arguments.architectures, "A;B",
                "Such as gfx942, gfx90a:xnack+ or gfx942[cu=80] (default: all)");
-  command.Text("--logic-filter", arguments.filter, "GLOB", "Only these files, with no extension");
+  command.Text("--logic-filter", arguments.logic_filter, "GLOB",
+               "Only these files, with no extension");
   command
       .Text("--logic-format", arguments.logic_format, "", "Which files are logic (default: yaml)")
       .OneOf({"yaml", "json"});
@@ -147,6 +154,7 @@ void DefineBuild(Command& command, BuildArguments& arguments) {
                  "0 is quiet, and 2 lists each unsupported solution");
   AddIdleOptions(command, arguments);
   command.Output(arguments.output);
+  command.Prints<gemm::BuildReport>(arguments.output);
   command.Footer(
       R"(TensileCreateLibrary's flags for compilers, markers and debugging are accepted with a note.
 It exits 1 if a solution is unsupported. The kernels are checked in an emulator, and have

@@ -41,18 +41,23 @@ void AddJobsOption(Command& command, LibraryArguments& arguments) {
   command.Number("-j,--jobs", arguments.jobs, 1, 4096, "Threads (default: one for each core)");
 }
 
+// A module of several devices shows the runtime only one of them. Unknown for an architecture.
+Count UnitsOfOneDevice(const std::string& name) {
+  const Result<Gpu> gpu = ResolveGpu(name);
+  if (!gpu || !gpu->compute_units) return std::nullopt;
+  const auto devices = static_cast<int64_t>(gpu->devices.value_or(1));
+  return *gpu->compute_units / std::max<int64_t>(devices, 1);
+}
+
 Result<gemm::Choice> ChoiceOf(const LibraryArguments& arguments) {
   gemm::Choice choice{.compute_units = arguments.compute_units};
   for (const std::string& name : arguments.gpus) {
     KW_TRY(choice.architectures.emplace_back(), ResolveArchitecture(name));
     if (FindAmdTarget(choice.architectures.back()) == nullptr)
       return FailUsage("hipBLASLt is for AMD GPUs, and {} is not one", name);
-    // A module of several devices shows the runtime only one of them.
-    if (const Result<Gpu> gpu = ResolveGpu(name);
-        gpu && gpu->compute_units && arguments.gpus.size() == 1 && !choice.compute_units)
-      choice.compute_units = *gpu->compute_units /
-                             std::max<int64_t>(static_cast<int64_t>(gpu->devices.value_or(1)), 1);
   }
+  if (!choice.compute_units && arguments.gpus.size() == 1)
+    choice.compute_units = UnitsOfOneDevice(arguments.gpus.front());
   for (const std::string& pair : arguments.transposes) {
     const std::string lower = Lowercase(pair);
     if (!IsOneOf(lower, {"nn", "nt", "tn", "tt"}))
@@ -84,56 +89,80 @@ Result<gemm::BenchLog> LoggedProblems(const GemmArguments& arguments) {
 Result<Outcome> RunList(const GemmArguments& arguments) {
   KW_TRY(const gemm::Choice choice, ChoiceOf(arguments));
   KW_TRY(const gemm::Library library, gemm::Library::Open(arguments.path));
-  const Value document = gemm::List(library, choice, arguments.Jobs());
-  KW_CHECK(Show(arguments.output, document, document["files"].list(),
-                [&](Page& page) { DrawGemmList(document, page); }));
-  return GemmOutcome(document, true);
+  const gemm::Listing listing = gemm::List(library, choice, arguments.Jobs());
+  KW_CHECK(Show(arguments.output, listing, ViewsOf(listing)));
+  return GemmOutcome(listing.problems, /*has_passed=*/true);
+}
+
+Result<gemm::GemmProblem> SizeOf(const GemmArguments& arguments) {
+  constexpr std::string_view kAdvice = "give --size M,N,BATCH,K, or --bench or --log";
+  std::vector<int64_t> sides;
+  for (const std::string& text : arguments.size) {
+    const Count side = ParseInteger(Trim(text));
+    if (!side) return FailUsage("{}", kAdvice);
+    sides.push_back(*side);
+  }
+  if (sides.size() != 4) return FailUsage("{}", kAdvice);
+  gemm::GemmProblem size{.m = sides[0],
+                         .n = sides[1],
+                         .batch = sides[2],
+                         .k = sides[3],
+                         .beta = arguments.beta.value_or(0)};
+  if (arguments.workspace_bytes) size.workspace_bytes = *arguments.workspace_bytes;
+  return size;
+}
+
+bool IsWhollyUnreadable(const gemm::Library& library) {
+  return library.offers().empty() && !library.problems().empty();
+}
+
+Result<Outcome> RunExplainSize(const GemmArguments& arguments, const gemm::Choice& choice) {
+  KW_TRY(const gemm::GemmProblem size, SizeOf(arguments));
+  KW_TRY(gemm::Library library, gemm::Library::Open(arguments.path));
+  if (IsWhollyUnreadable(library)) return GemmOutcome(library.problems(), /*has_passed=*/false);
+  KW_TRY(const gemm::SizeExplanation result,
+         gemm::ExplainSize(library, choice, size, arguments.epilogue));
+  KW_CHECK(Show(arguments.output, result, ViewsOf(result.explanation, !arguments.hides_arguments)));
+  return GemmOutcome(result.problems, /*has_passed=*/true);
+}
+
+Result<Outcome> RunExplainLog(const GemmArguments& arguments, const gemm::Choice& choice,
+                              gemm::BenchLog log) {
+  if (arguments.workspace_bytes) {
+    for (gemm::LoggedProblem& logged : log.problems)
+      logged.problem.workspace_bytes = *arguments.workspace_bytes;
+  }
+  KW_TRY(gemm::Library library, gemm::Library::Open(arguments.path));
+  if (IsWhollyUnreadable(library)) return GemmOutcome(library.problems(), /*has_passed=*/false);
+  KW_TRY(gemm::LogExplanation result, gemm::ExplainLog(library, choice, log.problems));
+  for (const std::string& fault : log.faults)
+    result.problems.push_back({arguments.log.value_or(""), fault});
+  if (result.results.size() == 1) {
+    const gemm::OneCallExplanation one{.explanation = result.results.front(), .log = result};
+    KW_CHECK(Show(arguments.output, one, ViewsOf(one.explanation, !arguments.hides_arguments)));
+  } else {
+    KW_CHECK(Show(arguments.output, result, ViewsOf(result)));
+  }
+  return GemmOutcome(result.problems, /*has_passed=*/true);
 }
 
 Result<Outcome> RunExplain(const GemmArguments& arguments) {
-  gemm::ExplainRequest request{.epilogue = arguments.epilogue};
-  KW_TRY(request.choice, ChoiceOf(arguments));
+  KW_TRY(const gemm::Choice choice, ChoiceOf(arguments));
   KW_TRY(gemm::BenchLog log, LoggedProblems(arguments));
-  request.logged = std::move(log.problems);
-  for (const std::string& fault : log.faults)
-    request.log_problems.push_back({arguments.log.value_or(""), fault});
   if (arguments.gpus.size() > 1) return FailUsage("explain takes one GPU");
-  gemm::GemmProblem& size = request.size;
-  const std::array sides{&size.m, &size.n, &size.batch, &size.k};
-  for (size_t i = 0; i < sides.size() && request.logged.empty(); ++i) {
-    const Count number = arguments.size.size() == sides.size()
-                             ? ParseInteger(Trim(arguments.size[i]))
-                             : std::nullopt;
-    if (!number) return FailUsage("give --size M,N,BATCH,K, or --bench or --log");
-    *sides[i] = *number;
-  }
-  size.beta = arguments.beta.value_or(0);
-  size.workspace_bytes = arguments.workspace_bytes.value_or(size.workspace_bytes);
-  for (gemm::LoggedProblem& logged : request.logged)
-    logged.problem.workspace_bytes =
-        arguments.workspace_bytes.value_or(logged.problem.workspace_bytes);
-  KW_TRY(gemm::Library library, gemm::Library::Open(arguments.path));
-  if (library.offers().empty() && !library.problems().empty())
-    return GemmOutcome(Value::Object{{"problems", gemm::ProblemRecords(library.problems())}},
-                       false);
-  KW_TRY(const Value document, gemm::Explain(library, request));
-  const Value::List rows = GemmExplanationRows(document);
-  KW_CHECK(Show(arguments.output, document, rows, [&](Page& page) {
-    DrawGemmExplanation(document, !arguments.hides_arguments, page);
-  }));
-  return GemmOutcome(document, true);
+  if (log.problems.empty()) return RunExplainSize(arguments, choice);
+  return RunExplainLog(arguments, choice, std::move(log));
 }
 
 Result<Outcome> RunCheck(const GemmArguments& arguments) {
   KW_TRY(const gemm::Library library, gemm::Library::Open(arguments.path));
-  KW_TRY(const Value document, gemm::Check(library, arguments.Jobs()));
-  KW_CHECK(Show(arguments.output, document, document["faults"].list(),
-                [&](Page& page) { DrawGemmCheck(document, page); }));
-  return GemmOutcome(document, document["passed"] == true);
+  KW_TRY(const gemm::CheckReport report, gemm::Check(library, arguments.Jobs()));
+  KW_CHECK(Show(arguments.output, report, ViewsOf(report)));
+  return report.passed() ? Outcome::kDone : Outcome::kCheckFailed;
 }
 
 Result<Outcome> RunPrune(const GemmArguments& arguments) {
-  gemm::PruneRequest request{arguments.path, arguments.destination};
+  gemm::PruneRequest request{.input = arguments.path, .output = arguments.destination};
   KW_TRY(request.choice, ChoiceOf(arguments));
   KW_TRY(gemm::BenchLog log, LoggedProblems(arguments));
   // What such a call needs would be dropped.
@@ -143,9 +172,8 @@ Result<Outcome> RunPrune(const GemmArguments& arguments) {
       !arguments.log)
     return FailUsage("say what to keep, with --gpu, --types, --transposes or --log");
   KW_TRY(const gemm::Library library, gemm::Library::Open(arguments.path));
-  KW_TRY(const Value document, gemm::Prune(library, request));
-  KW_CHECK(Show(arguments.output, document, {document},
-                [&](Page& page) { DrawGemmPrune(document, page); }));
+  KW_TRY(const gemm::PruneReport report, gemm::Prune(library, request));
+  KW_CHECK(Show(arguments.output, report, ViewsOf(report)));
   return Outcome::kDone;
 }
 
@@ -165,12 +193,10 @@ Result<Outcome> RunVerify(const GemmArguments& arguments) {
       progress.Update(Format("{} of {}", Grouped(done), Counted(total, "solution")),
                       static_cast<double>(done) / static_cast<double>(total));
     };
-  KW_TRY(const Value document, gemm::Verify(library, request));
+  KW_TRY(const gemm::VerifyReport report, gemm::Verify(library, request));
   progress.Clear();
-  KW_CHECK(Show(arguments.output, document, document["solutions"].list(),
-                [&](Page& page) { DrawGemmVerdicts(document, page); }));
-  // A run that verified nothing must not look like a pass.
-  return GemmOutcome(document, document["failed"] == 0 && document["passed"] != 0);
+  KW_CHECK(Show(arguments.output, report, ViewsOf(report)));
+  return GemmOutcome(report.problems, report.is_success());
 }
 
 void DefineVerify(Command& command, GemmArguments& arguments) {
@@ -183,6 +209,7 @@ void DefineVerify(Command& command, GemmArguments& arguments) {
   command.Number("--seed", arguments.seed, 0, INT64_MAX, "Of the sample (default: 0)");
   AddJobsOption(command, arguments);
   command.Output(arguments.output);
+  command.Prints<gemm::VerifyReport>(arguments.output);
   command.Footer(
       "It exits 1 if a solution fails, or if all are skipped.\n\nExamples:\n  kernwright gemm "
       "verify library --gpu gfx942 --sample 100");
@@ -195,6 +222,7 @@ void DefineList(Command& command, GemmArguments& arguments) {
   AddChoiceOptions(command, arguments);
   AddJobsOption(command, arguments);
   command.Output(arguments.output);
+  command.Prints<gemm::Listing>(arguments.output);
   command.Footer(
       "Examples:\n  kernwright gemm list /opt/rocm/lib/hipblaslt/library --gpu MI300X --types "
       "bf16");
@@ -224,6 +252,9 @@ void DefineExplain(Command& command, GemmArguments& arguments) {
   command.Flag("--no-arguments", arguments.hides_arguments,
                "Leave the kernel's arguments out of the text");
   command.Output(arguments.output);
+  // A mistyped field is reported for the first, whose rows have the fields of all three.
+  command.Prints<gemm::LogExplanation, gemm::SizeExplanation, gemm::OneCallExplanation>(
+      arguments.output);
   command.Footer(
       "What is not given follows from PATH, where that holds only one possibility.\n\nExamples:\n"
       "  kernwright gemm explain library --gpu MI300X --types bf16 --transposes TN --size "
@@ -236,6 +267,7 @@ void DefineCheck(Command& command, GemmArguments& arguments) {
       .Type("");
   AddJobsOption(command, arguments);
   command.Output(arguments.output);
+  command.Prints<gemm::CheckReport>(arguments.output);
   command.Footer(
       "It exits 1 if it finds a fault.\n\nExamples:\n  kernwright gemm check "
       "/opt/rocm/lib/hipblaslt/library");
@@ -250,6 +282,7 @@ void DefinePrune(Command& command, GemmArguments& arguments) {
   command.Text("--log", arguments.log, "FILE",
                "Keep the problem types in this log of hipblaslt-bench commands");
   command.Output(arguments.output);
+  command.Prints<gemm::PruneReport>(arguments.output);
   command.Footer("Examples:\n  kernwright gemm prune library small --gpu MI300X --log run.log");
 }
 
@@ -257,10 +290,10 @@ void DefinePrune(Command& command, GemmArguments& arguments) {
 
 int LibraryArguments::Jobs() const { return jobs > 0 ? static_cast<int>(*jobs) : AvailableCores(); }
 
-Outcome GemmOutcome(const Value& document, bool has_passed) {
-  for (const Value& problem : document["problems"].list())
-    Complain(Printable(Format("{}: {}", problem["file_path"].text(), problem["message"].text())));
-  if (!document["problems"].list().empty()) return Outcome::kInputFailed;
+Outcome GemmOutcome(const std::vector<Problem>& problems, bool has_passed) {
+  for (const Problem& problem : problems)
+    Complain(Printable(Format("{}: {}", problem.file_path, problem.message)));
+  if (!problems.empty()) return Outcome::kInputFailed;
   return has_passed ? Outcome::kDone : Outcome::kCheckFailed;
 }
 

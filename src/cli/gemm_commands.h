@@ -20,7 +20,7 @@ struct LibraryArguments {
 
 void AddGemmBuildCommand(Command& gemm);
 
-// Prints a document's `problems`. They outrank a failed check.
-Outcome GemmOutcome(const Value& document, bool has_passed);
+// Prints `problems`. They outrank a failed check.
+Outcome GemmOutcome(const std::vector<Problem>& problems, bool has_passed);
 
 }  // namespace kw

@@ -1,3 +1,12 @@
+// The runtime reads a library piece by piece, so a missing file may show only hours into a job.
+// `gemm check` follows every link that the runtime could:
+//
+//   root catalogue -> shard -> entry of a table -> solution -> kernel in the shard's code object
+//                                                           -> support kernels, beside the root
+//   solution's index -> mapping file -> shard
+//
+// A CatalogueChecker takes one shard, or the root's own part, and they run in parallel. The
+// RootChecker then joins what they have gathered, and checks what spans several files.
 #include <algorithm>
 
 #include "analysis/scanner.h"
@@ -15,297 +24,362 @@
 namespace kw::gemm {
 namespace {
 
-using Object = Value::Object;
+using enum FaultKind;
+using Faults = std::vector<LibraryFault>;
 
-// The checks of one shard, or of one root without its shards.
-class Checker {
- public:
-  Checker(const Library& library, const Catalogue& root) : library_(library), root_(root) {}
+// By name, each with the index of a solution that needs it.
+using NeededKernels = std::map<std::string, int64_t>;
 
-  void Fault(std::string_view id, const std::string& path, const std::string& message) {
-    faults_.emplace_back(Object{{"id", id}, {"file_path", path}, {"message", message}});
+// What was gathered from one catalogue, or from several.
+struct Survey {
+  void Add(const Survey& other) {
+    faults.insert(faults.end(), other.faults.begin(), other.faults.end());
+    is_after_2024 = is_after_2024 || other.is_after_2024;
+    unknown_predicates.insert(other.unknown_predicates.begin(), other.unknown_predicates.end());
+    for (const auto& [architecture, needed] : other.support_kernels)
+      support_kernels[architecture].insert(needed.begin(), needed.end());
   }
 
-  void CheckShard(const Offer& offer) {
-    name_ = (*offer.node)["value"].text();
-    const std::string path = Library::ShardPath(root_, name_);
-    if (!Exists(path)) return FaultMissing("missing_shard", path);
-    const Result<CataloguePointer> shard = library_.Load(root_, *offer.node);
-    if (!shard) return Fault("unreadable", path, std::string(After(shard.error().message, ": ")));
+  Faults faults;
+  bool is_after_2024 = false;
+  std::map<std::string, std::string> unknown_predicates;  // Each with a file that has it.
+  std::map<std::string, NeededKernels> support_kernels;   // By architecture.
+};
+
+// A file in the other layout's place is a different mistake from one that is gone. The two layouts
+// are flat, and with a folder for each architecture.
+LibraryFault MissingFile(FaultKind kind, const std::string& path, const Catalogue& root) {
+  const std::string folder = FolderOf(path);
+  std::vector<std::string> places{JoinPath(folder, "..")};
+  for (const std::string& name : NamesIn(folder)) {
+    if (name.starts_with("gfx")) places.push_back(JoinPath(folder, name));
+  }
+  for (const std::string& place : places) {
+    const std::string misplaced = JoinPath(place, FileNameOf(path));
+    if (Exists(misplaced) || Exists(misplaced + ".zlib"))
+      return {kWrongLayout, path,
+              Format("it is in {}, and must be beside {}", place, FileNameOf(root.path))};
+  }
+  return {kind, path, Format("{} needs it, and it is not there", FileNameOf(root.path))};
+}
+
+struct CodeObject {
+  Report report;  // It owns the kernels.
+  std::map<std::string, const Kernel*> kernels;
+};
+
+// Adds faults and gives nothing, if it cannot be read or is not for `architecture`.
+std::optional<CodeObject> OpenCodeObject(const std::string& path, const std::string& architecture,
+                                         Faults& faults) {
+  CodeObject code{.report = KernelsOf(path)};
+  const Report& report = code.report;
+  for (const Problem& problem : report.problems)
+    faults.push_back({kUnreadable, path, problem.message});
+  for (const auto& kernel : report.kernels) {
+    if (architecture.empty() || kernel->architecture == architecture)
+      code.kernels.emplace(kernel->kernel_name, kernel.get());
+  }
+  if (code.kernels.empty() && !report.kernels.empty()) {
+    faults.push_back(
+        {kWrongArchitecture, path,
+         Format("it is code for {}, not {}", report.kernels.front()->architecture, architecture)});
+    return std::nullopt;
+  }
+  if (!report.problems.empty()) return std::nullopt;
+  return code;
+}
+
+class CatalogueChecker {
+ public:
+  explicit CatalogueChecker(const Catalogue& root) : root_(root) {}
+
+  void CheckShard(const Library& library, const Offer& offer) {
+    const std::string path = Library::ShardPath(root_, ShardNameOf(*offer.node));
+    if (!Exists(path)) return survey_.faults.push_back(MissingFile(kMissingShard, path, root_));
+    const Result<CataloguePointer> shard = library.Load(root_, *offer.node);
+    // The error starts with the path, which a fault has a field for.
+    if (!shard) return AddFault(kUnreadable, path, std::string(After(shard.error().message, ": ")));
     CheckCatalogue(**shard, offer.architecture);
   }
 
-  void CheckCatalogue(const Catalogue& catalogue, const std::string& architecture) {
-    std::set<std::string> unknown;
-    CheckTree(catalogue, catalogue.tree(), unknown);
-    std::map<std::string, std::vector<const Value*>> by_architecture;
-    for (const auto& [index, solution] : catalogue.solutions) {
+  // The runtime comes to `catalogue` only on the architecture `reached_on`, unless that is empty.
+  void CheckCatalogue(const Catalogue& catalogue, const std::string& reached_on) {
+    std::set<std::string> unknown_predicates;
+    CheckTree(catalogue, catalogue.tree(), unknown_predicates);
+    std::map<std::string, std::vector<StoredSolution>> by_architecture;
+    for (const auto& [index, record] : catalogue.solutions) {
+      StoredSolution solution = StoredSolution::Of(*record);
       indexes_.push_back(index);
-      is_newer_ = is_newer_ || IsNewerRecord(*solution);
-      for (const char* name : {"name", "kernelName", "problemType", "hardwarePredicate",
-                               "problemPredicate", "sizeMapping", "internalArgsSupport"}) {
-        if ((*solution)[name].is_null())
-          Fault("bad_solution", catalogue.path, Format("solution {} has no {}", index, name));
-        else if (std::string_view(name).ends_with("Predicate"))
-          FindUnknownPredicates((*solution)[name], unknown);
-      }
-      const std::string own(ValueIn((*solution)["hardwarePredicate"], "Processor").text());
-      if (!own.empty() && !architecture.empty() && own != architecture)
-        Fault("wrong_architecture", catalogue.path,
-              Format("solution {} is for {}, and is reached only on {}", index, own, architecture));
+      if (solution.is_after_2024) survey_.is_after_2024 = true;
+      CheckParts(catalogue, solution, unknown_predicates);
+      std::string architecture = ArchitectureOf(*record);
+      if (architecture.empty()) architecture = reached_on;
+      if (reached_on.empty() || architecture == reached_on)
+        by_architecture[architecture].push_back(std::move(solution));
       else
-        by_architecture[own.empty() ? architecture : own].push_back(solution);
+        AddFault(kWrongArchitecture, catalogue.path,
+                 Format("solution {} is for {}, and is reached only on {}", index, architecture,
+                        reached_on));
     }
-    for (const std::string& name : unknown) unknown_predicates_.emplace(name, catalogue.path);
-    for (const auto& [own, solutions] : by_architecture) CheckKernels(catalogue, own, solutions);
+    for (const std::string& name : unknown_predicates)
+      survey_.unknown_predicates.emplace(name, catalogue.path);
+    for (const auto& [architecture, solutions] : by_architecture)
+      CheckLaunches(catalogue, architecture, solutions);
   }
 
-  // The kernels of a code object by name, if it is there and is for `architecture`.
-  std::optional<std::map<std::string, const Kernel*>> Open(const std::string& path,
-                                                           const std::string& architecture,
-                                                           Report& report) {
-    report = KernelsOf(path);
-    for (const Problem& problem : report.problems) Fault("unreadable", path, problem.message);
-    std::map<std::string, const Kernel*> kernels;
-    for (const auto& kernel : report.kernels) {
-      if (architecture.empty() || kernel->architecture == architecture)
-        kernels.emplace(kernel->kernel_name, kernel.get());
-    }
-    const bool is_foreign = kernels.empty() && !report.kernels.empty();
-    if (is_foreign)
-      Fault(
-          "wrong_architecture", path,
-          Format("it is code for {}, not {}", report.kernels.front()->architecture, architecture));
-    return is_foreign || !report.problems.empty() ? std::nullopt : std::optional(kernels);
-  }
+  const Survey& survey() const { return survey_; }
+  const Numbers& indexes() const { return indexes_; }
 
  private:
-  friend class RootChecker;
-
-  // A file in the other layout's place is a different mistake from one that is gone.
-  void FaultMissing(std::string_view id, const std::string& path) {
-    const std::string folder = FolderOf(path);
-    std::vector<std::string> places{JoinPath(folder, "..")};
-    for (const std::string& name : NamesIn(folder)) {
-      if (name.starts_with("gfx")) places.push_back(JoinPath(folder, name));
-    }
-    for (const std::string& place : places) {
-      if (Exists(JoinPath(place, FileNameOf(path))) ||
-          Exists(JoinPath(place, Format("{}.zlib", FileNameOf(path)))))
-        return Fault("wrong_layout", path,
-                     Format("it is in {}, and must be beside {}", place, FileNameOf(root_.path)));
-    }
-    Fault(id, path, Format("{} needs it, and it is not there", FileNameOf(root_.path)));
+  void AddFault(FaultKind kind, const std::string& path, std::string message) {
+    survey_.faults.push_back({kind, path, std::move(message)});
   }
 
-  void CheckTree(const Catalogue& catalogue, const Value& node, std::set<std::string>& unknown) {
+  void CheckTree(const Catalogue& catalogue, const Value& node,
+                 std::set<std::string>& unknown_predicates) {
+    if (!IsBranch(node)) return CheckTable(catalogue, node);
     ForEachChild(node, [&](const Value& way, const Value& child) {
-      if (!way.is_text()) FindUnknownPredicates(way, unknown);
-      if (const Value& processor = ValueIn(way, "Processor");
-          !processor.is_null() && FindAmdTarget(processor.text()) == nullptr)
-        Fault("wrong_architecture", catalogue.path,
-              Format("{} is no known processor, which fails the whole load", JsonText(processor)));
-      CheckTree(catalogue, child, unknown);
+      const bool is_predicate = !way.is_text();
+      if (is_predicate) FindUnknownPredicates(way, unknown_predicates);
+      const Value& processor = ValueIn(way, "Processor");
+      if (!processor.is_null() && FindAmdTarget(processor.text()) == nullptr)
+        AddFault(
+            kWrongArchitecture, catalogue.path,
+            Format("{} is no known processor, which fails the whole load", JsonText(processor)));
+      CheckTree(catalogue, child, unknown_predicates);
     });
-    if (node["rows"].is_list() || node["map"].is_object()) return;
-    const Numbers indexes = IndexesIn(node);
+  }
+
+  void CheckTable(const Catalogue& catalogue, const Value& table) {
+    const Numbers indexes = IndexesIn(table);
     for (size_t i = 0; i < indexes.size(); ++i) {
-      if (!catalogue.solutions.contains(indexes[i]))
-        return Fault("missing_solution", catalogue.path,
-                     Format("entry {} of its {} table names solution {}, which it does not hold", i,
-                            TableKind(node), indexes[i]));
+      if (catalogue.solutions.contains(indexes[i])) continue;
+      return AddFault(kMissingSolution, catalogue.path,
+                      Format("entry {} of its {} table names solution {}, which it does not hold",
+                             i, TableKind(table), indexes[i]));
     }
   }
 
-  // Tries the sizes and bias types that change the names of the support kernels.
-  Result<LaunchPlan> PlanEachWay(const Value& solution, const std::string& architecture) {
-    KW_TRY(const ProblemType type, ProblemType::OfRecord(solution["problemType"]));
+  void CheckParts(const Catalogue& catalogue, const StoredSolution& solution,
+                  std::set<std::string>& unknown_predicates) {
+    for (const std::string_view name : {"name", "kernelName", "problemType", "hardwarePredicate",
+                                        "problemPredicate", "sizeMapping", "internalArgsSupport"}) {
+      const Value& part = (*solution.record)[name];
+      if (part.is_null())
+        AddFault(kBadSolution, catalogue.path,
+                 Format("solution {} has no {}", solution.index, name));
+      else if (name.ends_with("Predicate"))
+        FindUnknownPredicates(part, unknown_predicates);
+    }
+  }
+
+  // The name of a support kernel depends on the type of the bias, and on whether 1, 2 or 4 divides
+  // m. So a launch is planned for each of those. Fails if the solution cannot be launched.
+  Status GatherSupportKernels(const StoredSolution& solution, const std::string& architecture) {
+    KW_TRY(const ProblemType type, solution.ReadProblemType());
+    const bool has_bias = type.bias != 0 && !type.bias_types.empty();
+    const std::vector<Type> bias_types = has_bias ? type.bias_types : std::vector{type.d};
+    const Device device{.architecture = architecture, .compute_units = 64};
     GemmProblem problem{.type = type, .n = 64, .k = 64};
-    LaunchPlan plan;
-    for (const Type bias_type :
-         type.bias != 0 && !type.bias_types.empty() ? type.bias_types : std::vector{type.d}) {
+    for (const Type bias_type : bias_types) {
+      problem.bias_type = bias_type;
       for (const int64_t m : {65, 66, 68}) {
-        std::tie(problem.bias_type, problem.m) = std::pair(bias_type, m);
-        KW_TRY(plan, PlanLaunch(solution, problem, {architecture, 64}));
+        problem.m = m;
+        KW_TRY(const LaunchPlan plan, PlanLaunch(solution, problem, device));
         for (const Call& call : plan.calls) {
-          if (call.is_support && !IsNewerRecord(solution))
-            support_kernels_[architecture].emplace(call.kernel_name,
-                                                   solution["index"].integer().value_or(0));
+          if (call.is_support && !solution.is_after_2024)
+            survey_.support_kernels[architecture].emplace(call.kernel_name, solution.index);
         }
       }
     }
-    return plan;
+    return {};
   }
 
-  void CheckKernels(const Catalogue& catalogue, const std::string& architecture,
-                    const std::vector<const Value*>& solutions) {
+  void CheckLaunches(const Catalogue& catalogue, const std::string& architecture,
+                     const std::vector<StoredSolution>& solutions) {
     const std::string path = catalogue.CodeObjectFor(architecture);
-    Report report;
-    if (!Exists(path)) FaultMissing("missing_code_object", path);
-    const auto kernels = Exists(path) ? Open(path, architecture, report) : std::nullopt;
-    for (const Value* solution : solutions) {
-      const std::string index = PlainText((*solution)["index"]);
-      if (const Result<LaunchPlan> plan = PlanEachWay(*solution, architecture); !plan)
-        Fault("bad_solution", catalogue.path, plan.error().message);
-      if (!kernels) continue;
-      const auto found = kernels->find(PlainText((*solution)["kernelName"]));
-      const Value& sides = (*solution)["sizeMapping"]["workGroup"];
-      const double threads = static_cast<double>(ItemOf(sides, 0)) *
-                             static_cast<double>(ItemOf(sides, 1)) *
-                             static_cast<double>(ItemOf(sides, 2));
-      if (found == kernels->end())
-        Fault("missing_kernel", path,
-              Format("solution {} needs {}", index, (*solution)["kernelName"].text()));
-      else if (found->second->occupancy == 0)
-        Fault("cannot_launch", path,
-              Format("the kernel of solution {} is over the limit of {}", index,
-                     found->second->occupancy_limiter));
-      else if (threads > static_cast<double>(found->second->workgroup_size.value_or(1024)))
-        Fault("cannot_launch", path,
-              Format("solution {} launches {} threads, and its kernel takes at most {}", index,
-                     threads, found->second->workgroup_size.value_or(1024)));
+    std::optional<CodeObject> code;
+    if (Exists(path))
+      code = OpenCodeObject(path, architecture, survey_.faults);
+    else
+      survey_.faults.push_back(MissingFile(kMissingCodeObject, path, root_));
+    for (const StoredSolution& solution : solutions) {
+      const Status planned = GatherSupportKernels(solution, architecture);
+      if (!planned) AddFault(kBadSolution, catalogue.path, planned.error().message);
+      if (code) CheckKernel(solution, *code, path);
     }
   }
 
-  const Library& library_;
+  void CheckKernel(const StoredSolution& solution, const CodeObject& code,
+                   const std::string& path) {
+    constexpr int64_t kLargestWorkgroup = 1024;
+    const std::string name = solution.kernel_name.value_or("");
+    const auto found = code.kernels.find(name);
+    if (found == code.kernels.end())
+      return AddFault(kMissingKernel, path, Format("solution {} needs {}", solution.index, name));
+    const Kernel& kernel = *found->second;
+    if (kernel.occupancy == 0)
+      return AddFault(kCannotLaunch, path,
+                      Format("the kernel of solution {} is over the limit of {}", solution.index,
+                             kernel.occupancy_limiter));
+    double threads = 1;  // A damaged record could overflow an integer.
+    for (const int64_t side : solution.mapping.workgroup) threads *= static_cast<double>(side);
+    const int64_t most_threads = kernel.workgroup_size.value_or(kLargestWorkgroup);
+    if (threads > static_cast<double>(most_threads))
+      AddFault(kCannotLaunch, path,
+               Format("solution {} launches {} threads, and its kernel takes at most {}",
+                      solution.index, threads, most_threads));
+  }
+
   const Catalogue& root_;
-  std::string name_;
-  Value::List faults_;
+  Survey survey_;
   Numbers indexes_;
-  bool is_newer_ = false;
-  std::map<std::string, std::string> unknown_predicates_;  // With a file that has each.
-  // By architecture, with a solution that needs each.
-  std::map<std::string, std::map<std::string, int64_t>> support_kernels_;
 };
 
-// The checks that need all of a root's shards.
 class RootChecker {
  public:
-  RootChecker(const Library& library, const Catalogue& root) : root_(root), own_(library, root) {}
+  RootChecker(const Library& library, const Catalogue& root) : library_(library), root_(root) {}
 
-  void Run(int jobs) {
-    std::map<std::string_view, const Offer*> offers;
-    std::set<std::string> architectures;
-    for (const Offer& offer : own_.library_.offers()) {
-      if (offer.root == &root_ && (*offer.node)["type"] == "Placeholder")
-        offers.emplace((*offer.node)["value"].text(), &offer);
-      if (offer.root == &root_ && !offer.architecture.empty())
-        architectures.insert(offer.architecture);
-    }
-    shards_.reserve(offers.size());
+  void AddTo(CheckReport& report, int jobs) {
+    CheckNameAndFolder();
+    CatalogueChecker own_part(root_);
+    own_part.CheckCatalogue(root_, /*reached_on=*/"");
+    Absorb(own_part, /*shard=*/"");
+    const std::map<std::string, CatalogueChecker> shards = CheckShards(jobs);
+    for (const auto& [name, checker] : shards) Absorb(checker, name);
+    for (const auto& [architecture, needed] : survey_.support_kernels)
+      CheckSupportKernels(architecture, needed);
+    if (!shards.empty()) CheckMapping();
+    JudgeUnknownPredicates(report.notes);
+    if (survey_.is_after_2024)
+      report.notes.push_back(
+          Format("{} is for a runtime after 2024, so its support kernels were not checked.",
+                 FileNameOf(root_.path)));
+
+    std::ranges::move(survey_.faults, std::back_inserter(report.faults));
+    report.shard_count += std::ssize(shards);
+    report.solution_count += std::ssize(shard_of_solution_);
+  }
+
+ private:
+  void AddFault(FaultKind kind, const std::string& path, std::string message) {
+    survey_.faults.push_back({kind, path, std::move(message)});
+  }
+
+  // By name. Several rows may lead to one shard.
+  std::map<std::string, CatalogueChecker> CheckShards(int jobs) const {
+    std::map<std::string, CatalogueChecker> shards;
     TaskPool pool(jobs);
-    for (const auto& entry : offers)
-      pool.Add([&shard = shards_.emplace_back(own_.library_, root_), entry] {
-        shard.CheckShard(*entry.second);
-      });
+    for (const Offer& offer : library_.offers()) {
+      if (offer.root != &root_ || !IsPlaceholder(*offer.node)) continue;
+      const auto [entry, is_new] = shards.try_emplace(std::string(ShardNameOf(*offer.node)), root_);
+      CatalogueChecker& checker = entry->second;
+      if (is_new) pool.Add([this, &checker, &offer] { checker.CheckShard(library_, offer); });
+    }
     pool.Run();
-    CheckPlace(architectures);
-    own_.CheckCatalogue(root_, "");
-    for (const int64_t index : own_.indexes_) owners_.emplace(index, "");
-    for (const Checker& shard : shards_) Absorb(shard);
-    for (const auto& [architecture, needed] : own_.support_kernels_)
-      CheckSupport(architecture, needed);
-    if (!shards_.empty()) CheckMapping();
-    for (const auto& [name, path] : own_.unknown_predicates_) {
-      if (!own_.is_newer_)
-        own_.Fault(
-            "unknown_predicate", path,
+    return shards;
+  }
+
+  void CheckNameAndFolder() {
+    const std::string named = TargetInName(root_.path);
+    if (named.empty()) return;
+    const std::string architecture(Before(named, "-"));
+    std::set<std::string> held;
+    for (const Offer& offer : library_.offers()) {
+      if (offer.root == &root_ && !offer.architecture.empty()) held.insert(offer.architecture);
+    }
+    if (!held.empty() && !held.contains(architecture))
+      AddFault(kWrongArchitecture, root_.path,
+               Format("it is named for {}, and holds only {}", named,
+                      Join({held.begin(), held.end()}, ", ")));
+    const std::string folder(FileNameOf(CanonicalPath(FolderOf(root_.path))));
+    if (FindAmdTarget(folder) != nullptr && folder != architecture)
+      AddFault(kWrongLayout, root_.path,
+               Format("it is for {}, and lies in the folder for {}", named, folder));
+  }
+
+  // A shard's first duplicate index stands for all of them.
+  void Absorb(const CatalogueChecker& checker, const std::string& shard) {
+    survey_.Add(checker.survey());
+    bool has_duplicate = false;
+    for (const int64_t index : checker.indexes()) {
+      const auto [owner, is_new] = shard_of_solution_.emplace(index, shard);
+      if (is_new || has_duplicate) continue;
+      has_duplicate = true;
+      AddFault(kDuplicateIndex, Library::ShardPath(root_, shard),
+               Format("solution {} is also in {}", index, owner->second));
+    }
+  }
+
+  void CheckSupportKernels(const std::string& architecture, const NeededKernels& needed) {
+    const std::vector<std::string> paths = SupportFilesOf(root_, architecture);
+    if (paths.empty() && !architecture.empty())
+      survey_.faults.push_back(
+          MissingFile(kMissingSupportKernel, BesideRoot(SupportFileName(architecture)), root_));
+    for (const std::string& path : paths) {
+      const std::optional<CodeObject> code = OpenCodeObject(path, architecture, survey_.faults);
+      if (!code) continue;
+      for (const auto& [name, index] : needed) {
+        if (!code->kernels.contains(name))
+          AddFault(kMissingSupportKernel, path, Format("solution {} needs {}", index, name));
+      }
+    }
+  }
+
+  std::string BesideRoot(std::string_view name) const {
+    return JoinPath(FolderOf(root_.path), name);
+  }
+
+  // A mapping file is named after its root, or serves all roots. The 2024 runtime has none, but
+  // every runtime that reads a compressed root needs one.
+  void CheckMapping() {
+    const std::string_view suffix = After(CatalogueStem(FileNameOf(root_.path)), "TensileLibrary");
+    const std::string own = BesideRoot(Format("TensileLiteLibrary{}_Mapping.dat", suffix));
+    const std::string shared = BesideRoot("TensileLiteLibrary_lazy_Mapping.dat");
+    for (const std::string& path : {own + ".zlib", own, shared + ".zlib", shared}) {
+      if (Exists(path)) return CheckMappingFile(path);
+    }
+    if (root_.path.ends_with(".zlib"))
+      survey_.faults.push_back(MissingFile(kBrokenMapping, own, root_));
+  }
+
+  // The runtime finds a solution's shard under the greatest key that is not above its index. With
+  // {0: A, 40: B}, it looks for solution 39 in A. One fault is enough for each shard.
+  void CheckMappingFile(const std::string& path) {
+    const Result<Value> stored = ReadCatalogue(path);
+    if (!stored) return AddFault(kBrokenMapping, path, stored.error().message);
+    std::map<int64_t, std::string_view, std::greater<>> greatest_first;
+    for (const auto& [key, shard] : stored->object())
+      greatest_first[ParseInteger(key).value_or(-1)] = shard.text();
+    std::set<std::string> reported;
+    for (const auto& [index, shard] : shard_of_solution_) {
+      const auto entry = greatest_first.lower_bound(index);
+      const bool is_mapped = entry != greatest_first.end();
+      if ((is_mapped && entry->second == shard) || reported.contains(shard)) continue;
+      reported.insert(shard);
+      AddFault(kBrokenMapping, path,
+               Format("solution {} is in {}, and would be looked for in {}", index, shard,
+                      is_mapped ? entry->second : "no shard"));
+    }
+  }
+
+  // We have the whole list of predicates only for the 2024 runtime.
+  void JudgeUnknownPredicates(std::vector<std::string>& notes) {
+    for (const auto& [name, path] : survey_.unknown_predicates) {
+      if (!survey_.is_after_2024)
+        AddFault(
+            kUnknownPredicate, path,
             Format("the 2024 runtime does not know the predicate '{}', which fails the whole load",
                    name));
       else if (!IsLaterPredicate(name))
         notes.push_back(Format("The predicate {} is newer than this check.", name));
     }
-    if (own_.is_newer_)
-      notes.push_back(
-          Format("{} is for a runtime after 2024, so its support kernels were not checked.",
-                 FileNameOf(root_.path)));
   }
 
-  const Value::List& faults() const { return own_.faults_; }
-  size_t shard_count() const { return shards_.size(); }
-  size_t solution_count() const { return owners_.size(); }
-
-  std::vector<std::string> notes;
-
- private:
-  void CheckPlace(const std::set<std::string>& architectures) {
-    const std::string named =
-        "gfx" + std::string(After(CatalogueStem(FileNameOf(root_.path)), "_gfx"));
-    const std::string folder(FileNameOf(CanonicalPath(FolderOf(root_.path))));
-    if (named == "gfx") return;
-    if (!architectures.empty() && !architectures.contains(std::string(Before(named, "-"))))
-      own_.Fault("wrong_architecture", root_.path,
-                 Format("it is named for {}, and holds only {}", named,
-                        Join({architectures.begin(), architectures.end()}, ", ")));
-    if (FindAmdTarget(folder) != nullptr && folder != Before(named, "-"))
-      own_.Fault("wrong_layout", root_.path,
-                 Format("it is for {}, and lies in the folder for {}", named, folder));
-  }
-
-  void Absorb(const Checker& shard) {
-    own_.faults_.insert(own_.faults_.end(), shard.faults_.begin(), shard.faults_.end());
-    own_.unknown_predicates_.insert(shard.unknown_predicates_.begin(),
-                                    shard.unknown_predicates_.end());
-    own_.is_newer_ = own_.is_newer_ || shard.is_newer_;
-    for (const auto& [architecture, needed] : shard.support_kernels_)
-      own_.support_kernels_[architecture].insert(needed.begin(), needed.end());
-    bool is_told = false;
-    for (const int64_t index : shard.indexes_) {
-      if (const auto [owner, is_new] = owners_.emplace(index, shard.name_);
-          !is_new && !std::exchange(is_told, true))
-        own_.Fault("duplicate_index", Library::ShardPath(root_, shard.name_),
-                   Format("solution {} is also in {}", index, owner->second));
-    }
-  }
-
-  void CheckSupport(const std::string& architecture, const std::map<std::string, int64_t>& needed) {
-    const std::vector<std::string> paths = SupportFilesOf(root_, architecture);
-    if (paths.empty() && !architecture.empty())
-      own_.FaultMissing(
-          "missing_support_kernel",
-          JoinPath(FolderOf(root_.path), Format("Kernels.so-000-{}.hsaco", architecture)));
-    for (const std::string& path : paths) {
-      Report report;
-      const auto kernels = own_.Open(path, architecture, report);
-      for (const auto& [name, index] : needed) {
-        if (kernels && !kernels->contains(name))
-          own_.Fault("missing_support_kernel", path, Format("solution {} needs {}", index, name));
-      }
-    }
-  }
-
-  // The runtime finds a solution's shard under the greatest key that is not above its index.
-  void CheckMapping() {
-    const std::string stem = Format("TensileLiteLibrary{}_Mapping.dat",
-                                    After(CatalogueStem(FileNameOf(root_.path)), "TensileLibrary"));
-    std::string path;
-    for (const std::string& name :
-         {std::string("TensileLiteLibrary_lazy_Mapping.dat"),
-          std::string("TensileLiteLibrary_lazy_Mapping.dat.zlib"), stem, stem + ".zlib"}) {
-      if (Exists(JoinPath(FolderOf(root_.path), name))) path = JoinPath(FolderOf(root_.path), name);
-    }
-    if (path.empty() && root_.path.ends_with(".zlib"))
-      own_.FaultMissing("broken_mapping", JoinPath(FolderOf(root_.path), stem));
-    if (path.empty()) return;
-    const Result<Value> stored = ReadCatalogue(path);
-    if (!stored) return own_.Fault("broken_mapping", path, stored.error().message);
-    std::map<int64_t, std::string_view, std::greater<>> mapping;
-    for (const auto& [key, name] : stored->object())
-      mapping[ParseInteger(key).value_or(-1)] = name.text();
-    std::set<std::string> told;
-    for (const auto& [index, owner] : owners_) {
-      const auto entry = mapping.lower_bound(index);
-      if ((entry == mapping.end() || entry->second != owner) && told.insert(owner).second)
-        own_.Fault("broken_mapping", path,
-                   Format("solution {} is in {}, and would be looked for in {}", index, owner,
-                          entry == mapping.end() ? "no shard" : entry->second));
-    }
-  }
-
+  const Library& library_;
   const Catalogue& root_;
-  Checker own_;
-  std::vector<Checker> shards_;
-  std::map<int64_t, std::string> owners_;
+  Survey survey_;
+  std::map<int64_t, std::string> shard_of_solution_;  // Empty for one in the root itself.
 };
 
 }  // namespace
@@ -316,28 +390,16 @@ Report KernelsOf(const std::string& code_object) {
   return Scanner(std::move(options)).Scan({code_object});
 }
 
-Result<Object> Check(const Library& library, int jobs) {
+Result<CheckReport> Check(const Library& library, int jobs) {
   if (library.is_logic())
     return FailUsage(
         "these are logic files, and no built library; `kernwright gemm list` checks those");
-  Value::List faults;
+  CheckReport report{.catalogue_count = std::ssize(library.roots())};
   for (const Problem& problem : library.problems())
-    faults.emplace_back(Object{
-        {"id", "unreadable"}, {"file_path", problem.file_path}, {"message", problem.message}});
-  std::vector<std::string> notes;
-  size_t shards = 0;
-  size_t solutions = 0;
-  for (const CataloguePointer& root : library.roots()) {
-    RootChecker checker(library, *root);
-    checker.Run(jobs);
-    faults.insert(faults.end(), checker.faults().begin(), checker.faults().end());
-    notes.insert(notes.end(), checker.notes.begin(), checker.notes.end());
-    shards += checker.shard_count();
-    solutions += checker.solution_count();
-  }
-  return Object{{"passed", faults.empty()}, {"catalogue_count", library.roots().size()},
-                {"shard_count", shards},    {"solution_count", solutions},
-                {"faults", faults},         {"notes", notes}};
+    report.faults.push_back({kUnreadable, problem.file_path, problem.message});
+  for (const CataloguePointer& root : library.roots())
+    RootChecker(library, *root).AddTo(report, jobs);
+  return report;
 }
 
 }  // namespace kw::gemm

@@ -1,7 +1,9 @@
-// `gemm list`, `explain`, `check` and `prune`. Each gives its JSON document.
+// `gemm list`, `explain`, `check` and `prune`.
 #pragma once
 
 #include "gemm/catalogue/library.h"
+#include "gemm/explanation.h"
+#include "gemm/results.h"
 #include "gemm/runtime/problem.h"
 
 namespace kw::gemm {
@@ -16,21 +18,17 @@ struct Choice {
   std::vector<ProblemType> types;
 };
 
-Value ProblemRecords(const std::vector<Problem>& problems);
+Listing List(const Library& library, const Choice& choice, int jobs);
 
-Value::Object List(const Library& library, const Choice& choice, int jobs);
+// `size` has the sizes, beta and workspace. Its types and transposes come from `choice`, or else
+// from the library. `epilogue` has words for AddEpilogue.
+Result<SizeExplanation> ExplainSize(Library& library, const Choice& choice, const GemmProblem& size,
+                                    const std::vector<std::string>& epilogue);
 
-struct ExplainRequest {
-  Choice choice;
-  GemmProblem size;  // Its sizes, beta and workspace.
-  std::vector<std::string> epilogue;
-  std::vector<LoggedProblem> logged;  // In place of the two above.
-  std::vector<Problem> log_problems;
-};
-Result<Value::Object> Explain(Library& library, const ExplainRequest& request);
+Result<LogExplanation> ExplainLog(Library& library, const Choice& choice,
+                                  const std::vector<LoggedProblem>& logged);
 
-// `faults[]` have an `id`, a `file_path` and a `message`.
-Result<Value::Object> Check(const Library& library, int jobs);
+Result<CheckReport> Check(const Library& library, int jobs);
 
 struct PruneRequest {
   std::string input;
@@ -38,7 +36,7 @@ struct PruneRequest {
   Choice choice;
   std::vector<LoggedProblem> logged;
 };
-Result<Value::Object> Prune(const Library& library, const PruneRequest& request);
+Result<PruneReport> Prune(const Library& library, const PruneRequest& request);
 
 // The kernels of a code object, without decoding any.
 Report KernelsOf(const std::string& code_object);

@@ -17,12 +17,38 @@ struct Extension {
   const char* feature;
   bool is_flag;  // Or else a count of elements.
 };
-inline constexpr auto kExtensions =
-    std::to_array<Extension>({{"SwizzleTensorA", "swizzleTensorA", "swizzled-a", true},
-                              {"SwizzleTensorB", "swizzleTensorB", "swizzled-b", true},
-                              {"MXBlockA", "mxBlockA", "block-scale-a", false},
-                              {"MXBlockB", "mxBlockB", "block-scale-b", false},
-                              {"UseGateResidual", "useGateResidual", "gate-residual", true}});
+inline constexpr auto kExtensions = std::to_array<Extension>({
+    {.name = "SwizzleTensorA",
+     .member = "swizzleTensorA",
+     .feature = "swizzled-a",
+     .is_flag = true},
+    {.name = "SwizzleTensorB",
+     .member = "swizzleTensorB",
+     .feature = "swizzled-b",
+     .is_flag = true},
+    {.name = "MXBlockA", .member = "mxBlockA", .feature = "block-scale-a", .is_flag = false},
+    {.name = "MXBlockB", .member = "mxBlockB", .feature = "block-scale-b", .is_flag = false},
+    {.name = "UseGateResidual",
+     .member = "useGateResidual",
+     .feature = "gate-residual",
+     .is_flag = true},
+});
+
+// The matrix that a bias belongs to, in the order of the catalogues' numbers. It is D, unless the
+// kernel makes a gradient by summing A or B.
+enum class BiasSource : uint8_t { kA, kB, kC, kD };
+
+// The activations that a kernel chooses among at launch: all of them, or those that hipBLASLt asks
+// for. Only old catalogues have kernels with one fixed activation.
+enum class ActivationSet : uint8_t { kNone, kAll, kHipblaslt, kFixed };
+
+// Of A and of B: one factor for each matrix, or one for each row of A and each column of B.
+enum class Scaling : uint8_t { kNone, kScalar, kVector, kUnknown };
+
+// The sides of D that a bias or an alpha vector may run along, as a mask.
+inline constexpr int64_t kAlongM = 1;
+inline constexpr int64_t kAlongN = 2;
+inline constexpr int64_t kAlongEither = kAlongM | kAlongN;
 
 // What a kernel is able to do: D = activation(alpha * op(A) * op(B) + beta * C + bias), with
 // extras.
@@ -48,7 +74,12 @@ struct ProblemType {
   std::string ShardName(std::string_view architecture, int64_t compute_units,
                         std::string_view metric) const;
 
-  bool has_activation() const { return activation != "None"; }
+  bool has_activation() const { return activation != ActivationSet::kNone; }
+  bool scales_ab() const { return !scale_ab.empty(); }
+  Scaling scaling() const;
+  bool is_bias_of_input() const {
+    return bias_source == BiasSource::kA || bias_source == BiasSource::kB;
+  }
   std::vector<Activation> Activations() const;
   std::vector<Type> UsualBiasTypes() const;
 
@@ -64,29 +95,43 @@ struct ProblemType {
   bool uses_xf32 = false;
   bool is_high_precision = false;
   bool uses_beta = true;
-  int64_t bias = 0;         // Bit 0: along m. Bit 1: along n. Likewise for `alpha_vector`.
-  int64_t bias_source = 3;  // A, B, C, D.
+  int64_t bias = 0;  // Its sides, as for `alpha_vector`: 0 for none, or kAlongM and so on.
+  BiasSource bias_source = BiasSource::kD;
   std::vector<Type> bias_types;
   int64_t alpha_vector = 0;
-  std::string scale_ab;  // Empty, "Scalar" or "Vector".
+  std::string scale_ab;  // As its file spells it, since that is written back. See scaling().
   bool scales_cd = false;
-  std::string activation = "None";  // Or "All" or "Hipblaslt_all", which choose at launch.
+  ActivationSet activation = ActivationSet::kNone;
   bool activation_no_guard = false;
-  bool uses_e = false;
+  bool uses_e = false;  // A second matrix like D, which holds the values before the activation.
   bool is_gradient = false;
   bool outputs_amax = false;
   bool rounds_at_random = false;  // Only logic files say so.
   bool is_strided = true;
   bool is_grouped = false;
-  int64_t sparse = 0;
+  int64_t sparse = 0;  // 1 if A is sparse, and 2 if B is.
   bool takes_user_arguments = true;
   std::array<int64_t, kExtensions.size()> extensions{};
 };
 
 // In the names of kernels and shards.
 std::string_view BatchLetters(const ProblemType& type);
+std::string_view ActivationLetters(const ProblemType& type);
+std::string_view AuxiliaryLetters(const ProblemType& type);
+
+// Releases differ in which of their settings are flags. True is 1, and all else that is no whole
+// number is 0.
+int64_t NumberOrFlag(const Value& value);
 
 // A catalogue's predicate.
 Value Predicate(std::string_view type, Value value = {}, Value index = {});
 
 }  // namespace kw::gemm
+
+template <>
+inline constexpr auto kw::kEnumNames<kw::gemm::BiasSource> = Names("A", "B", "C", "D");
+template <>
+inline constexpr auto kw::kEnumNames<kw::gemm::ActivationSet> =
+    Names("None", "All", "Hipblaslt_all", "Fixed");
+template <>
+inline constexpr auto kw::kEnumNames<kw::gemm::Scaling> = Names("", "Scalar", "Vector", "Unknown");

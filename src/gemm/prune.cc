@@ -1,5 +1,6 @@
 // Whole problem types are kept or dropped, so every size of a kept type still gets the same
-// solution.
+// solution. Shards and code objects are copied as they are. Only the roots and the mapping files,
+// which name the shards, are written anew.
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
@@ -20,11 +21,13 @@ namespace {
 namespace fs = std::filesystem;
 using Object = Value::Object;
 
-// Both of these allow for the f32 that an xf32 problem falls back to.
+// This and the next allow for the f32 that an xf32 problem falls back to.
 Choice WithFallback(const Choice& named) {
   Choice choice = named;
   for (const ProblemType& type : named.types) {
-    if (type.uses_xf32) choice.types.emplace_back(type).uses_xf32 = false;
+    if (!type.uses_xf32) continue;
+    choice.types.push_back(type);
+    choice.types.back().uses_xf32 = false;
   }
   return choice;
 }
@@ -35,7 +38,7 @@ bool ServesAny(const Offer& offer, const std::vector<GemmProblem>& problems) {
   return std::ranges::any_of(problems, [&](GemmProblem problem) {
     problem.type.uses_xf32 = problem.type.uses_xf32 && offer.type.uses_xf32;
     return offer.type.Transposes() == problem.type.Transposes() &&
-           !Objection(predicate, problem, {}, assumed);
+           !ObjectionTo(predicate, problem, {}, assumed);
   });
 }
 
@@ -43,7 +46,8 @@ std::vector<GemmProblem> OneOfEachType(const std::vector<LoggedProblem>& logged)
   std::set<std::string> seen;
   std::vector<GemmProblem> problems;
   for (const LoggedProblem& one : logged) {
-    if (seen.insert(JsonText(one.problem.type.Record())).second) problems.push_back(one.problem);
+    const bool is_new = seen.insert(JsonText(one.problem.type.Record())).second;
+    if (is_new) problems.push_back(one.problem);
   }
   return problems;
 }
@@ -85,70 +89,77 @@ Value Without(const Value& node, const std::set<const Value*>& dropped) {
 class Pruner {
  public:
   Pruner(const Library& library, const PruneRequest& request)
-      : library_(library), request_(request) {}
+      : library_(library), request_(request), report_{.output_path = request.output} {}
 
   Status Choose() {
-    std::set<const Value*> dropped;
+    std::set<const Value*> dropped_nodes;
     const Choice choice = WithFallback(request_.choice);
     const std::vector<GemmProblem> logged = OneOfEachType(request_.logged);
     for (const Offer& offer : library_.offers()) {
       const bool is_wanted = choice.Admits(offer) && (logged.empty() || ServesAny(offer, logged));
-      const std::string name((*offer.node)["value"].text());
-      (is_wanted ? kept_shards_ : dropped_shards_).insert(name);
-      (is_wanted ? kept_architectures_ : dropped_architectures_).insert(offer.architecture);
-      if (!is_wanted) dropped.insert(offer.node);
-      if (is_wanted && !name.empty() && !Exists(Library::ShardPath(*offer.root, name)))
-        return Fail("{}: it is missing; run `kernwright gemm check`",
-                    Library::ShardPath(*offer.root, name));
+      const std::string shard(ShardNameOf(*offer.node));
+      Names& names = is_wanted ? kept_ : dropped_;
+      names.shards.insert(shard);
+      names.architectures.insert(offer.architecture);
+      if (!is_wanted) {
+        dropped_nodes.insert(offer.node);
+      } else if (!shard.empty()) {
+        const std::string path = Library::ShardPath(*offer.root, shard);
+        if (!Exists(path)) return Fail("{}: it is missing; run `kernwright gemm check`", path);
+      }
     }
-    kept_types_ = library_.offers().size() - dropped.size();
-    if (kept_types_ == 0) return Fail("nothing would be left; see `kernwright gemm list`");
-    for (const CataloguePointer& root : library_.roots()) {
-      const Value tree = Without(root->tree(), dropped);
-      const Numbers used = IndexesIn(tree);
-      const std::set<int64_t> kept(used.begin(), used.end());
-      Value::List solutions = root->document["solutions"].list();
-      const bool is_changed = tree != root->tree();
-      const size_t erased = std::erase_if(solutions, [&](const Value& solution) {
-        return is_changed && !kept.contains(solution["index"].integer().value_or(0));
-      });
-      if (erased > 0 && !tree.is_null())
-        notes_.push_back(Format("{} is not split into shards, so its code is copied whole.",
-                                FileNameOf(root->path)));
-      roots_[root->path] = tree.is_null()
-                               ? Value()
-                               : Merged(root->document.object(),
-                                        {{"solutions", std::move(solutions)}, {"library", tree}});
-    }
+    report_.problem_types_before = std::ssize(library_.offers());
+    report_.problem_types_after = report_.problem_types_before - std::ssize(dropped_nodes);
+    if (report_.problem_types_after == 0)
+      return Fail("nothing would be left; see `kernwright gemm list`");
+    for (const CataloguePointer& root : library_.roots())
+      roots_[root->path] = PrunedRoot(*root, dropped_nodes);
     return {};
   }
 
-  Result<Object> Fill(const std::string& folder) {
-    int64_t before = 0;
-    int64_t after = 0;
+  Result<PruneReport> Fill(const std::string& folder) {
     for (const std::string& path : FilesIn(request_.input)) {
       KW_CHECK(CheckInterrupt());
       const std::string target =
           JoinPath(folder, fs::path(path).lexically_relative(request_.input).string());
       std::error_code error;
-      before += static_cast<int64_t>(fs::file_size(path, error));
+      report_.bytes_before += static_cast<int64_t>(fs::file_size(path, error));
       if (IsDropped(path)) continue;
       KW_CHECK(MakeFolder(FolderOf(target)));
       if (const Status copied = Copy(path, target); !copied)
         return Fail("{}: {}", path, copied.error().message);
-      after += static_cast<int64_t>(fs::file_size(target, error));
+      report_.bytes_after += static_cast<int64_t>(fs::file_size(target, error));
     }
-    return Object{{"output_path", request_.output},
-                  {"problem_types_before", library_.offers().size()},
-                  {"problem_types_after", kept_types_},
-                  {"bytes_before", before},
-                  {"bytes_after", after},
-                  {"notes", notes_}};
+    return report_;
   }
 
  private:
+  // Those of some offers. One that is both kept and dropped, by different offers, stays.
+  struct Names {
+    std::set<std::string> shards;
+    std::set<std::string> architectures;
+  };
+
+  // Null if nothing is left of it.
+  Value PrunedRoot(const Catalogue& root, const std::set<const Value*>& dropped_nodes) {
+    Value tree = Without(root.tree(), dropped_nodes);
+    if (tree.is_null()) return {};
+    if (tree == root.tree()) return root.document;
+    const Numbers used = IndexesIn(tree);
+    const std::set<int64_t> kept(used.begin(), used.end());
+    Value::List solutions = root.document["solutions"].list();
+    const size_t erased = std::erase_if(solutions, [&](const Value& solution) {
+      return !kept.contains(solution["index"].integer().value_or(0));
+    });
+    if (erased > 0)
+      report_.notes.push_back(Format("{} is not split into shards, so its code is copied whole.",
+                                     FileNameOf(root.path)));
+    return Merged(root.document.object(),
+                  {{"solutions", std::move(solutions)}, {"library", std::move(tree)}});
+  }
+
   bool IsDroppedShard(const std::string& name) const {
-    return dropped_shards_.contains(name) && !kept_shards_.contains(name);
+    return dropped_.shards.contains(name) && !kept_.shards.contains(name);
   }
 
   // Files that we do not know, such as those of hipBLASLt's other operations, stay unless they are
@@ -156,15 +167,14 @@ class Pruner {
   bool IsDropped(const std::string& path) const {
     const std::string_view name = FileNameOf(path);
     const std::string shard(Before(Before(name, "."), "-xnack"));
-    // A plain root beside a compressed one would still name the dropped shards.
-    if (name == "TensileManifest.txt" || roots_.contains(path + ".zlib") ||
-        (!shard.empty() && IsDroppedShard(shard)))
-      return true;
+    if (!shard.empty() && IsDroppedShard(shard)) return true;
+    // The manifest, and a plain root beside a compressed one, would still name the dropped shards.
+    if (name == "TensileManifest.txt" || roots_.contains(path + ".zlib")) return true;
     if (roots_.contains(path)) return roots_.at(path).is_null();
     const std::string_view number = After(name, "gfx");
     const std::string architecture = Format("gfx{}", number.substr(0, number.find_first_of("-_.")));
-    return dropped_architectures_.contains(architecture) &&
-           !kept_architectures_.contains(architecture) && !kept_shards_.contains(shard);
+    return dropped_.architectures.contains(architecture) &&
+           !kept_.architectures.contains(architecture) && !kept_.shards.contains(shard);
   }
 
   Status Copy(const std::string& path, const std::string& target) const {
@@ -183,15 +193,15 @@ class Pruner {
 
   const Library& library_;
   const PruneRequest& request_;
-  std::set<std::string> kept_shards_, dropped_shards_, kept_architectures_, dropped_architectures_;
-  std::map<std::string, Value> roots_;
-  size_t kept_types_ = 0;
-  std::vector<std::string> notes_;
+  Names kept_;
+  Names dropped_;
+  std::map<std::string, Value> roots_;  // As they will be written, by their old paths.
+  PruneReport report_;
 };
 
 }  // namespace
 
-Result<Object> Prune(const Library& library, const PruneRequest& request) {
+Result<PruneReport> Prune(const Library& library, const PruneRequest& request) {
   if (library.is_logic() || !IsFolder(request.input))
     return FailUsage("prune takes the folder of a built library");
   if (!library.problems().empty())
@@ -205,14 +215,16 @@ Result<Object> Prune(const Library& library, const PruneRequest& request) {
     return FailUsage("{} exists; name a new or empty folder", request.output);
   Pruner pruner(library, request);
   KW_CHECK(pruner.Choose());
+
+  // The output is filled under another name, so that it appears whole or not at all.
   CatchInterrupts();
   KW_CHECK(MakeFolder(FolderOf(output)));
   KW_TRY(const TemporaryFolder scratch, TemporaryFolder::Make(FolderOf(output)));
   const std::string fresh = JoinPath(scratch.path(), "new");
-  KW_TRY(Object summary, pruner.Fill(fresh));
+  KW_TRY(PruneReport report, pruner.Fill(fresh));
   if (std::rename(fresh.c_str(), output.c_str()) != 0)
     return Fail("{}: {}", request.output, SystemError());
-  return summary;
+  return report;
 }
 
 }  // namespace kw::gemm

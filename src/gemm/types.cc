@@ -9,29 +9,25 @@ namespace {
 
 // The first fourteen are in the order of the 2024 runtime's numbers, which kernels receive.
 constexpr auto kTypes = std::to_array<TypeInfo>({
-    {"f32", "Float", "S", 4},
-    {"f64", "Double", "D", 8},
-    {"c32", "ComplexFloat", "C", 8},
-    {"c64", "ComplexDouble", "Z", 16},
-    {"f16", "Half", "H", 2},
-    {"i8x4", "Int8x4", "4xi8", 4},
-    {"i32", "Int32", "I", 4},
-    {"bf16", "BFloat16", "B", 2},
-    {"i8", "Int8", "I8", 1},
-    {"fp8", "Float8", "F8", 1},
-    {"bf8", "BFloat8", "B8", 1},
-    {"xf32", "XFloat32", "X", 4},
-    {"fp8bf8", "Float8BFloat8", "F8B8", 1},
-    {"bf8fp8", "BFloat8Float8", "B8F8", 1},
-    {"i64", "Int64", "I64", 8},
-    {"fp6", "Float6", "F6", 1},
-    {"bf6", "BFloat6", "B6", 1},
-    {"fp4", "Float4", "F4", 1},
+    {.name = "f32", .catalogue_name = "Float", .letters = "S", .bytes = 4},
+    {.name = "f64", .catalogue_name = "Double", .letters = "D", .bytes = 8},
+    {.name = "c32", .catalogue_name = "ComplexFloat", .letters = "C", .bytes = 8},
+    {.name = "c64", .catalogue_name = "ComplexDouble", .letters = "Z", .bytes = 16},
+    {.name = "f16", .catalogue_name = "Half", .letters = "H", .bytes = 2},
+    {.name = "i8x4", .catalogue_name = "Int8x4", .letters = "4xi8", .bytes = 4},
+    {.name = "i32", .catalogue_name = "Int32", .letters = "I", .bytes = 4},
+    {.name = "bf16", .catalogue_name = "BFloat16", .letters = "B", .bytes = 2},
+    {.name = "i8", .catalogue_name = "Int8", .letters = "I8", .bytes = 1},
+    {.name = "fp8", .catalogue_name = "Float8", .letters = "F8", .bytes = 1},
+    {.name = "bf8", .catalogue_name = "BFloat8", .letters = "B8", .bytes = 1},
+    {.name = "xf32", .catalogue_name = "XFloat32", .letters = "X", .bytes = 4},
+    {.name = "fp8bf8", .catalogue_name = "Float8BFloat8", .letters = "F8B8", .bytes = 1},
+    {.name = "bf8fp8", .catalogue_name = "BFloat8Float8", .letters = "B8F8", .bytes = 1},
+    {.name = "i64", .catalogue_name = "Int64", .letters = "I64", .bytes = 8},
+    {.name = "fp6", .catalogue_name = "Float6", .letters = "F6", .bytes = 1},
+    {.name = "bf6", .catalogue_name = "BFloat6", .letters = "B6", .bytes = 1},
+    {.name = "fp4", .catalogue_name = "Float4", .letters = "F4", .bytes = 1},
 });
-
-constexpr auto kActivations = std::to_array<std::string_view>(
-    {"None", "Abs", "Clippedrelu", "Gelu", "Leakyrelu", "Relu", "Sigmoid", "Tanh", "Dgelu",
-     "Geluscaling", "Silu", "Drelu", "Clamp"});
 
 }  // namespace
 
@@ -74,14 +70,10 @@ std::optional<Type> TypeOfLogicCode(int64_t code) {
   return code >= 0 && code < std::ssize(kByCode) ? std::optional(kByCode[code]) : std::nullopt;
 }
 
-std::string_view NameOf(Activation activation) {
-  return kActivations[static_cast<size_t>(activation)];
-}
-
 std::optional<Activation> ActivationNamed(std::string_view name) {
   const std::string lower = Lowercase(name);
-  for (size_t i = 0; i < kActivations.size(); ++i) {
-    if (lower == Lowercase(kActivations[i])) return static_cast<Activation>(i);
+  for (size_t i = 0; i < kEnumNames<Activation>.size(); ++i) {
+    if (lower == Lowercase(kEnumNames<Activation>[i])) return static_cast<Activation>(i);
   }
   return lower == "swish" ? std::optional(Activation::kSilu) : std::nullopt;
 }

@@ -6,6 +6,8 @@
 #include <span>
 #include <string_view>
 
+#include "support/enum_names.h"
+
 namespace kw::gemm {
 
 // fp8 and bf8 are the architecture's own: FNUZ on gfx942, and OCP after it.
@@ -62,8 +64,13 @@ enum class Activation : uint8_t {
   kClamp
 };
 
-// As in catalogues: "Clippedrelu".
-std::string_view NameOf(Activation activation);
+// From its name in any case.
 std::optional<Activation> ActivationNamed(std::string_view name);
 
 }  // namespace kw::gemm
+
+// As in catalogues.
+template <>
+inline constexpr auto kw::kEnumNames<kw::gemm::Activation> =
+    Names("None", "Abs", "Clippedrelu", "Gelu", "Leakyrelu", "Relu", "Sigmoid", "Tanh", "Dgelu",
+          "Geluscaling", "Silu", "Drelu", "Clamp");

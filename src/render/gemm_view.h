@@ -1,18 +1,23 @@
-// The documents of `gemm`, for people.
+// The results of `gemm`, for people and as CSV. Each result must outlive its views.
 #pragma once
 
-#include "render/page.h"
+#include "gemm/build/build_report.h"
+#include "gemm/explanation.h"
+#include "gemm/results.h"
+#include "gemm/verify/verdicts.h"
+#include "render/result.h"
 
 namespace kw {
 
-void DrawGemmList(const Value& document, Page& page);
-void DrawGemmExplanation(const Value& document, bool shows_arguments, Page& page);
-void DrawGemmCheck(const Value& document, Page& page);
-void DrawGemmVerdicts(const Value& document, Page& page);
-void DrawGemmBuild(const Value& document, bool lists_solutions, Page& page);
-void DrawGemmPrune(const Value& document, Page& page);
+// In the order of the numbers of --verbose.
+enum class BuildDetail : uint8_t { kOnlyFailure, kSummary, kEachUnsupportedSolution };
 
-// One flat record for each explained problem.
-Value::List GemmExplanationRows(const Value& document);
+ResultViews ViewsOf(const gemm::Listing& listing);
+ResultViews ViewsOf(const gemm::Explanation& explanation, bool shows_arguments);
+ResultViews ViewsOf(const gemm::LogExplanation& log);
+ResultViews ViewsOf(const gemm::CheckReport& report);
+ResultViews ViewsOf(const gemm::PruneReport& report);
+ResultViews ViewsOf(const gemm::VerifyReport& report);
+ResultViews ViewsOf(const gemm::BuildReport& report, BuildDetail detail);
 
 }  // namespace kw

@@ -1,35 +1,41 @@
-// The cache has three kinds of entry, so that as little as possible is done again: what a logic
-// file holds, each kernel, and each shard's two files. An unchanged shard needs no YAML parsed.
+// A build has five stages:
+//
+//   read       Which solutions does each logic file have, and which of them can be built?
+//   reuse      Write the shards that the cache has.
+//   generate   Make each distinct kernel of the other shards, and the support kernels.
+//   link       Write each of those shards, as a catalogue and a code object.
+//   publish    Write the roots, and swap the new library for the old.
+//
+// The cache has entries at each level, so that as little as possible is done again: a summary of
+// each logic file, each kernel, each shard's two files, and the support kernels' code object. Say
+// that one solution's tile is edited. Only its own file is parsed in `read`. The other files of its
+// shard are parsed in `generate`, where at most one kernel is new. Other shards need no parsing,
+// as long as the indexes of their solutions stay the same.
 #include "gemm/build/build.h"
 
 #include <algorithm>
 #include <chrono>
 
-#include "gemm/build/cache.h"
+#include "gemm/build/cache_entries.h"
 #include "gemm/build/catalogues.h"
 #include "gemm/build/coverage.h"
 #include "gemm/build/custom_kernel.h"
 #include "gemm/build/output_folder.h"
-#include "gemm/operations.h"
+#include "gemm/catalogue/library.h"
 #include "support/arithmetic.h"
 #include "support/files.h"
 #include "support/folders.h"
 #include "support/hash.h"
 #include "support/interrupt.h"
 #include "support/mapped_file.h"
-#include "support/objects.h"
 #include "support/output.h"
 #include "support/task_pool.h"
-#include "support/text.h"
 
 namespace kw::gemm {
 namespace {
 
 using codegen::KernelImage;
-using Object = Value::Object;
 using Parts = BuildCache::Parts;
-
-int64_t NumberIn(const std::string& part) { return ParseInteger(part).value_or(0); }
 
 class Builder {
  public:
@@ -39,19 +45,27 @@ class Builder {
         catalogues_(request),
         output_(request.output_path) {}
 
-  Result<Object> Run() {
-    KW_CHECK(Stage("read", &Builder::Read));
-    const Coverage coverage = CoverageOf(sources_);
-    const bool can_build =
-        problems_.empty() && (coverage.omitted == 0 || request_.skips_unsupported);
-    if (can_build) shards_ = PlanShards(sources_, request_.is_lazy);
-    if (!shards_.empty()) {
-      if (!request_.stops_at_sources) KW_CHECK(Stage("reuse", &Builder::Reuse));
-      KW_CHECK(Stage("generate", &Builder::Generate));
-      if (!request_.stops_at_sources) KW_CHECK(Stage("link", &Builder::Link));
-      if (!request_.stops_at_sources) KW_CHECK(Stage("publish", &Builder::Publish));
+  Result<BuildReport> Run() {
+    KW_CHECK(RunStage(BuildStage::kRead, &Builder::Read));
+    AddCoverage(sources_, report_);
+    const bool is_refused = report_.unsupported_count > 0 && !request_.skips_unsupported;
+    if (!report_.problems.empty() || is_refused) return FinishReport();
+    shards_ = PlanShards(sources_, request_.is_lazy);
+    if (shards_.empty()) return FinishReport();
+
+    if (request_.stops_at_sources) {
+      KW_CHECK(RunStage(BuildStage::kGenerate, &Builder::Generate));
+    } else {
+      KW_CHECK(RunStage(BuildStage::kReuse, &Builder::Reuse));
+      KW_CHECK(RunStage(BuildStage::kGenerate, &Builder::Generate));
+      KW_CHECK(RunStage(BuildStage::kLink, &Builder::Link));
+      KW_CHECK(RunStage(BuildStage::kPublish, &Builder::Publish));
+      report_.library_path = output_.library();
+      report_.library_bytes = output_.bytes();
     }
-    return Report(coverage);
+    report_.is_built = true;
+    if (request_.keeps_sources) report_.sources_path = SourceFolder();
+    return FinishReport();
   }
 
  private:
@@ -59,20 +73,27 @@ class Builder {
     const Recipe* recipe = nullptr;
     KernelImage image;
   };
-  using Images = std::map<std::string_view, const KernelImage*>;
+  using Images = std::map<std::string_view, const KernelImage*>;  // By name.
 
-  Status Stage(std::string_view name, Status (Builder::*work)()) {
-    stage_ = name;
+  // Those of one architecture.
+  struct SupportKernels {
+    std::vector<Recipe> recipes;
+    std::string code_object;  // Empty until it is found in the cache, or linked.
+  };
+
+  Status RunStage(BuildStage stage, Status (Builder::*work)()) {
+    stage_ = stage;
     const auto start = std::chrono::steady_clock::now();
     KW_CHECK(CheckInterrupt());
     KW_CHECK((this->*work)());
     const std::chrono::duration<double, std::milli> taken =
         std::chrono::steady_clock::now() - start;
-    stages_.emplace_back(Object{{"name", name}, {"time_ms", Rounded(taken.count(), 1)}});
+    report_.stages.push_back({.name = stage, .time_ms = Rounded(taken.count(), 1)});
     return {};
   }
 
-  // Stops at a failure, and gives the first in order.
+  // Calls `work` in parallel, with each item's number and its thread's. Stops at a failure, and
+  // gives the first in order.
   Status ForEach(size_t count, const std::function<Status(size_t, int)>& work) {
     std::vector<Status> results(count);
     std::atomic<bool> has_failed = false;
@@ -89,17 +110,18 @@ class Builder {
 
   Status Read() {
     KW_TRY(Inputs inputs, ChooseInputs(request_));
-    KW_TRY(custom_kernels_, HashOfCustomKernels(request_.custom_kernels));
-    problems_ = std::move(inputs.problems);
+    KW_TRY(custom_kernels_hash_, HashOfCustomKernels(request_.custom_kernels));
+    report_.problems = std::move(inputs.problems);
     for (Inputs::File& file : inputs.files)
-      sources_.push_back({std::move(file.header), file.architecture});
+      sources_.push_back({.header = std::move(file.header), .architecture = file.architecture});
+    // A fault in one file stops no other, so that all are reported at once.
     std::vector<Status> surveys(sources_.size());
     KW_CHECK(ForEach(sources_.size(), [&](size_t i, int) {
       surveys[i] = Survey(sources_[i]);
       return Status();
     }));
     for (size_t i = 0; i < sources_.size(); ++i) {
-      if (!surveys[i]) AddProblems(sources_[i].header.path, surveys[i].error(), problems_);
+      if (!surveys[i]) AddProblems(sources_[i].header.path, surveys[i].error(), report_.problems);
     }
     return {};
   }
@@ -110,7 +132,7 @@ class Builder {
     KW_TRY(const std::string hash,
            UnlessChanged(path, [&] { return ReadFile(path).map(hash_of); }));
     return cache_.KeyOf(Format("logic {} {} {} {}", hash, source.architecture, request_.is_for_2026,
-                               custom_kernels_));
+                               custom_kernels_hash_));
   }
 
   // What is made from it will be kept under its key, so an edit in between must not pass.
@@ -121,26 +143,21 @@ class Builder {
 
   Status Survey(Source& source) {
     KW_TRY(source.key, KeyOf(source));
-    std::optional<Parts> parts = cache_.Find(source.key);
-    if (!parts) {
+    LogicSummary summary;
+    if (const std::optional<Parts> parts = cache_.Find(source.key)) {
+      summary = LogicSummary::OfParts(*parts);
+    } else {
       KW_CHECK(Parse(source));
-      const auto& [file, recipes] = *source.logic;
-      parts = {file.metric, std::to_string(recipes.size())};
-      for (size_t i = 0; i < recipes.size(); ++i) {
-        if (!recipes[i])
-          parts->insert(parts->end(), {std::to_string(i), std::to_string(file.solutions[i].line),
-                                       recipes[i].error().message});
-      }
-      cache_.Store(source.key, *parts);
+      summary = LogicSummary::Of(*source.logic);
+      cache_.Store(source.key, summary.ToParts());
     }
-    source.header.metric = parts->at(0);
-    source.solution_count = NumberIn(parts->at(1));
-    for (size_t i = 2; i + 2 < parts->size(); i += 3)
-      source.omissions.push_back(
-          {NumberIn((*parts)[i]), NumberIn((*parts)[i + 1]), (*parts)[i + 2]});
+    source.header.metric = summary.metric;
+    source.solution_count = summary.solution_count;
+    source.omissions = std::move(summary.omissions);
     return {};
   }
 
+  // Those that change the bytes of a shard's files.
   std::string Settings() const {
     return Format("{} {} {} {} {} {}", request_.is_for_2026, request_.writes_yaml, request_.is_lazy,
                   request_.compresses, request_.link.code_object_version, request_.link.build_id);
@@ -159,76 +176,92 @@ class Builder {
           Format("shard {} {}", Settings(), shard.sources.front().first_index);
       for (const Source& source : shard.sources) description += source.key;
       shard.key = cache_.KeyOf(description);
-      const std::optional<Parts> parts = FindCode(shard.key);
-      return parts ? Write(shard, *parts) : Status();
+      std::optional<Parts> parts = FindCode(shard.key);
+      if (!parts) return Status();
+      return Write(shard, ShardFiles::OfParts(std::move(*parts)));
     });
   }
 
-  Status Write(Shard& shard, const Parts& parts) {
-    const std::string& architecture = shard.sources.front().architecture;
-    shard.is_written = true;
-    shard.kernel_count = NumberIn(parts.at(0));
-    KW_CHECK(output_.Add(architecture,
-                         catalogues_.PathOf(architecture, shard.name + catalogues_.ending()),
-                         parts.at(1)));
-    return output_.Add(architecture, catalogues_.PathOf(architecture, shard.name + ".co"),
-                       parts.at(2));
+  Status AddFile(const std::string& architecture, const std::string& name, std::string_view bytes) {
+    return output_.Add(architecture, catalogues_.PathOf(architecture, name), bytes);
   }
 
-  void PlanSupportKernels() {
-    std::set<std::string> kinds, seen;
-    for (const Source& source : sources_) {
-      const ProblemType& type = source.header.problem_type;
-      if (!kinds.insert(source.architecture + SumKernelsKey(type)).second) continue;
-      for (Recipe& recipe :
-           SumRecipes(*Architecture::Named(source.architecture), type, request_.is_for_2026)) {
-        if (seen.insert(recipe.description).second)
-          support_[source.architecture].push_back(std::move(recipe));
-      }
-    }
+  Status Write(Shard& shard, const ShardFiles& files) {
+    shard.is_written = true;
+    shard.kernel_count = files.kernel_count;
+    KW_CHECK(AddFile(shard.architecture(), shard.name + catalogues_.ending(), files.catalogue));
+    return AddFile(shard.architecture(), shard.name + ".co", files.code_object);
   }
 
   Status Generate() {
+    KW_CHECK(ParseWhatIsNeeded());
+    for (Shard& shard : shards_) {
+      if (!shard.is_written) WantKernelsOf(shard);
+    }
+    PlanSupportKernels();
+    for (auto& [architecture, support] : support_) {
+      if (std::optional<Parts> parts = FindCode(SupportKey(support.recipes))) {
+        support.code_object = std::move(parts->at(0));
+        continue;
+      }
+      for (const Recipe& recipe : support.recipes) Want(recipe);
+    }
+    // An encoder remembers the lines that it has seen, so each thread keeps its own.
+    std::vector<std::map<const Architecture*, Encoder>> encoders(request_.jobs);
+    return ForEach(wanted_.size(), [&](size_t i, int thread) {
+      const Architecture* architecture = wanted_[i]->recipe->architecture;
+      const auto [entry, is_new] =
+          encoders[thread].try_emplace(architecture, architecture->target());
+      return Make(*wanted_[i], entry->second);
+    });
+  }
+
+  // A file whose summary was in the cache is unparsed, though its shard may have to be made again.
+  Status ParseWhatIsNeeded() {
     std::vector<Source*> unread;
     for (const Shard& shard : shards_) {
       for (Source& source : shard.sources) {
         if (!shard.is_written && !source.logic) unread.push_back(&source);
       }
     }
-    KW_CHECK(ForEach(unread.size(), [&](size_t i, int) {
+    return ForEach(unread.size(), [&](size_t i, int) {
       const Status parsed = Parse(*unread[i]);
       return parsed ? parsed : Fail("{}: {}", unread[i]->header.path, parsed.error().message);
-    }));
-    std::vector<Kernel*> wanted;
-    const auto want = [&](const Recipe& recipe) {
-      if (const auto [entry, is_new] = kernels_.try_emplace(recipe.description, Kernel{&recipe});
-          is_new)
-        wanted.push_back(&entry->second);
-    };
-    for (Shard& shard : shards_) {
-      if (shard.is_written) continue;
-      // Of those with one name, the first serves all.
-      for (const Source& source : shard.sources) {
-        for (const Result<Recipe>& recipe : source.logic->recipes) {
-          if (recipe) shard.recipes.emplace(recipe->name, &*recipe);
-        }
-      }
-      for (const auto& [name, recipe] : shard.recipes) want(*recipe);
-      shard.kernel_count = std::ssize(shard.recipes);
-    }
-    PlanSupportKernels();
-    for (const auto& [architecture, recipes] : support_) {
-      if (std::optional<Parts> parts = FindCode(SupportKey(recipes)))
-        support_objects_[architecture] = std::move(parts->at(0));
-      else
-        std::ranges::for_each(recipes, want);
-    }
-    std::vector<std::map<const Architecture*, Encoder>> encoders(request_.jobs);
-    return ForEach(wanted.size(), [&](size_t i, int thread) {
-      const Architecture* architecture = wanted[i]->recipe->architecture;
-      return Make(*wanted[i],
-                  encoders[thread].try_emplace(architecture, architecture->target()).first->second);
     });
+  }
+
+  // A kernel is made once, however many shards have it.
+  void Want(const Recipe& recipe) {
+    const auto [entry, is_new] =
+        kernels_.try_emplace(recipe.description, Kernel{.recipe = &recipe});
+    if (is_new) wanted_.push_back(&entry->second);
+  }
+
+  void WantKernelsOf(Shard& shard) {
+    // Of those with one name, the first serves all.
+    for (const Source& source : shard.sources) {
+      for (const Result<Recipe>& recipe : source.logic->recipes) {
+        if (recipe) shard.recipes.emplace(recipe->name, &*recipe);
+      }
+    }
+    for (const auto& [name, recipe] : shard.recipes) Want(*recipe);
+    shard.kernel_count = std::ssize(shard.recipes);
+  }
+
+  // Many files need the same set of support kernels, and different sets may overlap.
+  void PlanSupportKernels() {
+    std::set<std::string> planned_sets;
+    std::set<std::string> planned_kernels;
+    for (const Source& source : sources_) {
+      const ProblemType& type = source.header.problem_type;
+      const bool is_new_set = planned_sets.insert(source.architecture + SumKernelsKey(type)).second;
+      if (!is_new_set) continue;
+      const Architecture& architecture = *Architecture::Named(source.architecture);
+      for (Recipe& recipe : SumRecipes(architecture, type, request_.is_for_2026)) {
+        const bool is_new = planned_kernels.insert(recipe.description).second;
+        if (is_new) support_[source.architecture].recipes.push_back(std::move(recipe));
+      }
+    }
   }
 
   std::string SupportKey(const std::vector<Recipe>& recipes) const {
@@ -239,11 +272,10 @@ class Builder {
 
   Status Make(Kernel& kernel, Encoder& encoder) {
     const Recipe& recipe = *kernel.recipe;
-    const std::string key = cache_.KeyOf(
-        Format("kernel {} {}", recipe.description, recipe.is_handwritten ? custom_kernels_ : ""));
-    if (const std::optional<Parts> parts = FindCode(key)) {
-      kernel.image = {recipe.name, parts->at(0), parts->at(1), parts->at(2),
-                      NumberIn(parts->at(3))};
+    const std::string key = cache_.KeyOf(Format("kernel {} {}", recipe.description,
+                                                recipe.is_handwritten ? custom_kernels_hash_ : ""));
+    if (std::optional<Parts> parts = FindCode(key)) {
+      kernel.image = ImageOfParts(recipe.name, std::move(*parts));
       return {};
     }
     std::string assembly;
@@ -252,8 +284,7 @@ class Builder {
       return Fail("cannot make {} for {}: {}", recipe.name, recipe.architecture->name,
                   image.error().message);
     ++generated_;
-    cache_.Store(key, {image->code, image->descriptor, image->metadata,
-                       std::to_string(image->workgroups_per_cu)});
+    cache_.Store(key, PartsOf(*image));
     kernel.image = std::move(*image);
     if (!request_.keeps_sources) return {};
     const std::string folder = JoinPath(SourceFolder(), recipe.architecture->name);
@@ -270,50 +301,55 @@ class Builder {
   }
 
   Status LinkShard(Shard& shard) {
-    const std::string& architecture = shard.sources.front().architecture;
     Images images;
     for (const auto& [name, recipe] : shard.recipes)
       images[name] = &kernels_.at(recipe->description).image;
-    Parts parts{std::to_string(images.size())};
-    parts.push_back(catalogues_.OfShard(shard, images));
-    parts.push_back(CodeObjectOf(images, architecture));
+    ShardFiles files{.kernel_count = std::ssize(images),
+                     .catalogue = catalogues_.OfShard(shard, images),
+                     .code_object = CodeObjectOf(images, shard.architecture())};
     if (request_.compresses)
-      parts.back() = codegen::CompressedBundle(parts.back(), *FindAmdTarget(architecture));
-    cache_.Store(shard.key, parts);
-    return Write(shard, parts);
+      files.code_object =
+          codegen::CompressedBundle(files.code_object, *FindAmdTarget(shard.architecture()));
+    const Status written = Write(shard, files);
+    cache_.Store(shard.key, std::move(files).ToParts());
+    return written;
+  }
+
+  void LinkSupportKernels(const std::string& architecture, SupportKernels& support) {
+    Images images;
+    for (const Recipe& recipe : support.recipes)
+      images[recipe.name] = &kernels_.at(recipe.description).image;
+    support.code_object = CodeObjectOf(images, architecture);
+    cache_.Store(SupportKey(support.recipes), {support.code_object});
   }
 
   Status Link() {
     KW_CHECK(ForEach(shards_.size(), [&](size_t i, int) {
       return shards_[i].is_written ? Status() : LinkShard(shards_[i]);
     }));
-    for (const auto& [architecture, recipes] : support_) {
-      std::string& object = support_objects_[architecture];
-      if (object.empty()) {
-        Images images;
-        for (const Recipe& recipe : recipes)
-          images[recipe.name] = &kernels_.at(recipe.description).image;
-        object = CodeObjectOf(images, architecture);
-        cache_.Store(SupportKey(recipes), {object});
-      }
-      KW_CHECK(output_.Add(
-          architecture,
-          catalogues_.PathOf(architecture, Format("Kernels.so-000-{}.hsaco", architecture)),
-          object));
+    for (auto& [architecture, support] : support_) {
+      if (support.code_object.empty()) LinkSupportKernels(architecture, support);
+      KW_CHECK(AddFile(architecture, SupportFileName(architecture), support.code_object));
+    }
+    return {};
+  }
+
+  // One for each architecture, by which the shards are sorted.
+  Status WriteRoots() {
+    std::span<const Shard> rest = shards_;
+    while (!rest.empty()) {
+      const std::string& architecture = rest.front().architecture();
+      const auto end = std::ranges::upper_bound(rest, architecture, {}, &Shard::architecture);
+      for (const auto& [path, bytes] : catalogues_.Roots({rest.begin(), end}))
+        KW_CHECK(output_.Add(architecture, path, bytes));
+      rest = {end, rest.end()};
     }
     return {};
   }
 
   Status Publish() {
-    const auto architecture_of = [](const Shard& shard) {
-      return shard.sources.front().architecture;
-    };
-    for (auto first = shards_.begin(); request_.is_lazy && first != shards_.end();) {
-      const std::string architecture = architecture_of(*first);
-      const auto end = std::ranges::upper_bound(shards_, architecture, {}, architecture_of);
-      for (const auto& [name, bytes] : catalogues_.Roots({std::exchange(first, end), end}))
-        KW_CHECK(output_.Add(architecture, name, bytes));
-    }
+    // Without lazy loading, each architecture's one shard is its root.
+    if (request_.is_lazy) KW_CHECK(WriteRoots());
     std::map<std::string, std::string> beside;
     if (request_.writes_match_table)
       beside["MatchTable.yaml"] = CatalogueWriter::MatchTable(sources_);
@@ -322,58 +358,40 @@ class Builder {
     return {};
   }
 
-  Object Report(const Coverage& coverage) const {
-    int64_t solutions = 0, kernels = 0, support_kernels = 0;
+  BuildReport FinishReport() {
+    report_.shard_count = std::ssize(shards_);
     for (const Shard& shard : shards_) {
-      kernels += shard.kernel_count;
-      for (const Source& source : shard.sources) solutions += source.kept();
+      report_.kernel_count += shard.kernel_count;
+      for (const Source& source : shard.sources) report_.solution_count += source.kept();
     }
-    for (const auto& [architecture, recipes] : support_) support_kernels += std::ssize(recipes);
-    std::vector<std::string> notes;
+    for (const auto& [architecture, support] : support_)
+      report_.support_kernel_count += std::ssize(support.recipes);
+    report_.generated_count = generated_;
     if (cache_.has_failed())
-      notes.push_back(
+      report_.notes.push_back(
           Format("The cache in {} cannot be written, so the next build will be no faster.",
                  request_.cache_folder));
-    const bool has_library = !shards_.empty() && !request_.stops_at_sources;
-    return {{"built", !shards_.empty()},
-            {"library_path", has_library ? Value(output_.library()) : Value()},
-            {"library_bytes", has_library ? Value(output_.bytes()) : Value()},
-            {"sources_path",
-             !shards_.empty() && request_.keeps_sources ? Value(SourceFolder()) : Value()},
-            {"logic_file_count", coverage.files},
-            {"shard_count", shards_.size()},
-            {"solution_count", solutions},
-            {"kernel_count", kernels},
-            {"duplicate_count", solutions - kernels},
-            {"support_kernel_count", support_kernels},
-            {"generated_count", generated_.load()},
-            {"unsupported_count", coverage.omitted},
-            {"architectures", coverage.architectures},
-            {"unsupported", coverage.reasons},
-            {"stages", stages_},
-            {"problems", ProblemRecords(problems_)},
-            {"notes", notes}};
+    return std::move(report_);
   }
 
   const BuildRequest& request_;
   BuildCache cache_;
   CatalogueWriter catalogues_;
   OutputFolder output_;
-  std::string_view stage_;
-  Value::List stages_;
-  std::vector<Problem> problems_;
-  std::string custom_kernels_;  // Their hash.
+  BuildReport report_;
+  BuildStage stage_ = BuildStage::kRead;
+  std::string custom_kernels_hash_;
   std::vector<Source> sources_;
   std::vector<Shard> shards_;
-  std::map<std::string_view, Kernel> kernels_;          // By description.
-  std::map<std::string, std::vector<Recipe>> support_;  // By architecture, as is the next.
-  std::map<std::string, std::string> support_objects_;
+  std::map<std::string_view, Kernel> kernels_;  // By description.
+  std::vector<Kernel*> wanted_;  // The same, in the order that they were first needed.
+  std::map<std::string, SupportKernels> support_;  // By architecture.
   std::atomic<int64_t> generated_ = 0;
 };
 
 }  // namespace
 
-Result<Object> Build(const BuildRequest& request) {
+Result<BuildReport> Build(const BuildRequest& request) {
   CatchInterrupts();
   return Builder(request).Run();
 }

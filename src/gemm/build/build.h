@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "codegen/linker.h"
-#include "support/value.h"
+#include "gemm/build/build_report.h"
 
 namespace kw::gemm {
 
@@ -29,10 +29,9 @@ struct BuildRequest {
 
   std::string cache_folder;  // Empty for none.
   int jobs = 1;
-  std::function<void(std::string_view stage, int64_t done, int64_t total)> progress;
+  std::function<void(BuildStage stage, int64_t done, int64_t total)> progress;
 };
 
-// If the document's `built` is false, `problems` or `unsupported` say why, and nothing was changed.
-Result<Value::Object> Build(const BuildRequest& request);
+Result<BuildReport> Build(const BuildRequest& request);
 
 }  // namespace kw::gemm

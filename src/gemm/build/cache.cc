@@ -43,9 +43,12 @@ std::optional<BuildCache::Parts> BuildCache::Find(const std::string& key) const 
   std::string_view rest = file->bytes().substr(kHashDigits);
   if (!file->bytes().starts_with(Hash128(rest))) return std::nullopt;
   Parts parts;
-  for (uint64_t size = 0; rest.size() >= sizeof size;) {
+  uint64_t size = 0;
+  while (rest.size() >= sizeof size) {
     std::memcpy(&size, rest.data(), sizeof size);
-    rest.remove_prefix(sizeof size + parts.emplace_back(rest.substr(sizeof size, size)).size());
+    rest.remove_prefix(sizeof size);
+    parts.emplace_back(rest.substr(0, size));
+    rest.remove_prefix(parts.back().size());
   }
   return parts;
 }
@@ -58,22 +61,35 @@ void BuildCache::Store(const std::string& key, const Parts& parts) {
     entry.append(reinterpret_cast<const char*>(&size), sizeof size).append(part);
   }
   entry.replace(0, kHashDigits, Hash128(std::string_view(entry).substr(kHashDigits)));
-  (WriteFile(PathOf(key), entry) ? has_stored_ : has_failed_) = true;
+  const Status written = WriteFile(PathOf(key), entry);
+  if (written)
+    has_stored_ = true;
+  else
+    has_failed_ = true;
 }
 
 void BuildCache::Trim() const {
   if (!has_stored_) return;
-  std::vector<std::tuple<int64_t, int64_t, std::string>> entries;
+  struct Entry {
+    int64_t modified_s;
+    int64_t bytes;
+    std::string path;
+  };
+  std::vector<Entry> entries;
   for (const std::string& name : NamesIn(folder_)) {
     const std::string path = JoinPath(folder_, name);
-    if (struct stat entry{}; name.ends_with(kEnding) && stat(path.c_str(), &entry) == 0)
-      entries.emplace_back(-entry.st_mtim.tv_sec, entry.st_size, path);
+    struct stat file{};
+    if (!name.ends_with(kEnding) || stat(path.c_str(), &file) != 0) continue;
+    entries.push_back({.modified_s = file.st_mtim.tv_sec, .bytes = file.st_size, .path = path});
   }
-  std::ranges::sort(entries);
-  int64_t bytes = 0;
-  for (const auto& [age, size, path] : entries) {
-    bytes += size;
-    if (bytes > kMostBytes) unlink(path.c_str());
+  const auto newest_first = [](const Entry& entry) {
+    return std::tuple(-entry.modified_s, entry.bytes, std::string_view(entry.path));
+  };
+  std::ranges::sort(entries, {}, newest_first);
+  int64_t total_bytes = 0;
+  for (const Entry& entry : entries) {
+    total_bytes += entry.bytes;
+    if (total_bytes > kMostBytes) unlink(entry.path.c_str());
   }
 }
 

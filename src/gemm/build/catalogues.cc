@@ -35,7 +35,8 @@ std::string CatalogueWriter::PathOf(const std::string& architecture,
 }
 
 std::string CatalogueWriter::ending() const {
-  return request_.writes_yaml ? ".yaml" : (request_.is_for_2026 ? ".dat.zlib" : ".dat");
+  if (request_.writes_yaml) return ".yaml";
+  return request_.is_for_2026 ? ".dat.zlib" : ".dat";
 }
 
 std::string CatalogueWriter::Compressed(std::string packed) const {
@@ -52,7 +53,7 @@ std::string CatalogueWriter::OfShard(
     const Numbers indexes = source.Indexes();
     const LogicFile& file = source.logic->file;
     for (size_t i = 0; i < indexes.size(); ++i) {
-      if (indexes[i] < 0) continue;
+      if (indexes[i] == kLeftOut) continue;
       Value record = SolutionRecord(
           file, file.solutions[i], indexes[i],
           {{"CUOccupancy", kernels.at(source.logic->recipes[i]->name)->workgroups_per_cu},
@@ -71,7 +72,7 @@ std::string CatalogueWriter::OfShard(
 }
 
 std::map<std::string, std::string> CatalogueWriter::Roots(std::span<const Shard> shards) const {
-  const std::string& architecture = shards.front().sources.front().architecture;
+  const std::string& architecture = shards.front().architecture();
   std::vector<RootEntry> entries;
   Object mapping;
   for (const Shard& shard : shards) {
@@ -96,7 +97,7 @@ std::string CatalogueWriter::MatchTable(std::span<const Source> sources) {
     const std::string path = JsonText(source.header.path);
     const Numbers indexes = source.Indexes();
     for (size_t i = 0; i < indexes.size(); ++i) {
-      if (indexes[i] >= 0) text += Format("{}: [{}, {}]\n", indexes[i], path, i);
+      if (indexes[i] != kLeftOut) text += Format("{}: [{}, {}]\n", indexes[i], path, i);
     }
   }
   return text + "...\n";

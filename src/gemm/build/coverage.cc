@@ -2,40 +2,35 @@
 
 #include <algorithm>
 
-#include "support/arithmetic.h"
-
 namespace kw::gemm {
 
-Coverage CoverageOf(std::span<const Source> sources) {
-  using Object = Value::Object;
-  Coverage coverage{sources.size()};
-  std::map<std::string_view, std::pair<int64_t, int64_t>> counts;
-  std::map<std::pair<std::string_view, std::string_view>, Value::List> places;
+void AddCoverage(std::span<const Source> sources, BuildReport& report) {
+  std::map<std::string, ArchitectureCoverage> by_architecture;
+  std::map<std::pair<std::string, std::string>, std::vector<SolutionPlace>> by_reason;
   for (const Source& source : sources) {
-    counts[source.architecture].first += source.solution_count;
-    counts[source.architecture].second += source.kept();
-    coverage.omitted += std::ssize(source.omissions);
-    for (const Source::Omission& omission : source.omissions)
-      places[{source.architecture, omission.reason}].emplace_back(
-          Object{{"file_path", source.header.path},
-                 {"line", omission.line},
-                 {"logic_index", omission.position}});
+    ArchitectureCoverage& coverage = by_architecture[source.architecture];
+    coverage.architecture = source.architecture;
+    coverage.solution_count += source.solution_count;
+    coverage.supported_count += source.kept();
+    report.unsupported_count += std::ssize(source.omissions);
+    for (const Source::Omission& omission : source.omissions) {
+      by_reason[{source.architecture, omission.reason}].push_back(
+          {.file_path = source.header.path,
+           .line = omission.line,
+           .logic_index = omission.position});
+    }
   }
-  for (const auto& [name, count] : counts)
-    coverage.architectures.emplace_back(
-        Object{{"architecture", name},
-               {"solution_count", count.first},
-               {"supported_count", count.second},
-               {"supported_pct", Percent(count.second, count.first)}});
-  for (const auto& [key, solutions] : places)
-    coverage.reasons.emplace_back(Object{{"architecture", key.first},
-                                         {"reason", key.second},
-                                         {"count", solutions.size()},
-                                         {"solutions", solutions}});
-  std::ranges::stable_sort(coverage.reasons, {}, [](const Value& reason) {
-    return std::pair(reason["architecture"].text(), -*reason["count"].integer());
+  report.logic_file_count = std::ssize(sources);
+  for (const auto& [architecture, coverage] : by_architecture)
+    report.architectures.push_back(coverage);
+  for (auto& [key, solutions] : by_reason) {
+    const auto& [architecture, reason] = key;
+    report.unsupported.push_back(
+        {.architecture = architecture, .reason = reason, .solutions = std::move(solutions)});
+  }
+  std::ranges::stable_sort(report.unsupported, {}, [](const UnsupportedGroup& group) {
+    return std::pair(group.architecture, -group.count());
   });
-  return coverage;
 }
 
 }  // namespace kw::gemm

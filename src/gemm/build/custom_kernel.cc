@@ -18,15 +18,15 @@ Status ApplyConfiguration(std::string_view text, Solution& solution) {
   const size_t start = text.find(kMetadata);
   if (start == std::string_view::npos) return Fail("it has no {} block", kMetadata);
   // Blank lines in place of the code keep the line numbers of errors right.
-  KW_TRY(const Value metadata, ParseYaml(std::string(LineNumberAt(text, start) - 1, '\n') +
-                                         std::string(Before(text.substr(start + kMetadata.size()),
-                                                            ".end_amdgpu_metadata"))));
-  for (const auto& [name, value] : metadata["custom.config"].object()) {
-    KW_CHECK(SetParameter(name,
-                          name == "InternalSupportParams"
-                              ? Merged(solution.internal_arguments.object(), value.object())
-                              : value,
-                          solution));
+  std::string block(LineNumberAt(text, start) - 1, '\n');
+  block += Before(text.substr(start + kMetadata.size()), ".end_amdgpu_metadata");
+  KW_TRY(const Value metadata, ParseYaml(block));
+  for (const auto& [name, stated] : metadata["custom.config"].object()) {
+    // The file may state only some of these, and the logic's others stay.
+    const bool is_merged = name == "InternalSupportParams";
+    const Value value =
+        is_merged ? Merged(solution.internal_arguments.object(), stated.object()) : stated;
+    KW_CHECK(SetParameter(name, value, solution));
   }
   return Derive(solution);
 }
@@ -58,15 +58,18 @@ Result<Result<Recipe>> CustomRecipe(const Architecture& architecture, const Prob
   };
   KW_TRY(const Blob text, ReadTextFile(path).map_error(in_file));
   KW_CHECK(ApplyConfiguration(text.bytes(), solution).map_error(in_file));
-  if (solution.split_k_algorithm == "SingleBuffer") return unsupported("split-K by atomics");
+  if (solution.accumulation() == Accumulation::kAtomics) return unsupported("split-K by atomics");
   const auto make = [=, &architecture](Encoder&, std::string* assembly) {
     if (assembly != nullptr) *assembly = text.bytes();
     return AssembleKernel(std::string(text.bytes()), name, folder, architecture.target())
         .map_error(in_file);
   };
-  return Result<Recipe>(Recipe{name,
-                               Format("{} {} {}", architecture.name, name, Hash128(text.bytes())),
-                               &architecture, make, /*is_handwritten=*/true});
+  return Result<Recipe>(
+      Recipe{.name = name,
+             .description = Format("{} {} {}", architecture.name, name, Hash128(text.bytes())),
+             .architecture = &architecture,
+             .make = make,
+             .is_handwritten = true});
 }
 
 // A kernel may include any of its neighbours.

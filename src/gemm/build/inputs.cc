@@ -7,6 +7,7 @@
 
 #include "gemm/catalogue/library.h"
 #include "hardware/gpus.h"
+#include "support/arithmetic.h"
 #include "support/files.h"
 #include "support/folders.h"
 #include "support/task_pool.h"
@@ -15,17 +16,22 @@
 namespace kw::gemm {
 namespace {
 
+// How well a logic file suits a target. One that is tuned for the target's own CUs or device takes
+// the place of the general file with the same name.
+enum class Fit : uint8_t { kUnwanted, kGeneral, kTuned };
+
 // As in "gfx942:xnack+" or "gfx942[cu=80,id=74a0]". Our code suits either setting of xnack.
 struct Target {
-  // 2 for a file made for this variant, 1 for a general one, and 0 for one that is not wanted.
-  int FitOf(const LogicFile& file) const {
-    if (file.architecture != architecture) return 0;
-    if (compute_units.empty() && devices.empty()) return 1;
+  Fit FitOf(const LogicFile& file) const {
+    if (file.architecture != architecture) return Fit::kUnwanted;
+    if (compute_units.empty() && devices.empty()) return Fit::kGeneral;
+    // A file names a device as "Device 74a0".
     const bool has_device = std::ranges::any_of(file.devices, [&](const std::string& name) {
       return devices.contains(Lowercase(After(name, " ")));
     });
-    if (file.compute_units != 0) return compute_units.contains(file.compute_units) ? 2 : 0;
-    return has_device && compute_units.empty() ? 2 : 1;
+    if (file.compute_units != 0)
+      return compute_units.contains(file.compute_units) ? Fit::kTuned : Fit::kUnwanted;
+    return has_device && compute_units.empty() ? Fit::kTuned : Fit::kGeneral;
   }
 
   std::string architecture;
@@ -47,10 +53,11 @@ Result<Target> ParseTarget(std::string_view text) {
   for (const std::string_view predicate : Split(Before(After(lower, "["), "]"), ',')) {
     const std::string_view key = Trim(Before(predicate, "="));
     const std::string_view value = Trim(After(predicate, "="));
-    if (!lower.ends_with(']') ||
-        !((key == "cu" && ParseInteger(value) > 0) || (key == "id" && !value.empty())))
+    const bool is_count = key == "cu" && KnownAbove(ParseInteger(value), 0);
+    const bool is_device = key == "id" && !value.empty();
+    if (!lower.ends_with(']') || !(is_count || is_device))
       return FailUsage("--architecture: expected [cu=N,id=HEX] in '{}'", text);
-    if (key == "cu")
+    if (is_count)
       target.compute_units.insert(*ParseInteger(value));
     else
       target.devices.emplace(value);
@@ -58,12 +65,16 @@ Result<Target> ParseTarget(std::string_view text) {
   return target;
 }
 
+// Upstream takes semicolons or underscores. Commas also do, unless they may be inside brackets.
+char SeparatorIn(std::string_view targets) {
+  if (Contains(targets, ";")) return ';';
+  return Contains(targets, ",") && !Contains(targets, "[") ? ',' : '_';
+}
+
 // Empty for all.
 Result<std::vector<Target>> ParseTargets(std::string_view text) {
   std::vector<Target> targets;
-  const bool has_commas = Contains(text, ",") && !Contains(text, "[");
-  for (const std::string_view part :
-       Split(text, Contains(text, ";") ? ';' : (has_commas ? ',' : '_'))) {
+  for (const std::string_view part : Split(text, SeparatorIn(text))) {
     if (Lowercase(Trim(part)) == "all") return {};
     KW_TRY(targets.emplace_back(), ParseTarget(part));
   }
@@ -72,13 +83,25 @@ Result<std::vector<Target>> ParseTargets(std::string_view text) {
 
 // The pattern may start in any folder, as after "**/".
 bool MatchesFilter(const std::string& relative, const std::string& pattern) {
-  for (size_t start = 0;; ++start) {
-    if (fnmatch(pattern.c_str(), relative.c_str() + start,
-                Contains(pattern, "**") ? 0 : FNM_PATHNAME) == 0)
-      return true;
-    start = relative.find('/', start);
-    if (start == std::string::npos) return false;
+  const int flags = Contains(pattern, "**") ? 0 : FNM_PATHNAME;
+  size_t start = 0;
+  while (fnmatch(pattern.c_str(), relative.c_str() + start, flags) != 0) {
+    const size_t slash = relative.find('/', start);
+    if (slash == std::string::npos) return false;
+    start = slash + 1;
   }
+  return true;
+}
+
+// `relative` is below the folder of logic.
+bool IsWanted(const std::string& relative, const BuildRequest& request) {
+  const std::string_view name = FileNameOf(relative);
+  // A build's own output may lie among its logic.
+  if (name == "MatchTable.yaml" || name.starts_with("TensileLibrary")) return false;
+  const bool is_experimental = Contains("/" + Lowercase(relative), "/experimental/");
+  if (is_experimental && !request.admits_experimental) return false;
+  return Lowercase(ExtensionOf(name)) == "." + request.logic_format &&
+         MatchesFilter(std::string(WithoutExtension(relative)), request.logic_filter);
 }
 
 Result<std::vector<std::string>> PathsOf(const BuildRequest& request) {
@@ -88,30 +111,26 @@ Result<std::vector<std::string>> PathsOf(const BuildRequest& request) {
   FolderListing listing = ListFolder(root, /*recursive=*/true);
   if (!listing.unreadable.empty())
     return Fail("{}: {}", listing.unreadable.front().path, listing.unreadable.front().reason);
+  // `root` may or may not end in a slash.
+  const size_t prefix_size = JoinPath(root, "x").size() - 1;
   std::erase_if(listing.files, [&](const std::string& path) {
-    const std::string relative = path.substr(JoinPath(root, "x").size() - 1);
-    const std::string_view name = FileNameOf(path);
-    // A build's own output may lie among its logic.
-    return name == "MatchTable.yaml" || name.starts_with("TensileLibrary") ||
-           (!request.admits_experimental &&
-            Contains("/" + Lowercase(relative), "/experimental/")) ||
-           Lowercase(ExtensionOf(name)) != "." + request.logic_format ||
-           !MatchesFilter(std::string(WithoutExtension(relative)), request.logic_filter);
+    return !IsWanted(path.substr(prefix_size), request);
   });
   return std::move(listing.files);
 }
 
+// `chosen` has architectures, and positions in `headers`.
 Status AddFilesFor(const Target& target, const std::vector<LogicFile>& headers,
                    std::set<std::pair<std::string, size_t>>& chosen) {
-  std::set<std::string_view> variants;
+  std::set<std::string_view> tuned_names;
   for (const LogicFile& header : headers) {
-    if (target.FitOf(header) == 2) variants.insert(FileNameOf(header.path));
+    if (target.FitOf(header) == Fit::kTuned) tuned_names.insert(FileNameOf(header.path));
   }
   bool has_any = false;
   for (size_t i = 0; i < headers.size(); ++i) {
-    if (headers[i].architecture != "fallback" &&
-        target.FitOf(headers[i]) < (variants.contains(FileNameOf(headers[i].path)) ? 2 : 1))
-      continue;
+    const LogicFile& header = headers[i];
+    const Fit needed = tuned_names.contains(FileNameOf(header.path)) ? Fit::kTuned : Fit::kGeneral;
+    if (header.architecture != "fallback" && target.FitOf(header) < needed) continue;
     chosen.emplace(target.architecture, i);
     has_any = true;
   }
@@ -133,15 +152,18 @@ Result<Inputs> ChooseInputs(const BuildRequest& request) {
   std::vector<LogicFile> headers;
   std::set<std::string> present;
   for (size_t i = 0; i < paths.size(); ++i) {
-    if (read[i])
-      present.insert(headers.emplace_back(std::move(*read[i])).architecture);
-    else
+    if (!read[i]) {
       AddProblems(paths[i], read[i].error(), inputs.problems);
+      continue;
+    }
+    present.insert(read[i]->architecture);
+    headers.push_back(std::move(*read[i]));
   }
   if (!inputs.problems.empty()) return inputs;
   present.erase("fallback");
-  for (const std::string& name : targets.empty() ? present : std::set<std::string>())
-    targets.push_back({name});
+  if (targets.empty()) {
+    for (const std::string& name : present) targets.push_back({.architecture = name});
+  }
   if (targets.empty())
     return FailUsage("{} has only fallback logic; give --architecture", request.logic_path);
   std::set<std::pair<std::string, size_t>> chosen;

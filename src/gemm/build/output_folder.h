@@ -35,7 +35,10 @@ class OutputFolder {
   Status CarryOver(const std::set<std::string>& stale) const;
   Status Swap() const;
 
-  std::string path_, library_, fresh_, set_aside_;
+  std::string path_;
+  std::string library_;
+  std::string fresh_;      // The new library, until the swap.
+  std::string set_aside_;  // The old one, during a swap that takes two steps.
   Descriptor lock_;
   std::mutex mutex_;
   std::map<std::string, std::set<std::string>> files_;  // By architecture.

@@ -9,7 +9,9 @@
 
 namespace kw::gemm {
 
+// A logic file, for one architecture.
 struct Source {
+  // A solution that cannot be built.
   struct Omission {
     int64_t position = 0;
     int64_t line = 0;
@@ -19,7 +21,7 @@ struct Source {
   std::string ShardName() const;
   int64_t kept() const { return solution_count - std::ssize(omissions); }
 
-  // Of each solution in the library, or -1.
+  // Of each solution in the library, or kLeftOut.
   Numbers Indexes() const;
 
   LogicFile header;
@@ -33,6 +35,8 @@ struct Source {
 
 // A catalogue and its code object: a shard, or a whole architecture if loading is not lazy.
 struct Shard {
+  const std::string& architecture() const { return sources.front().architecture; }
+
   std::string name;
   std::span<Source> sources;
   std::string key;

@@ -14,15 +14,21 @@ namespace {
 
 using codegen::KernelImage;
 
-// Of the GEMM kernel, which is call 0, or of the one that sums slices.
+// The places of a solution's two kernels among the calls of a launch with split-K.
+constexpr size_t kGemmCall = 0;
+constexpr size_t kSumCall = 1;
+
+// A kernel must take the arguments that the runtime will send, so they come from planning a launch.
+// Their layout does not depend on the size.
 Result<ArgumentLayout> LayoutOf(const LogicFile& file, const Solution& solution, size_t call) {
-  const Value record = SolutionRecord(file, solution, 0);
+  const Value record = SolutionRecord(file, solution, /*index=*/0);
+  const StoredSolution stored = StoredSolution::Of(record);
   const std::array group{
       GemmProblem{.type = file.problem_type, .m = 1, .n = 1, .k = 1, .split_k = 2}};
-  KW_TRY(LaunchPlan member, PlanMember(record, group, 0, {}));
+  KW_TRY(LaunchPlan member, PlanMember(stored, group, 0, {}));
   std::vector<Argument>& own = member.calls[call].arguments;
   if (!file.problem_type.is_grouped) return ArgumentLayout{std::move(own)};
-  KW_TRY(LaunchPlan headers, PlanGroupHeaders(record, group, {}, TableForm::kRuntimes, 0));
+  KW_TRY(LaunchPlan headers, PlanGroupHeaders(stored, group, {}, TableForm::kRuntimes, 0));
   return ArgumentLayout{std::move(headers.calls[call].arguments), std::move(own)};
 }
 
@@ -31,10 +37,12 @@ std::vector<codegen::Parameter> ParametersOf(const ArgumentLayout& layout, bool 
   parameters.reserve(layout.launch.size());
   for (const Argument& argument : layout.launch)
     parameters.push_back({argument.name, argument.offset, argument.size});
+  if (!has_batch_offsets) return parameters;
   // They are for batches of pointers, which the kernel refuses, so they are only declared.
-  for (const char matrix : std::string_view(has_batch_offsets ? "dcab" : ""))
-    parameters.push_back(
-        {Format("batch_offset_{}", matrix), parameters.back().offset + parameters.back().size, 8});
+  for (const char matrix : {'d', 'c', 'a', 'b'}) {
+    const int64_t offset = parameters.back().offset + parameters.back().size;
+    parameters.push_back({Format("batch_offset_{}", matrix), offset, sizeof(uint64_t)});
+  }
   return parameters;
 }
 
@@ -44,7 +52,7 @@ Result<Recipe> GemmRecipe(const Architecture& architecture, const LogicFile& fil
   KW_TRY(Design design, Design::Of(architecture, file.problem_type, solution));
   const std::string name = KernelNameOf(file.problem_type, solution);
   design.may_get_pointers = is_for_2026;
-  if (is_for_2026 && InternalArguments(solution)["useUniversalArgs"] == false)
+  if (is_for_2026 && !solution.argument_support().is_universal)
     return Fail("the old arguments, for this runtime");
   return Recipe{
       name,
@@ -52,7 +60,7 @@ Result<Recipe> GemmRecipe(const Architecture& architecture, const LogicFile& fil
              design.blocks[0], is_for_2026),
       &architecture,
       [&file, &solution, design](Encoder& encoder, std::string* assembly) -> Result<KernelImage> {
-        KW_TRY(const ArgumentLayout layout, LayoutOf(file, solution, 0));
+        KW_TRY(const ArgumentLayout layout, LayoutOf(file, solution, kGemmCall));
         return Compile(
             GemmKernel(design, layout),
             {KernelNameOf(file.problem_type, solution),
@@ -64,9 +72,10 @@ Result<Recipe> GemmRecipe(const Architecture& architecture, const LogicFile& fil
 // A catalogue tells the runtime which version of the arguments to send, so a newer one can step
 // back.
 void LimitArgumentVersion(Solution& solution) {
-  if (solution.internal_arguments["KernArgsVersion"].integer() > 2)
-    solution.internal_arguments =
-        Merged(solution.internal_arguments.object(), {{"KernArgsVersion", 2}});
+  constexpr int64_t kLastVersion = ArgumentSupport::kLastVersionOf2024;
+  if (solution.argument_support().version <= kLastVersion) return;
+  solution.internal_arguments =
+      Merged(solution.internal_arguments.object(), {{"KernArgsVersion", kLastVersion}});
 }
 
 }  // namespace
@@ -93,7 +102,8 @@ Result<std::unique_ptr<PreparedLogic>> PrepareLogic(const std::string& path,
       recipe = Fail("a grouped GEMM, for this runtime");
     } else if (solution.custom_kernel.empty()) {
       // Our kernels' offsets have 32 bits, so they need the predicates that these two bring.
-      solution.buffer_load = solution.buffer_store = 1;
+      solution.buffer_load = 1;
+      solution.buffer_store = 1;
       LimitArgumentVersion(solution);
       recipe = GemmRecipe(*known, file, solution, type_hash, request.is_for_2026);
     } else {
@@ -120,7 +130,8 @@ std::vector<Recipe> SumRecipes(const Architecture& architecture, const ProblemTy
         recipes.push_back(
             {name, Format("{} {}", architecture.name, name), &architecture,
              [=, &architecture](Encoder& encoder, std::string* assembly) -> Result<KernelImage> {
-               KW_TRY(const ArgumentLayout layout, LayoutOf(file, file.solutions.front(), 1));
+               KW_TRY(const ArgumentLayout layout,
+                      LayoutOf(file, file.solutions.front(), kSumCall));
                return Compile(SumKernel(file.problem_type, bias_type, width, layout),
                               {name, ParametersOf(layout, false), kSumThreads},
                               architecture.target(), encoder, assembly);

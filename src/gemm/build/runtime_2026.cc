@@ -9,7 +9,7 @@ namespace {
 using List = Value::List;
 using Object = Value::Object;
 
-// Each of A and B now has its own type as an input.
+// In 2026, each of A and B has its own type as an input.
 List InputsOf(const Value& type) {
   if (type == "Float8BFloat8") return {"Float8", "BFloat8"};
   return type == "BFloat8Float8" ? List{"BFloat8", "Float8"} : List{type, type};
@@ -18,6 +18,7 @@ List InputsOf(const Value& type) {
 Value ChangedPredicate(const Value& predicate, const Solution& solution) {
   List values = predicate["value"].list();
   if (predicate["type"] == "SynchronizerSizeCheck") {
+    // It ends with the waves and the split, where that of 2024 ends with the threads.
     values.back() = solution.threads() / solution.wave_size;
     values.emplace_back(solution.split_k);
   } else if (predicate["type"] == "ActivationEnumWhiteList") {
@@ -49,21 +50,25 @@ Object SizeMappingOf(const Value& record, const Solution& solution) {
 
 }  // namespace
 
-// The plain names of fp8 and bf8 now mean the OCP formats, which gfx942 lacks.
+// In 2026, the plain names of fp8 and bf8 mean the OCP formats, which gfx942 lacks.
 Value TreeFor2026(const Value& tree) {
   if (IsOneOf(tree.text(), {"Float8", "BFloat8"})) return Format("{}_fnuz", tree.text());
-  List list = tree.list();
+  if (tree.is_list()) {
+    List list = tree.list();
+    for (Value& item : list) item = TreeFor2026(item);
+    return list;
+  }
+  if (!tree.is_object()) return tree;
   Object object = tree.object();
-  if (List types = tree["type"] == "TypesEqual" ? tree["value"].list() : List(); !types.empty()) {
+  if (tree["type"] == "TypesEqual" && !tree["value"].list().empty()) {
+    List types = tree["value"].list();
     const List inputs = InputsOf(types.back());
     types.back() = inputs[0];
     types.push_back(inputs[1]);
     SetMember(object, "value", types);
   }
-  for (Value& item : list) item = TreeFor2026(item);
   for (Value::Member& member : object) member.value = TreeFor2026(member.value);
-  return tree.is_list() ? Value(std::move(list))
-                        : (tree.is_object() ? Value(std::move(object)) : tree);
+  return object;
 }
 
 Value RecordFor2026(const Value& record, const Solution& solution) {
@@ -87,12 +92,9 @@ Value RecordFor2026(const Value& record, const Solution& solution) {
        {"sizeMapping", SizeMappingOf(record, solution)}}));
 }
 
-std::string SumKernelNameFor2026(std::string name) {
-  for (const std::string_view letters : {"F8", "B8"}) {
-    for (size_t at = name.find(letters); at != std::string::npos; at = name.find(letters, at + 1))
-      name.insert(at + letters.size(), "N");
-  }
-  return name;
+// N marks the FNUZ formats.
+std::string SumKernelNameFor2026(std::string_view name) {
+  return Replaced(Replaced(name, "F8", "F8N"), "B8", "B8N");
 }
 
 }  // namespace kw::gemm

@@ -8,6 +8,6 @@ namespace kw::gemm {
 
 Value RecordFor2026(const Value& record, const Solution& solution);
 Value TreeFor2026(const Value& tree);
-std::string SumKernelNameFor2026(std::string name);
+std::string SumKernelNameFor2026(std::string_view name);
 
 }  // namespace kw::gemm

@@ -12,27 +12,41 @@
 namespace kw::gemm {
 namespace {
 
+// The first byte says deflate, and the second makes the pair a multiple of 31.
+bool HasZlibHeader(std::string_view bytes) {
+  if (bytes.empty() || bytes[0] != 0x78) return false;
+  const unsigned second = bytes.size() > 1 ? static_cast<uint8_t>(bytes[1]) : 0;
+  return (0x7800 + second) % 31 == 0;
+}
+
+// MessagePack's fixmap, map 16 and map 32.
+bool IsMapMarker(uint8_t byte) { return (byte & 0xF0) == 0x80 || byte == 0xDE || byte == 0xDF; }
+
+Result<Value> ParseDocument(const Blob& file) {
+  if (file.bytes().empty()) return Fail("it is empty");
+  if (IsMapMarker(file.bytes().front())) return ParseMessagePack(file.bytes());
+  KW_TRY(const Blob text, DecodeText(file));
+  return ParseYaml(text.bytes());
+}
+
 Result<Value> ParseCatalogue(Blob file) {
   constexpr uint64_t kMostUnpacked = uint64_t{512} << 20;
-  constexpr unsigned kZlibHeaderDivisor = 31;
-  const auto byte = [&](size_t i) {
-    return i < file.bytes().size() ? static_cast<uint8_t>(file.bytes()[i]) : 0U;
-  };
-  if (byte(0) == 0x78 && ((byte(0) << 8) + byte(1)) % kZlibHeaderDivisor == 0) {
+  if (HasZlibHeader(file.bytes())) {
+    Result<Blob> unpacked = UnpackFile(Codec::kZlib, file.bytes(), kMostUnpacked);
     // No option raises this limit, so the advice after the semicolon is left out.
-    KW_TRY(file,
-           UnpackFile(Codec::kZlib, file.bytes(), kMostUnpacked).map_error([](const Error& error) {
-             return Error{std::string(Before(error.message, ";"))};
-           }));
+    if (!unpacked) return Fail("{}", Before(unpacked.error().message, ";"));
+    file = std::move(*unpacked);
   }
-  if (file.bytes().empty()) return Fail("it is empty");
-  const bool starts_with_map = (byte(0) & 0xF0) == 0x80 || byte(0) == 0xDE || byte(0) == 0xDF;
-  KW_TRY(Value catalogue, starts_with_map ? ParseMessagePack(file.bytes())
-                                          : DecodeText(file).and_then([](const Blob& text) {
-                                              return ParseYaml(text.bytes());
-                                            }));
+  KW_TRY(Value catalogue, ParseDocument(file));
   if (!catalogue.is_object()) return Fail("it is no catalogue");
   return catalogue;
+}
+
+const Value& IndexOfEntry(const Value& entry) {
+  if (!entry.is_object()) return entry;
+  const Value& index = entry["index"];
+  // Before 2024 each entry held a library of one solution.
+  return index.is_null() ? entry["value"]["index"] : index;
 }
 
 }  // namespace
@@ -63,13 +77,8 @@ void ForEachChild(const Value& node,
 std::vector<int64_t> IndexesIn(const Value& node) {
   std::vector<int64_t> indexes;
   if (const auto own = node["index"].integer()) indexes.push_back(*own);
-  for (const Value& entry : node["table"].list()) {
-    // Before 2024 each entry held a library of one solution.
-    const Value& index =
-        !entry.is_object() ? entry
-                           : (entry["index"].is_null() ? entry["value"]["index"] : entry["index"]);
-    indexes.push_back(index.integer().value_or(-1));
-  }
+  for (const Value& entry : node["table"].list())
+    indexes.push_back(IndexOfEntry(entry).integer().value_or(-1));
   ForEachChild(node, [&](const Value&, const Value& child) {
     std::ranges::copy(IndexesIn(child), std::back_inserter(indexes));
   });
@@ -77,7 +86,22 @@ std::vector<int64_t> IndexesIn(const Value& node) {
 }
 
 std::string_view TableKind(const Value& node) {
-  return node[node["type"] == "Matching" ? "distance" : "type"].text();
+  return node[IsTableOfSizes(node) ? "distance" : "type"].text();
+}
+
+const Value& ValueIn(const Value& predicate, std::string_view type) {
+  static const Value kNothing;
+  const Value& value = predicate["value"];
+  if (predicate["type"].text() == type) return value;
+  if (value.is_object()) return ValueIn(value, type);
+  for (const Value& part : value.list()) {
+    if (const Value& found = ValueIn(part, type); !found.is_null()) return found;
+  }
+  return kNothing;
+}
+
+int64_t ItemOf(const Value& list, size_t i) {
+  return i < list.list().size() ? list.list()[i].integer().value_or(0) : 0;
 }
 
 }  // namespace kw::gemm

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gemm/catalogue/catalogue_file.h"
+#include "gemm/catalogue/stored_solution.h"
 #include "gemm/logic/records.h"
 #include "support/files.h"
 #include "support/folders.h"
@@ -15,10 +16,18 @@ namespace {
 
 using Object = Value::Object;
 
+constexpr std::string_view kSupportFilePrefix = "Kernels.so-000-";
+
 bool IsRootName(std::string_view name) {
-  std::string_view stem = CatalogueStem(name);
-  return Consume(stem, "TensileLibrary") &&
-         (stem.empty() || StartsWithAny(stem, {"_lazy_", "_gfx"})) && !stem.ends_with("Mapping");
+  const std::string_view stem = CatalogueStem(name);
+  if (stem.ends_with("Mapping")) return false;
+  return stem == "TensileLibrary" ||
+         StartsWithAny(stem, {"TensileLibrary_lazy_", "TensileLibrary_gfx"});
+}
+
+Result<CataloguePointer> CatalogueAt(const std::string& path) {
+  KW_TRY(Value document, ReadCatalogue(path));
+  return Catalogue::Of(path, std::move(document));
 }
 
 // A table of a new kind is only not modelled, but a branch of one would hide all that is below it.
@@ -54,29 +63,30 @@ void AddProblems(const std::string& path, const Error& error, std::vector<Proble
     problems.push_back({path, std::string(line)});
 }
 
-const Value& ValueIn(const Value& predicate, std::string_view type) {
-  const Value& value = predicate["value"];
-  if (predicate["type"].text() == type) return value;
-  if (value.is_object()) return ValueIn(value, type);
-  for (const Value& part : value.list()) {
-    if (const Value& found = ValueIn(part, type); !found.is_null()) return found;
-  }
-  return predicate[""];
+std::string TargetInName(std::string_view catalogue_path) {
+  const std::string_view number = After(CatalogueStem(FileNameOf(catalogue_path)), "_gfx");
+  return number.empty() ? "" : Format("gfx{}", number);
+}
+
+std::string SupportFileName(std::string_view architecture) {
+  return Format("{}{}.hsaco", kSupportFilePrefix, architecture);
 }
 
 std::vector<std::string> SupportFilesOf(const Catalogue& root, std::string_view architecture) {
   std::vector<std::string> paths;
   for (const std::string& name : NamesIn(FolderOf(root.path))) {
-    if (Before(After(WithoutExtension(name), "Kernels.so-000-"), "-") == architecture &&
-        name.ends_with(".hsaco"))
+    const std::string_view target = After(WithoutExtension(name), kSupportFilePrefix);
+    if (Before(target, "-") == architecture && name.ends_with(".hsaco"))
       paths.push_back(JoinPath(FolderOf(root.path), name));
   }
   return paths;
 }
 
-Result<CataloguePointer> Catalogue::Of(std::string path, Value document) {
-  auto catalogue = std::make_shared<Catalogue>(
-      Catalogue{.path = std::move(path), .document = std::move(document)});
+Result<CataloguePointer> Catalogue::Of(std::string path, Value document,
+                                       std::map<int64_t, LogicPlace> logic_places) {
+  auto catalogue = std::make_shared<Catalogue>(Catalogue{.path = std::move(path),
+                                                         .document = std::move(document),
+                                                         .logic_places = std::move(logic_places)});
   if (!catalogue->document["solutions"].is_list() || !catalogue->tree()["type"].is_text())
     return Fail("it is no catalogue: it lacks `solutions` or `library`");
   KW_CHECK(CheckBranches(catalogue->tree()));
@@ -110,27 +120,10 @@ Result<Library> Library::Open(const std::string& path) {
   for (const std::string& file : files) {
     // The runtime prefers the compressed one.
     if (is_folder && IsRootName(FileNameOf(file)) && !Exists(file + ".zlib"))
-      library.AddRoot(file, ReadCatalogue(file));
+      library.AddRootFile(file);
   }
   const bool is_built = !library.roots_.empty() || !library.problems_.empty();
-  for (const std::string& file : is_built ? std::vector<std::string>() : files) {
-    Result<std::optional<LogicFile>> header = HeaderIfLogic(file);
-    if (!header)
-      AddProblems(file, header.error(), library.problems_);
-    else if (header->has_value())
-      library.logic_.push_back(std::move(**header));
-    else if (!is_folder)
-      library.AddRoot(file, ReadCatalogue(file));
-  }
-  if (library.is_logic()) {
-    std::vector<RootEntry> entries;
-    for (LogicFile& header : library.logic_) {
-      header.metric.clear();
-      entries.push_back({&header, Predicate("Placeholder", header.ShardName())});
-    }
-    library.AddRoot(
-        path, Object{{"solutions", Value::List()}, {"library", RootTree(std::move(entries))}});
-  }
+  if (!is_built) library.AddLogic(path, files, is_folder);
   for (const auto& [unreadable, reason] : listing.unreadable)
     library.problems_.push_back({unreadable, reason});
   if (library.roots_.empty() && library.problems_.empty())
@@ -141,31 +134,59 @@ Result<Library> Library::Open(const std::string& path) {
   return library;
 }
 
-void Library::AddRoot(const std::string& path, Result<Value> document) {
-  const Result<CataloguePointer> root =
-      document ? Catalogue::Of(path, std::move(*document)) : tl::unexpected(document.error());
-  if (!root) return AddProblems(path, root.error(), problems_);
-  roots_.push_back(*root);
-  if ((*root)->tree()["type"] == "Hardware" || (*root)->solutions.empty())
-    return AddOffers(**root, (*root)->tree(), {root->get()}, "");
-  // A shard, named by itself.
-  const Value& first = *(*root)->solutions.begin()->second;
-  const Result<ProblemType> type = ProblemType::OfRecord(first["problemType"]);
-  if (!type) return AddProblems(path, type.error(), problems_);
-  offers_.push_back({root->get(), PlainText(ValueIn(first["hardwarePredicate"], "Processor")),
-                     ValueIn(first["hardwarePredicate"], "CUCount").integer().value_or(0), *type,
-                     &(*root)->tree()});
+// Logic is given a root like that of a built library, whose shards LoadLogic makes on demand. A
+// file that was named by itself and is no logic may be a catalogue under any name.
+void Library::AddLogic(const std::string& path, const std::vector<std::string>& files,
+                       bool is_folder) {
+  for (const std::string& file : files) {
+    Result<std::optional<LogicFile>> header = HeaderIfLogic(file);
+    if (!header)
+      AddProblems(file, header.error(), problems_);
+    else if (header->has_value())
+      logic_.push_back(std::move(**header));
+    else if (!is_folder)
+      AddRootFile(file);
+  }
+  if (logic_.empty()) return;
+  std::vector<RootEntry> entries;
+  entries.reserve(logic_.size());
+  for (LogicFile& header : logic_) {
+    header.metric.clear();  // Only some headers have it, and they must all name shards alike.
+    entries.push_back({&header, Predicate("Placeholder", header.ShardName())});
+  }
+  AddRoot(path, Catalogue::Of(path, Object{{"solutions", Value::List()},
+                                           {"library", RootTree(std::move(entries))}}));
 }
 
+void Library::AddRootFile(const std::string& path) { AddRoot(path, CatalogueAt(path)); }
+
+void Library::AddRoot(const std::string& path, const Result<CataloguePointer>& read) {
+  if (!read) return AddProblems(path, read.error(), problems_);
+  const Catalogue& root = *roots_.emplace_back(*read);
+  if (root.tree()["type"] == "Hardware" || root.solutions.empty())
+    return AddOffers(root, root.tree(), {.root = &root}, /*operation=*/"");
+  // A shard, named by itself. Its first solution says what the rows above it would have.
+  const Value& first = *root.solutions.begin()->second;
+  const Result<ProblemType> type = ProblemType::OfRecord(first["problemType"]);
+  if (!type) return AddProblems(path, type.error(), problems_);
+  offers_.push_back(
+      {.root = &root,
+       .architecture = ArchitectureOf(first),
+       .compute_units = ValueIn(first["hardwarePredicate"], "CUCount").integer().value_or(0),
+       .type = *type,
+       .node = &root.tree()});
+}
+
+// `offer` and `operation` hold what the rows above `node` have said. A row that names types ends
+// the descent.
 void Library::AddOffers(const Catalogue& root, const Value& node, Offer offer,
                         std::string_view operation) {
   ForEachChild(node, [&](const Value& way, const Value& child) {
     if (node["type"] == "Hardware") {
       offer.architecture = ValueIn(way, "Processor").text();
       // Fallback logic is for any GPU, but its code is for the one that the root is named for.
-      if (const std::string_view number = After(CatalogueStem(FileNameOf(root.path)), "_gfx");
-          offer.architecture.empty() && !number.empty() && !is_logic())
-        offer.architecture = Format("gfx{}", Before(number, "-"));
+      if (offer.architecture.empty() && !is_logic())
+        offer.architecture = Before(TargetInName(root.path), "-");
       offer.compute_units = ValueIn(way, "CUCount").integer().value_or(0);
     }
     if (ValueIn(way, "TypesEqual").is_null())
@@ -210,37 +231,32 @@ Result<CataloguePointer> Library::LoadLogic(std::string_view name) const {
   }
   std::vector<NumberedFile> numbered;
   Value::List solutions;
-  decltype(Catalogue::origins) origins;
+  std::map<int64_t, Catalogue::LogicPlace> places;
   for (const LogicFile& file : files) {
     numbered.push_back({&file});
     for (const Solution& solution : file.solutions) {
-      numbered.back().indexes.push_back(std::ssize(solutions));
-      origins[std::ssize(solutions)] = {file.path, solution.line};
-      Value record = SolutionRecord(file, solution, std::ssize(solutions));
+      const int64_t index = std::ssize(solutions);
+      numbered.back().indexes.push_back(index);
+      places[index] = {.file_path = file.path, .line = solution.line};
+      Value record = SolutionRecord(file, solution, index);
       // That is how a later builder's records are told from those of 2024.
       if (file.is_after_2024)
         record = Merged(record.object(), {{"taskPredicate", Predicate("TruePred")}});
       solutions.push_back(std::move(record));
     }
   }
-  KW_TRY(CataloguePointer shard,
-         Catalogue::Of(std::string(name), Object{{"solutions", std::move(solutions)},
-                                                 {"library", ShardTree(numbered)}}));
-  std::const_pointer_cast<Catalogue>(shard)->origins = std::move(origins);
-  return shard;
+  Object shard{{"solutions", std::move(solutions)}, {"library", ShardTree(numbered)}};
+  return Catalogue::Of(std::string(name), std::move(shard), std::move(places));
 }
 
 Result<CataloguePointer> Library::Load(const Catalogue& root, const Value& node) const {
-  if (node["type"] != "Placeholder")
-    return *std::ranges::find(roots_, &root, &CataloguePointer::get);
-  const std::string_view name = node["value"].text();
+  if (!IsPlaceholder(node)) return *std::ranges::find(roots_, &root, &CataloguePointer::get);
+  const std::string_view name = ShardNameOf(node);
   if (is_logic()) return LoadLogic(name);
   if (!IsContainedPath(name) || Contains(name, "/"))
     return Fail("{}: '{}' is no name for a shard", root.path, name);
   const std::string path = ShardPath(root, name);
-  Result<Value> document = ReadCatalogue(path);
-  Result<CataloguePointer> shard =
-      document ? Catalogue::Of(path, std::move(*document)) : tl::unexpected(document.error());
+  const Result<CataloguePointer> shard = CatalogueAt(path);
   return shard ? shard : Fail("{}: {}", path, shard.error().message);
 }
 

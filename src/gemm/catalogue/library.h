@@ -13,7 +13,13 @@
 namespace kw::gemm {
 
 struct Catalogue {
-  static Result<std::shared_ptr<const Catalogue>> Of(std::string path, Value document);
+  struct LogicPlace {
+    std::string file_path;
+    int64_t line = 0;
+  };
+
+  static Result<std::shared_ptr<const Catalogue>> Of(
+      std::string path, Value document, std::map<int64_t, LogicPlace> logic_places = {});
 
   const Value& tree() const { return document["library"]; }
 
@@ -22,9 +28,8 @@ struct Catalogue {
 
   std::string path;
   Value document;
-  std::map<int64_t, const Value*> solutions;  // By index.
-  // For logic: each one's file and line.
-  std::map<int64_t, std::pair<std::string, int64_t>> origins;
+  std::map<int64_t, const Value*> solutions;   // By index.
+  std::map<int64_t, LogicPlace> logic_places;  // Likewise. Empty for a built library.
 };
 using CataloguePointer = std::shared_ptr<const Catalogue>;
 
@@ -62,7 +67,9 @@ class Library {
   const std::vector<Problem>& problems() const { return problems_; }
 
  private:
-  void AddRoot(const std::string& path, Result<Value> document);
+  void AddRootFile(const std::string& path);
+  void AddRoot(const std::string& path, const Result<CataloguePointer>& read);
+  void AddLogic(const std::string& path, const std::vector<std::string>& files, bool is_folder);
   void AddOffers(const Catalogue& root, const Value& node, Offer offer, std::string_view operation);
   Result<CataloguePointer> LoadLogic(std::string_view name) const;
 
@@ -79,7 +86,10 @@ void AddProblems(const std::string& path, const Error& error, std::vector<Proble
 // The support kernels' code objects beside a root, for one architecture.
 std::vector<std::string> SupportFilesOf(const Catalogue& root, std::string_view architecture);
 
-// The value of the first predicate of `type` in or below `predicate`.
-const Value& ValueIn(const Value& predicate, std::string_view type);
+// The name that the builder gives such a code object.
+std::string SupportFileName(std::string_view architecture);
+
+// "gfx90a-xnack+" for ".../TensileLibrary_lazy_gfx90a-xnack+.dat". Empty if the name has none.
+std::string TargetInName(std::string_view catalogue_path);
 
 }  // namespace kw::gemm

@@ -1,12 +1,20 @@
 // Files reach hundreds of megabytes, so each parameter and size is taken as the parser passes it,
 // and no tree of them is built. Both forms have the same parts: the list's positions stand for the
 // dictionary's keys.
+//
+// The parser calls Visit with each node once that is complete, so children come before their
+// parent. For `Solutions: [{DepthU: 32}]`, the paths are
+//
+//   Solutions, 0, DepthU    The parameter is set in the solution that is being read.
+//   Solutions, 0            That solution is finished, and the next starts from the defaults.
+//   Solutions               Nothing is left of it, since each of the above was dropped.
 #include "gemm/logic/logic_file.h"
 
 #include <algorithm>
 #include <array>
 
 #include "gemm/logic/parameters.h"
+#include "support/arithmetic.h"
 #include "support/encoding.h"
 #include "support/files.h"
 #include "support/mapped_file.h"
@@ -22,25 +30,46 @@ constexpr auto kParts = std::to_array<std::string_view>(
      "Solutions", "IndexOrder", "ExactLogic", "RangeLogic", "TileSelectionIndices", "PerfMetric",
      "LibraryType"});
 constexpr size_t kMostFaults = 200;
+constexpr size_t kSizesInKey = 4;  // m, n, batch and k.
+
+// `row` is [[m, n, batch, k, ...], [solution, speed]]. In a range, each size is [least, most].
+std::optional<SizeRow> ReadSize(const Value& row) {
+  if (row.list().size() < 2) return std::nullopt;
+  const Value::List& sizes = row.list()[0].list();
+  const Value::List& choice = row.list()[1].list();
+  if (sizes.size() < kSizesInKey || choice.empty()) return std::nullopt;
+  constexpr int64_t kNoLimit = -1;
+  constexpr int64_t kNoNumber = -2;
+  SizeRow size{.solution = choice[0].integer().value_or(-1)};
+  if (choice.size() > 1) size.speed = choice[1].number().value_or(0);
+  for (const Value& item : sizes) {
+    if (!item.is_list()) size.key.push_back(item.integer().value_or(kNoNumber));
+    for (const Value& limit : item.list()) size.key.push_back(limit.integer().value_or(kNoNumber));
+  }
+  if (std::ranges::any_of(size.key, [](int64_t number) { return number < kNoLimit; }))
+    return std::nullopt;
+  return size;
+}
 
 class Reader {
  public:
   explicit Reader(bool wants_all) : wants_all_(wants_all) {}
 
   Result<LogicFile> Read(const Blob& text) {
-    if (const Result<Value> parsed = ParseYaml(text.bytes(),
-                                               [&](YamlPath path, Value& node) {
-                                                 if (path.size() == 2)
-                                                   text.ReleaseBefore(path.back().offset,
-                                                                      released_);
-                                                 return Visit(path, node);
-                                               });
-        !parsed)
-      return Fail("{}", Join(AndThen(parsed.error().message), "\n"));
+    const Result<Value> parsed = ParseYaml(text.bytes(), [&](YamlPath path, Value& node) {
+      // The text before a finished solution or size is not needed again.
+      if (path.size() == 2) text.ReleaseBefore(path.back().offset, released_);
+      return Visit(path, node);
+    });
+    if (!parsed) {
+      faults_.push_back(parsed.error().message);
+      return Fail("{}", Join(faults_, "\n"));
+    }
     // Defaults that come after the solutions are rare enough to be worth a second pass.
     if (has_late_defaults_) {
       Reader again(wants_all_);
-      again.defaults_ = again.solution_ = defaults_;
+      again.defaults_ = defaults_;
+      again.solution_ = defaults_;
       again.knows_defaults_ = true;
       return again.Read(text);
     }
@@ -49,15 +78,11 @@ class Reader {
   }
 
  private:
-  std::vector<std::string> AndThen(const std::string& fault) {
-    faults_.push_back(fault);
-    return faults_;
-  }
-
   void Fault(int64_t line, std::string_view message) {
-    if (faults_.size() <= kMostFaults)
-      faults_.push_back(faults_.size() < kMostFaults ? Format("line {}: {}", line, message)
-                                                     : "and more");
+    if (faults_.size() < kMostFaults)
+      faults_.push_back(Format("line {}: {}", line, message));
+    else if (faults_.size() == kMostFaults)
+      faults_.emplace_back("and more");
   }
 
   void Check(int64_t line, const Status& status) {
@@ -66,8 +91,9 @@ class Reader {
 
   YamlAction Visit(YamlPath path, Value& node) {
     const YamlStep& top = path.front();
+    const bool is_list_form = top.key.empty();
     const std::string_view part =
-        !top.key.empty() || top.index >= kParts.size() ? top.key : kParts[top.index];
+        is_list_form && top.index < kParts.size() ? kParts[top.index] : top.key;
     last_line_ = std::max(last_line_, path.back().line);
     if (part == "Solutions" && path.size() > 1) return VisitSolution(path, node);
     if (part == "ExactLogic" && path.size() == 2) {
@@ -83,19 +109,21 @@ class Reader {
     }
     if (path.size() > 1) return YamlAction::kKeep;
     TakePart(part, node, top.line);
-    return !wants_all_ && has_problem_type_ && !file_.architecture.empty() &&
-                   (top.key.empty() || has_compute_units_)
-               ? YamlAction::kStop
-               : YamlAction::kDrop;
+    // A list has its CUs with its architecture, and a dictionary may have them anywhere.
+    const bool has_header =
+        has_problem_type_ && !file_.architecture.empty() && (is_list_form || has_compute_units_);
+    return has_header && !wants_all_ ? YamlAction::kStop : YamlAction::kDrop;
   }
 
   YamlAction VisitSolution(YamlPath path, const Value& node) {
     const int64_t line = path.back().line;
-    if (path.size() > 3)
-      return path[2].key == "ProblemType" && !path[3].key.starts_with("Transpose") &&
-                     !path[3].key.ends_with("DataType")
-                 ? YamlAction::kDrop
-                 : YamlAction::kKeep;
+    if (path.size() > 3) {
+      if (path[2].key != "ProblemType") return YamlAction::kKeep;
+      // Each solution repeats the file's problem type. Only what CheckSameProblem needs is kept.
+      const std::string_view name = path[3].key;
+      const bool is_compared = name.starts_with("Transpose") || name.ends_with("DataType");
+      return is_compared ? YamlAction::kKeep : YamlAction::kDrop;
+    }
     if (path.size() == 3) {
       if (path[2].key == "ProblemType") CheckSameProblem(node, line);
       Check(line, SetParameter(path[2].key, node, solution_));
@@ -117,32 +145,25 @@ class Reader {
   }
 
   void AddSize(const Value& row, int64_t line) {
-    const Value::List& halves = row.list();
-    SizeRow size{.solution = -1, .line = line};
-    bool is_whole = halves.size() >= 2 && halves[0].list().size() >= 4 && !halves[1].list().empty();
-    for (size_t i = 0; is_whole && i < halves[0].list().size(); ++i) {
-      const Value& item = halves[0].list()[i];
-      for (const Value& number : item.is_list() ? item.list() : Value::List(1, item)) {
-        is_whole = is_whole && number.integer() >= -1;
-        size.key.push_back(number.integer().value_or(0));
-      }
-    }
-    if (!is_whole) return Fault(line, "a size must be [[m, n, batch, k], [solution, speed]]");
-    size.solution = halves[1].list().front().integer().value_or(-1);
-    size.speed = halves[1].list().size() > 1 ? halves[1].list()[1].number().value_or(0) : 0;
-    file_.sizes.push_back(std::move(size));
+    std::optional<SizeRow> size = ReadSize(row);
+    if (!size) return Fault(line, "a size must be [[m, n, batch, k], [solution, speed]]");
+    size->line = line;
+    file_.sizes.push_back(std::move(*size));
   }
 
   void TakePart(std::string_view part, const Value& node, int64_t line) {
-    if (part == "MinimumRequiredVersion")
-      file_.is_after_2024 |= LeadingInteger(PlainText(node.is_object() ? node[part] : node)) >= 5;
+    if (part == "MinimumRequiredVersion") {
+      constexpr int kMajorVersionOf2024 = 4;
+      const std::string version = PlainText(node.is_object() ? node[part] : node);
+      file_.is_after_2024 |= KnownAbove(LeadingInteger(version), kMajorVersionOf2024);
+    }
     if (part == "ArchitectureName") {
       file_.architecture = (node.is_object() ? node["Architecture"] : node).text();
       file_.is_after_2024 |= StartsWithAny(file_.architecture, {"gfx95", "gfx115", "gfx125"});
     }
     if (part == "CUCount" || (part == "ArchitectureName" && node.is_object())) {
       const Value& count = part == "CUCount" ? node : node["CUCount"];
-      if (!count.is_null() && count.integer() <= 0)
+      if (!count.is_null() && !KnownAbove(count.integer(), 0))
         Fault(line, "CUCount must be a positive number");
       file_.compute_units = count.integer().value_or(0);
       has_compute_units_ = true;
@@ -166,21 +187,20 @@ class Reader {
   }
 
   void Finish() {
-    const auto require = [&](bool is_there, std::string_view what) {
-      if (!is_there) Fault(last_line_, Format("the file ends with no {}; it may be cut", what));
-      return is_there;
+    const auto report_cut = [&](std::string_view missing) {
+      Fault(last_line_, Format("the file ends with no {}; it may be cut", missing));
     };
-    if (!require(!file_.architecture.empty(), "architecture") ||
-        !require(has_problem_type_, "problem type"))
-      return;
+    if (file_.architecture.empty()) return report_cut("architecture");
+    if (!has_problem_type_) return report_cut("problem type");
     if (!std::ranges::all_of(file_.architecture + file_.metric, IsWordCharacter))
       Fault(1, "the architecture and the metric must be single words");
-    if (!wants_all_ || !require(!file_.library_type.empty(), "library type")) return;
+    if (!wants_all_) return;
+    if (file_.library_type.empty()) return report_cut("library type");
     if (!IsOneOf(file_.library_type,
                  {"Equality", "GridBased", "FreeSize", "Range", "Prediction", "Euclidean",
                   "Manhattan", "Ratio", "JSD", "Random", "DecisionTree", "MLPClassification"}))
       Fault(last_line_, Format("'{}' is no library type", file_.library_type));
-    const size_t width = file_.library_type == "Range" ? 8 : 4;
+    const size_t width = file_.library_type == "Range" ? 2 * kSizesInKey : kSizesInKey;
     for (SizeRow& size : file_.sizes) {
       if (size.solution < 0 || size.solution >= std::ssize(file_.solutions))
         Fault(size.line, Format("this size names solution {}, and the file has {}", size.solution,
@@ -220,11 +240,22 @@ Result<LogicFile> Read(const std::string& path, bool wants_all, std::string_view
 
 }  // namespace
 
-Result<LogicFile> ReadLogic(const std::string& path) { return Read(path, true, ""); }
-Result<LogicFile> ReadLogicHeader(const std::string& path) { return Read(path, false, ""); }
+std::string Joined(const Numbers& numbers, std::string_view separator) {
+  std::string text;
+  for (const int64_t number : numbers) {
+    if (!text.empty()) text += separator;
+    text += std::to_string(number);
+  }
+  return text;
+}
+
+Result<LogicFile> ReadLogic(const std::string& path) { return Read(path, /*wants_all=*/true, ""); }
+Result<LogicFile> ReadLogicHeader(const std::string& path) {
+  return Read(path, /*wants_all=*/false, "");
+}
 
 Result<LogicFile> ReadLogicOf(const LogicFile& header) {
-  return Read(header.path, true, header.version);
+  return Read(header.path, /*wants_all=*/true, header.version);
 }
 
 bool IsLogicFile(const std::string& path) {

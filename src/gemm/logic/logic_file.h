@@ -5,11 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "gemm/catalogue/stored_solution.h"
 #include "gemm/problem_type.h"
 
 namespace kw::gemm {
 
 using Numbers = std::vector<int64_t>;
+
+std::string Joined(const Numbers& numbers, std::string_view separator);
 
 // The parameters that decide a solution's launch or its kernel, with upstream's defaults.
 // parameters.cc gives their names.
@@ -55,9 +58,15 @@ struct Solution {
   int64_t k_multiple = 1;
   double least_intensity = -1;
   double most_intensity = -1;
-  Value internal_arguments;
+  Value internal_arguments;  // As the file states them.
 
   int64_t threads() const { return workgroup[0] * workgroup[1] * workgroup[2]; }
+
+  // What `split_k_algorithm` and `stream_k` come to.
+  Accumulation accumulation() const;
+
+  // What `internal_arguments` come to.
+  ArgumentSupport argument_support() const;
 };
 
 struct SizeRow {
@@ -66,6 +75,9 @@ struct SizeRow {
   double speed = 0;
   int64_t line = 0;
 };
+
+// In place of the index of a solution that is not built.
+inline constexpr int64_t kLeftOut = -1;
 
 struct LogicFile {
   std::string ShardName() const {

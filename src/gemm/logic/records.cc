@@ -1,8 +1,8 @@
+// The names and the order of members are upstream's. catalogue_file.h shows the shape of the trees,
+// and predicate_rules.cc what the value of each predicate means.
 #include "gemm/logic/records.h"
 
 #include <algorithm>
-#include <cmath>
-#include <map>
 
 #include "support/objects.h"
 #include "support/text.h"
@@ -12,15 +12,12 @@ namespace {
 
 using Object = Value::Object;
 using List = Value::List;
+using enum Accumulation;
 
 constexpr int64_t kLeastDepthOfSplit = 32;
 constexpr int64_t kLargestUnrolledSum = 16;
 
 Value ListOf(const Numbers& numbers) { return List(numbers.begin(), numbers.end()); }
-
-std::string Joined(const Numbers& numbers, std::string_view separator) {
-  return Join(TextsOf(ListOf(numbers)), separator);
-}
 
 Value HardwarePredicate(const LogicFile& file) {
   if (file.architecture == "fallback") return Predicate("TruePred");
@@ -31,25 +28,17 @@ Value HardwarePredicate(const LogicFile& file) {
                     : Predicate("And", List{processor, Predicate("CUCount", file.compute_units)}));
 }
 
-// 1 for atomics, 2 for a second kernel, 3 for a single kernel, and 4 for Stream-K.
-int64_t Accumulation(const Solution& solution) {
-  if (solution.stream_k > 0 && solution.stream_k_atomic == 0) return 4;
-  return solution.split_k_algorithm == "SingleBuffer"
-             ? 1
-             : (solution.split_k_algorithm == "MultipleBuffer" ? 2 : 3);
-}
-
 int64_t BiasWorkspaceBytes(const ProblemType& type) {
   return type.bias != 0 && type.is_gradient ? BytesOf(type.compute) : 0;
 }
 
 void AddSplitPredicates(const ProblemType& type, const Solution& solution, List& all) {
-  const int64_t accumulation = Accumulation(solution);
+  const Accumulation accumulation = solution.accumulation();
   all.push_back(Predicate("WorkspaceCheck",
                           List{BytesOf(type.compute), BiasWorkspaceBytes(type),
-                               accumulation == 1 ? 1 : solution.split_k},
+                               accumulation == kAtomics ? 1 : solution.split_k},
                           0));
-  if (accumulation == 3 && solution.wave_tile.size() == 2) {
+  if (accumulation == kSameKernel && solution.wave_tile.size() == 2) {
     const int64_t batches = solution.elements_per_store_batch == 0
                                 ? 1
                                 : solution.elements_per_thread / solution.elements_per_store_batch;
@@ -59,10 +48,11 @@ void AddSplitPredicates(const ProblemType& type, const Solution& solution, List&
                        solution.wave_tile[0] * solution.wave_tile[1], batches, solution.threads()},
                   0));
   }
-  if ((solution.split_k > 1 && accumulation != 2) ||
-      (solution.stream_k > 0 && solution.stream_k_atomic != 0))
+  const bool has_unordered_slices = solution.split_k > 1 && accumulation != kSecondKernel;
+  const bool has_atomic_stream_k = solution.stream_k > 0 && solution.stream_k_atomic != 0;
+  if (has_unordered_slices || has_atomic_stream_k)
     all.push_back(Predicate("DeterministicMode", false));
-  if (solution.stream_k == 0 && (accumulation != 1 || type.compute != type.d))
+  if (solution.stream_k == 0 && (accumulation != kAtomics || type.compute != type.d))
     all.push_back(Predicate("GlobalSplitUCheckMinK", List{kLeastDepthOfSplit, solution.split_k}));
 }
 
@@ -101,7 +91,8 @@ Value ProblemPredicate(const ProblemType& type, const Solution& solution) {
   return Predicate("And", std::move(all));
 }
 
-Object SizeMapping(const ProblemType& type, const Solution& solution) {
+Object SizeMappingRecord(const ProblemType& type, const Solution& solution) {
+  // Logic gives the stagger's stride in bytes, and kernels take it as 2^shift turns of their loop.
   int64_t stagger_shift = 0;
   while ((solution.depth * BytesOf(type.input)) << stagger_shift < solution.stagger_stride)
     ++stagger_shift;
@@ -126,7 +117,7 @@ Object SizeMapping(const ProblemType& type, const Solution& solution) {
                 {"streamK", solution.stream_k},
                 {"streamKAtomic", solution.stream_k_atomic},
                 {"sourceKernel", solution.language == "Source"},
-                {"globalAccumulation", Accumulation(solution)},
+                {"globalAccumulation", static_cast<int64_t>(solution.accumulation())},
                 {"workspaceSizePerElemC", BytesOf(type.compute)},
                 {"workspaceSizePerElemBias", BiasWorkspaceBytes(type)},
                 {"activationFused", solution.fuses_activation != 0},
@@ -137,24 +128,33 @@ Object SizeMapping(const ProblemType& type, const Solution& solution) {
                 {"globalSplitUWorkGroupMappingRoundRobin", solution.split_k_round_robin != 0}};
 }
 
-Value TableOf(std::string_view kind, std::span<const NumberedFile> files) {
-  const bool is_list = IsOneOf(kind, {"FreeSize", "Prediction"});
-  std::vector<std::pair<const SizeRow*, int64_t>> sizes;
+// A table that has solutions and no sizes.
+Value ListTable(std::string_view kind, std::span<const NumberedFile> files) {
   List table;
   for (const auto& [file, indexes] : files) {
     if (file->library_type != kind) continue;
-    for (const int64_t index : is_list ? indexes : Numbers()) {
-      if (index >= 0) table.push_back(kind == "FreeSize" ? Object{{"index", index}} : Value(index));
-    }
-    for (const SizeRow& size : file->sizes) {
-      if (indexes[size.solution] >= 0) sizes.emplace_back(&size, indexes[size.solution]);
+    for (const int64_t index : indexes) {
+      if (index == kLeftOut) continue;
+      table.push_back(kind == "FreeSize" ? Object{{"index", index}} : Value(index));
     }
   }
-  if (is_list) return Object{{"type", kind}, {"table", std::move(table)}};
+  return Object{{"type", kind}, {"table", std::move(table)}};
+}
+
+Value SizeTable(std::string_view kind, std::span<const NumberedFile> files) {
+  std::vector<std::pair<const SizeRow*, int64_t>> sizes;  // Each with its solution's index.
+  for (const auto& [file, indexes] : files) {
+    if (file->library_type != kind) continue;
+    for (const SizeRow& size : file->sizes) {
+      if (indexes[size.solution] != kLeftOut) sizes.emplace_back(&size, indexes[size.solution]);
+    }
+  }
   // The other distances are between m, n and k alone.
   const bool has_batch = IsOneOf(kind, {"Equality", "GridBased", "Range"});
   std::ranges::stable_sort(sizes, {},
                            [](const auto& entry) -> const Numbers& { return entry.first->key; });
+  List table;
+  table.reserve(sizes.size());
   for (const auto& [size, index] : sizes) {
     const Numbers& key = size->key;
     Object entry{{"key", has_batch ? ListOf(key) : List{key[0], key[1], key[3]}}, {"index", index}};
@@ -179,28 +179,61 @@ Value Rows(std::string_view type, List rows) {
   return Object{{"type", type}, {"rows", std::move(rows)}};
 }
 
-// Calls `visit` with each run of entries that have the same key.
-void ForEachRun(std::span<RootEntry> entries, const auto& key, const auto& visit) {
+// What each level of a root's tree tells files apart by, in the order that they are tried. One for
+// a count of CUs comes before one for any count, and fallback logic and the usual metric come last.
+auto HardwareKey(const LogicFile& file) {
+  return std::tuple(file.architecture == "fallback", -file.compute_units, file.architecture);
+}
+std::string OperationKey(const LogicFile& file) { return file.problem_type.Operation(); }
+auto MetricKey(const LogicFile& file) { return std::pair(file.metric.empty(), file.metric); }
+
+using RootEntries = std::span<RootEntry>;
+
+// Cuts sorted entries into those that have the same key.
+std::vector<RootEntries> RunsOf(RootEntries entries, const auto& key_of) {
+  std::vector<RootEntries> runs;
   while (!entries.empty()) {
-    const auto end = std::ranges::find_if(entries, [&](const RootEntry& entry) {
-      return key(*entry.header) != key(*entries.front().header);
-    });
-    visit(*entries.front().header, std::span(entries.begin(), end));
+    const auto key = key_of(*entries.front().header);
+    const auto end = std::ranges::find_if(
+        entries, [&](const RootEntry& entry) { return key_of(*entry.header) != key; });
+    runs.emplace_back(entries.begin(), end);
     entries = {end, entries.end()};
   }
+  return runs;
+}
+
+// The files of one shard have the same predicate, and get one row between them.
+Value RowsByType(RootEntries entries) {
+  List rows;
+  for (RootEntry& entry : entries) {
+    Value predicate = Predicate("And", entry.header->problem_type.TypePredicates());
+    if (rows.empty() || rows.back()["predicate"] != predicate)
+      rows.push_back(Row(std::move(predicate), std::move(entry.library)));
+  }
+  return Rows("Problem", std::move(rows));
+}
+
+Value RowsByMetric(RootEntries entries) {
+  List rows;
+  for (const RootEntries run : RunsOf(entries, MetricKey)) {
+    const std::string& metric = run.front().header->metric;
+    rows.push_back(Row(Predicate(metric.empty() ? "TruePred" : metric), RowsByType(run)));
+  }
+  return Rows("Problem", std::move(rows));
+}
+
+Value MapByOperation(RootEntries entries) {
+  Object map;
+  for (const RootEntries run : RunsOf(entries, OperationKey))
+    map.push_back({OperationKey(*run.front().header), RowsByMetric(run)});
+  return Object{{"type", "ProblemMap"},
+                {"property", Predicate("OperationIdentifier")},
+                {"map", std::move(map)}};
 }
 
 }  // namespace
 
-Value InternalArguments(const Solution& solution) {
-  const Value& stated = solution.internal_arguments;
-  const auto is_on = [&](const char* name) { return stated[name] != false && stated[name] != 0; };
-  return Object{{"version", stated["KernArgsVersion"].integer().value_or(2)},
-                {"gsu", is_on("SupportUserGSU")},
-                {"wgm", is_on("SupportCustomWGM")},
-                {"staggerU", is_on("SupportCustomStaggerU")},
-                {"useUniversalArgs", is_on("UseUniversalArgs")}};
-}
+Value InternalArguments(const Solution& solution) { return solution.argument_support().Record(); }
 
 std::string KernelNameOf(const ProblemType& type, const Solution& solution) {
   if (!solution.custom_kernel.empty()) return solution.custom_kernel;
@@ -209,14 +242,14 @@ std::string KernelNameOf(const ProblemType& type, const Solution& solution) {
   if (const Numbers& shape = solution.matrix_instruction; !shape.empty())
     name += Format("_MI{}x{}x{}_SN_MIWT{}", shape[0], shape[1], shape[3],
                    Joined(solution.wave_tile, "_"));
-  const Value internal = InternalArguments(solution);
-  if (internal["version"] != 2) name += Format("_KA{}", PlainText(internal["version"]));
-  if (internal["useUniversalArgs"] == false) name += "_NUA";
-  if (internal["wgm"] == false) name += "_NWGM";
-  return Format(
-      "{}{}_WG{}", name,
-      Accumulation(solution) == 3 ? "_GSUAMBSK" : (Accumulation(solution) == 1 ? "_GSUASB" : ""),
-      Joined(solution.workgroup, "_"));
+  const ArgumentSupport arguments = solution.argument_support();
+  if (arguments.version != ArgumentSupport::kLastVersionOf2024)
+    name += Format("_KA{}", arguments.version);
+  if (!arguments.is_universal) name += "_NUA";
+  if (!arguments.takes_mapping) name += "_NWGM";
+  if (solution.accumulation() == kSameKernel) name += "_GSUAMBSK";
+  if (solution.accumulation() == kAtomics) name += "_GSUASB";
+  return Format("{}_WG{}", name, Joined(solution.workgroup, "_"));
 }
 
 Value SolutionRecord(const LogicFile& file, const Solution& solution, int64_t index,
@@ -230,7 +263,7 @@ Value SolutionRecord(const LogicFile& file, const Solution& solution, int64_t in
                 {"problemType", type.Record()},
                 {"hardwarePredicate", HardwarePredicate(file)},
                 {"problemPredicate", ProblemPredicate(type, solution)},
-                {"sizeMapping", Merged(SizeMapping(type, solution), of_kernel)},
+                {"sizeMapping", Merged(SizeMappingRecord(type, solution), of_kernel)},
                 {"internalArgsSupport", InternalArguments(solution)},
                 {"debugKernel", false},
                 {"libraryLogicIndex", &solution - file.solutions.data()},
@@ -247,56 +280,27 @@ Value ShardTree(std::span<const NumberedFile> files) {
   }
   List rows;
   for (const std::string_view kind : kinds) {
-    Value table = TableOf(kind, files);
-    if (!table["table"].list().empty())
-      rows.push_back(Row(Predicate(IsOneOf(kind, {"Equality", "Range", "Prediction", "FreeSize"})
-                                       ? Format("{}Matching", kind)
-                                       : "TruePred"),
-                         std::move(table)));
+    const bool is_list = IsOneOf(kind, {"FreeSize", "Prediction"});
+    Value table = is_list ? ListTable(kind, files) : SizeTable(kind, files);
+    if (table["table"].list().empty()) continue;
+    const bool has_own_predicate = is_list || IsOneOf(kind, {"Equality", "Range"});
+    const std::string predicate = has_own_predicate ? Format("{}Matching", kind) : "TruePred";
+    rows.push_back(Row(Predicate(predicate), std::move(table)));
   }
   return Rows("Problem", std::move(rows));
 }
 
 Value RootTree(std::vector<RootEntry> entries) {
-  const auto hardware = [](const LogicFile& file) {
-    return std::tuple(file.architecture == "fallback", -file.compute_units, file.architecture);
-  };
-  const auto operation = [](const LogicFile& file) { return file.problem_type.Operation(); };
-  const auto metric = [](const LogicFile& file) {
-    return std::pair(file.metric.empty(), file.metric);
-  };
   // A shorter name has fewer features, so a plain GEMM meets its own kernels first.
-  std::ranges::stable_sort(entries, {}, [&](const RootEntry& entry) {
+  std::ranges::stable_sort(entries, {}, [](const RootEntry& entry) {
     const LogicFile& file = *entry.header;
-    return std::tuple(hardware(file), operation(file), metric(file), file.ShardName().size(),
-                      file.ShardName());
+    const std::string shard = file.ShardName();
+    return std::tuple(HardwareKey(file), OperationKey(file), MetricKey(file), shard.size(), shard);
   });
-  List devices;
-  ForEachRun(entries, hardware, [&](const LogicFile& device, std::span<RootEntry> on_device) {
-    Object operations;
-    ForEachRun(
-        on_device, operation, [&](const LogicFile& first, std::span<RootEntry> of_operation) {
-          List metrics;
-          ForEachRun(
-              of_operation, metric, [&](const LogicFile& measured, std::span<RootEntry> alike) {
-                List types;
-                for (RootEntry& entry : alike) {
-                  Value predicate = Predicate("And", entry.header->problem_type.TypePredicates());
-                  if (types.empty() || types.back()["predicate"] != predicate)
-                    types.push_back(Row(std::move(predicate), std::move(entry.library)));
-                }
-                metrics.push_back(
-                    Row(Predicate(measured.metric.empty() ? "TruePred" : measured.metric),
-                        Rows("Problem", std::move(types))));
-              });
-          operations.push_back({operation(first), Rows("Problem", std::move(metrics))});
-        });
-    devices.push_back(
-        Row(HardwarePredicate(device), Object{{"type", "ProblemMap"},
-                                              {"property", Predicate("OperationIdentifier")},
-                                              {"map", std::move(operations)}}));
-  });
-  return Rows("Hardware", std::move(devices));
+  List rows;
+  for (const RootEntries run : RunsOf(entries, HardwareKey))
+    rows.push_back(Row(HardwarePredicate(*run.front().header), MapByOperation(run)));
+  return Rows("Hardware", std::move(rows));
 }
 
 }  // namespace kw::gemm

@@ -17,7 +17,7 @@ Value InternalArguments(const Solution& solution);
 Value SolutionRecord(const LogicFile& file, const Solution& solution, int64_t index,
                      const Value::Object& of_kernel = {});
 
-// A file, and the index that each of its solutions has in the library; -1 for one that is left out.
+// A file, and the index that each of its solutions has in the library, or kLeftOut.
 struct NumberedFile {
   const LogicFile* file = nullptr;
   Numbers indexes;

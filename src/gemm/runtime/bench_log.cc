@@ -1,3 +1,8 @@
+// With HIPBLASLT_LOG_MASK=32, the runtime prints each call as a command that would repeat it:
+//
+//   hipblaslt-bench -m 4096 -n 16 -k 8192 --transA T --a_type bf16_r --bias_vector ...
+//
+// A log has these among all else that the program prints, and has each of them many times.
 #include <algorithm>
 #include <map>
 
@@ -10,18 +15,21 @@ namespace {
 
 constexpr std::string_view kProgram = "hipblaslt-bench";
 
+// The options of one command. Those that do not bear on the choice of a solution are passed over.
 class Command {
  public:
   explicit Command(std::string_view text) {
     static const std::map<std::string_view, std::string_view> kAliases{
         {"sizem", "m"}, {"sizen", "n"}, {"sizek", "k"}, {"r", "precision"}};
-    std::string_view* value = nullptr;
+    std::string_view* value = nullptr;  // Of the last option.
     for (std::string_view word = TakeWord(text); !word.empty(); word = TakeWord(text)) {
       const size_t start = word.find_first_not_of('-');
-      if (start > 0 && start < word.size() && !IsDigit(word[start])) {
-        const std::string_view name = Before(word.substr(start), "=");
-        value = &options_[kAliases.contains(name) ? kAliases.at(name) : name].emplace_back(
-            After(word, "="));
+      // A dash before a digit is a sign.
+      const bool is_option = start > 0 && start < word.size() && !IsDigit(word[start]);
+      if (is_option) {
+        std::string_view name = Before(word.substr(start), "=");
+        if (kAliases.contains(name)) name = kAliases.at(name);
+        value = &options_[name].emplace_back(After(word, "="));
       } else if (value != nullptr && value->empty()) {
         *value = word;
       }
@@ -43,7 +51,7 @@ class Command {
     for (int64_t i = 0; i < members; ++i) {
       GemmProblem& problem = group[i].problem;
       KW_CHECK(ReadSizes(i, problem));
-      elements += static_cast<double>(problem.m * problem.n * problem.batch);
+      elements += static_cast<double>(problem.elements());
     }
     for (LoggedProblem& member : group) member.problem.group_elements = elements;
     return group;
@@ -63,8 +71,8 @@ class Command {
     return std::string(text == "default" ? otherwise : text);
   }
 
-  Status ReadWholes(std::initializer_list<std::pair<const char*, int64_t*>> targets,
-                    int64_t member = INT64_MAX) const {
+  Status ReadIntegers(std::initializer_list<std::pair<const char*, int64_t*>> targets,
+                      int64_t member = INT64_MAX) const {
     for (const auto& [name, target] : targets) {
       const std::string text = Text(name, "", member);
       const std::optional<int64_t> number = Has(name) ? ParseInteger(text) : *target;
@@ -84,14 +92,14 @@ class Command {
       *target = Lowercase(Text(name, "N")) != "n";
     }
     int64_t index = -1;
-    KW_CHECK(ReadWholes({{"batch_count", &problem.batch},
-                         {"workspace", &problem.workspace_bytes},
-                         {"splitk", &problem.split_k},
-                         {"wgm", &problem.mapping},
-                         {"solution_index", &index}}));
+    KW_CHECK(ReadIntegers({{"batch_count", &problem.batch},
+                           {"workspace", &problem.workspace_bytes},
+                           {"splitk", &problem.split_k},
+                           {"wgm", &problem.mapping},
+                           {"solution_index", &index}}));
     if (index >= 0) logged.solution_index = index;
-    if (problem.split_k < 0 || problem.split_k > 0x3FFF)
-      return Fail("--splitk must be from 0 to 16383");
+    if (problem.split_k < 0 || problem.split_k > kLargestSplit)
+      return Fail("--splitk must be from 0 to {}", kLargestSplit);
     for (const auto& [name, target] :
          {std::pair{"alpha", &problem.alpha}, {"beta", &problem.beta}}) {
       const std::optional<double> number = Has(name) ? TypedValue(Text(name)).number() : *target;
@@ -103,24 +111,24 @@ class Command {
 
   Status ReadSizes(int64_t member, GemmProblem& problem) const {
     auto& [a, b, c, d, e] = problem.strides;
-    KW_CHECK(ReadWholes({{"m", &problem.m},
-                         {"n", &problem.n},
-                         {"k", &problem.k},
-                         {"lda", &a.leading},
-                         {"ldb", &b.leading},
-                         {"ldc", &c.leading},
-                         {"ldd", &d.leading},
-                         {"lde", &e.leading}},
-                        member));
+    KW_CHECK(ReadIntegers({{"m", &problem.m},
+                           {"n", &problem.n},
+                           {"k", &problem.k},
+                           {"lda", &a.leading},
+                           {"ldb", &b.leading},
+                           {"ldc", &c.leading},
+                           {"ldd", &d.leading},
+                           {"lde", &e.leading}},
+                          member));
     KW_CHECK(problem.Validate());
     problem.FillStrides();
     // These come last, since 0 is a stride like any other: all batches then share the matrix.
-    return ReadWholes({{"stride_a", &a.batch},
-                       {"stride_b", &b.batch},
-                       {"stride_c", &c.batch},
-                       {"stride_d", &d.batch},
-                       {"stride_e", &e.batch}},
-                      member);
+    return ReadIntegers({{"stride_a", &a.batch},
+                         {"stride_b", &b.batch},
+                         {"stride_c", &c.batch},
+                         {"stride_d", &d.batch},
+                         {"stride_e", &e.batch}},
+                        member);
   }
 
   // What A and B are to be multiplied as, or nothing if that is left to their types.
@@ -140,8 +148,8 @@ class Command {
     const std::string stated = Lowercase(Text("compute_type"));
     std::string_view rest = stated;
     Consume(rest, "c_");
-    const bool names_input =
-        rest != "f32_r" && (Consume(rest, "f32_fast_") || Consume(rest, "f32_"));
+    bool names_input = false;
+    if (rest != "f32_r") names_input = Consume(rest, "f32_fast_") || Consume(rest, "f32_");
     const std::optional<Type> compute = TypeNamed(rest);
     if (!compute && !stated.empty()) return Fail("--compute_type {} is not known", stated);
     if (names_input || compute == Type::kXf32)
@@ -150,8 +158,10 @@ class Command {
       names.push_back(StatedInput());
     KW_CHECK(SetTypes(names, type));
     // The sums of int8 may be floats, whatever the output is.
-    if (type.a == Type::kI8 && (compute == Type::kF32 || compute == Type::kI32))
-      type.compute = type.activation_type = *compute;
+    if (type.a == Type::kI8 && (compute == Type::kF32 || compute == Type::kI32)) {
+      type.compute = *compute;
+      type.activation_type = *compute;
+    }
     if (TypeNamed(Text("c_type", names[2])) != type.d)
       return Fail("C and D must have the same type");
     if (Has("swizzleA") || Has("swizzleB")) return Fail("swizzled matrices are not modelled");
@@ -180,7 +190,7 @@ class Command {
       KW_CHECK(
           AddEpilogue(Text("bias_type").empty() ? "bias" : "bias=" + Text("bias_type"), problem));
     if (const std::string source = Lowercase(Text("bias_source")); IsOneOf(source, {"a", "b"}))
-      problem.type.bias_source = source == "a" ? 0 : 1;
+      problem.type.bias_source = source == "a" ? BiasSource::kA : BiasSource::kB;
     const std::string activation = Text("activation_type", "none");
     return AddEpilogue(problem.type.is_gradient && IsOneOf(activation, {"gelu", "relu"})
                            ? "d" + activation
@@ -191,41 +201,77 @@ class Command {
   std::map<std::string_view, std::vector<std::string_view>> options_;
 };
 
+// Keeps each distinct command once, and each distinct fault once, and counts the repeats.
+class LogReader {
+ public:
+  void Add(std::string_view arguments, int64_t line) {
+    const auto [entry, is_new] = commands_.try_emplace(std::string(arguments));
+    Members& members = entry->second;
+    if (!is_new) {
+      for (size_t i = members.first; i < members.end; ++i) ++problems_[i].count;
+      return;
+    }
+    Result<std::vector<LoggedProblem>> group = Command(arguments).Read();
+    if (!group) return AddFault(group.error().message, line);
+    members = {.first = problems_.size(), .end = problems_.size() + group->size()};
+    for (LoggedProblem& member : *group) {
+      member.line = line;
+      problems_.push_back(std::move(member));
+    }
+  }
+
+  BenchLog Finish() && {
+    BenchLog log{.problems = std::move(problems_)};
+    for (const Fault& fault : faults_) {
+      std::string& text = log.faults.emplace_back(Format("line {}: {}", fault.line, fault.message));
+      if (fault.later_commands > 0)
+        text += Format(" (and in {})", Counted(fault.later_commands, "later command"));
+    }
+    return log;
+  }
+
+ private:
+  // Where one command's problems are among all.
+  struct Members {
+    size_t first = 0;
+    size_t end = 0;
+  };
+  struct Fault {
+    std::string message;
+    int64_t line = 0;
+    int64_t later_commands = 0;
+  };
+
+  void AddFault(const std::string& message, int64_t line) {
+    const auto [place, is_new] = fault_places_.emplace(message, faults_.size());
+    if (is_new)
+      faults_.push_back({.message = message, .line = line});
+    else
+      ++faults_[place->second].later_commands;
+  }
+
+  std::vector<LoggedProblem> problems_;
+  std::map<std::string, Members> commands_;
+  std::vector<Fault> faults_;
+  std::map<std::string, size_t> fault_places_;
+};
+
 }  // namespace
 
 Result<BenchLog> ParseBenchLog(std::string_view text) {
-  BenchLog log;
-  std::map<std::string, std::pair<size_t, size_t>> seen;  // Where its problems start and end.
-  std::map<std::string, size_t> told;                     // Where each fault is.
-  std::vector<int64_t> others;                            // How many more commands have each.
+  LogReader reader;
   for (int64_t line = 1; !text.empty(); ++line) {
     const int64_t first_line = line;
-    std::string whole(Trim(TakeLine(text)));
-    for (; whole.ends_with('\\'); ++line)
-      whole.replace(whole.size() - 1, 1, ' ' + std::string(Trim(TakeLine(text))));
-    const std::string_view arguments = Trim(After(whole, kProgram));
-    if (!arguments.starts_with('-')) continue;
-    const auto [known, is_new] = seen.try_emplace(std::string(arguments));
-    auto& [first, end] = known->second;
-    for (size_t i = first; i < end; ++i) ++log.problems[i].count;
-    if (!is_new) continue;
-    Result<std::vector<LoggedProblem>> group = Command(arguments).Read();
-    if (group) {
-      first = log.problems.size();
-      for (LoggedProblem& member : *group)
-        log.problems.emplace_back(std::move(member)).line = first_line;
-      end = log.problems.size();
-    } else if (const auto [place, is_first] = told.emplace(group.error().message, told.size());
-               is_first) {
-      log.faults.push_back(Format("line {}: {}", first_line, group.error().message));
-      others.push_back(0);
-    } else {
-      ++others[place->second];
+    std::string command(Trim(TakeLine(text)));
+    while (command.ends_with('\\')) {
+      command.back() = ' ';
+      command += Trim(TakeLine(text));
+      ++line;
     }
+    const std::string_view arguments = Trim(After(command, kProgram));
+    if (arguments.starts_with('-')) reader.Add(arguments, first_line);
   }
-  for (size_t i = 0; i < others.size(); ++i) {
-    if (others[i] > 0) log.faults[i] += Format(" (and in {})", Counted(others[i], "later command"));
-  }
+  BenchLog log = std::move(reader).Finish();
   if (!log.problems.empty()) return log;
   if (!log.faults.empty()) return Fail("{}", log.faults.front());
   return Fail("it holds no {} command; HIPBLASLT_LOG_MASK=32 prints them", kProgram);

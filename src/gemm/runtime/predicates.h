@@ -7,23 +7,24 @@
 
 namespace kw::gemm {
 
+struct Objection {
+  std::string_view predicate;  // The type of the one that failed, such as "TypesEqual".
+  std::string reason;          // For people.
+};
+
 // Why `predicate` fails, or nothing if it holds. One that is unknown, or needs what `device` leaves
 // open, is taken to hold, and named in `assumed`.
-std::optional<std::string> Objection(const Value& predicate, const GemmProblem& problem,
+std::optional<Objection> ObjectionTo(const Value& predicate, const GemmProblem& problem,
                                      const Device& device, std::set<std::string>& assumed);
 
-// Of a solution's record.
-std::optional<std::string> ObjectionToSolution(const Value& solution, const GemmProblem& problem,
-                                               const Device& device,
-                                               std::set<std::string>& assumed);
+// The same for all the predicates of a solution's record.
+std::optional<Objection> ObjectionToSolution(const Value& record, const GemmProblem& problem,
+                                             const Device& device, std::set<std::string>& assumed);
 
 // Whether we can decide it, though the 2024 runtime does not know it.
 bool IsLaterPredicate(std::string_view name);
 
 // Adds the names in or below `predicate` that the 2024 runtime does not know.
 void FindUnknownPredicates(const Value& predicate, std::set<std::string>& unknown);
-
-// Item `i` of a list of whole numbers, or 0.
-int64_t ItemOf(const Value& list, size_t i);
 
 }  // namespace kw::gemm

@@ -1,6 +1,5 @@
 #include "gemm/runtime/problem.h"
 
-#include "support/objects.h"
 #include "support/text.h"
 
 namespace kw::gemm {
@@ -15,15 +14,34 @@ Type DefaultBiasType(const ProblemType& type) {
   return type.d == Type::kF32 || type.d == Type::kBf16 ? Type::kBf16 : Type::kF16;
 }
 
+// The narrower of A and B, unless they are the two kinds of 8-bit float.
+Type UsualInputType(Type a, Type b) {
+  if (a == Type::kFp8 && b == Type::kBf8) return Type::kFp8Bf8;
+  if (a == Type::kBf8 && b == Type::kFp8) return Type::kBf8Fp8;
+  return BytesOf(a) <= BytesOf(b) ? a : b;
+}
+
+Type UsualComputeType(Type a, Type d) {
+  if (a == Type::kF64) return Type::kF64;
+  const bool has_whole_output = d == Type::kI8 || d == Type::kI32;
+  return a == Type::kI8 && has_whole_output ? Type::kI32 : Type::kF32;
+}
+
+Status CheckSize(std::string_view name, int64_t size, int64_t least) {
+  if (size >= least && size <= INT32_MAX) return {};
+  return Fail("{} must be from {} to 2^31 - 1", name, least);
+}
+
 }  // namespace
 
 GemmProblem GemmProblem::For(const ProblemType& offered) {
   GemmProblem problem{.type = offered, .bias_type = offered.d};
   ProblemType& type = problem.type;
-  type.bias = type.alpha_vector = 0;
+  type.bias = 0;
+  type.alpha_vector = 0;
   type.scale_ab.clear();
   type.scales_cd = false;
-  type.activation = "None";
+  type.activation = ActivationSet::kNone;
   return problem;
 }
 
@@ -42,14 +60,11 @@ void GemmProblem::FillStrides(int64_t padding) {
 }
 
 Status GemmProblem::Validate() const {
+  KW_CHECK(CheckSize("m", m, 1));
   // In a mixture of experts, some problems of a group have no tokens.
-  for (const auto& [name, size, least] : {std::tuple{"m", m, 1},
-                                          {"n", n, group_size > 1 ? 0 : 1},
-                                          {"batch", batch, 1},
-                                          {"k", k, 0}}) {
-    if (size < least || size > INT32_MAX)
-      return Fail("{} must be from {} to 2^31 - 1", name, least);
-  }
+  KW_CHECK(CheckSize("n", n, group_size > 1 ? 0 : 1));
+  KW_CHECK(CheckSize("batch", batch, 1));
+  KW_CHECK(CheckSize("k", k, 0));
   if (static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(batch) > 1e13)
     return Fail("D would have more than 10^13 elements");
   for (const Matrix matrix : {kA, kB, kC, kD, kE}) {
@@ -65,26 +80,28 @@ double GemmProblem::ArithmeticIntensity() const {
   const auto product = [](int64_t x, int64_t y) {
     return static_cast<double>(x) * static_cast<double>(y);
   };
+  // With a beta, C is read as well, and each element takes one more multiply and add.
   const double passes = beta == 0 ? 1 : 2;
-  return 2 * product(m, n) * (static_cast<double>(k) + passes - 1) /
-         ((product(m, k) * BytesOf(type.a)) + (product(n, k) * BytesOf(type.b)) +
-          (passes * product(m, n) * BytesOf(type.d)));
+  const double flops = 2 * product(m, n) * (static_cast<double>(k) + passes - 1);
+  const double input_bytes = (product(m, k) * BytesOf(type.a)) + (product(n, k) * BytesOf(type.b));
+  const double output_bytes = passes * product(m, n) * BytesOf(type.d);
+  return flops / (input_bytes + output_bytes);
 }
 
-Value::Object GemmProblem::Record() const {
+ProblemSummary GemmProblem::Summary() const {
   std::vector<std::string> epilogue = type.Features();
   for (std::string& word : epilogue) {
     if (word == "bias") word = Format("bias={}", InfoOf(bias_type).name);
     if (word == "activation") word = Lowercase(NameOf(activation));
   }
-  return {{"m", m},
-          {"n", n},
-          {"batch", batch},
-          {"k", k},
-          {"transposes", type.Transposes()},
-          {"types", type.TypeNames()},
-          {"epilogue", epilogue},
-          {"beta", beta}};
+  return {.m = m,
+          .n = n,
+          .batch = batch,
+          .k = k,
+          .transposes = type.Transposes(),
+          .types = type.TypeNames(),
+          .epilogue = std::move(epilogue),
+          .beta = beta};
 }
 
 Status SetTypes(const std::vector<std::string>& names, ProblemType& type) {
@@ -103,17 +120,15 @@ Status SetTypes(const std::vector<std::string>& names, ProblemType& type) {
     return FailUsage(
         "expected one type, or those of A, B and D, and perhaps the one that they are multiplied "
         "in");
-  std::tie(type.a, type.b, type.d, type.e) = std::tuple(types[0], types[1], types[2], types[2]);
-  type.input = BytesOf(type.a) <= BytesOf(type.b) ? type.a : type.b;
-  if (type.a == Type::kFp8 && type.b == Type::kBf8) type.input = Type::kFp8Bf8;
-  if (type.a == Type::kBf8 && type.b == Type::kFp8) type.input = Type::kBf8Fp8;
+  type.a = types[0];
+  type.b = types[1];
+  type.d = types[2];
+  type.e = type.d;
   type.uses_xf32 = types.back() == Type::kXf32;
-  if (types.size() == 4 && !type.uses_xf32) type.input = types[3];
-  type.compute = type.activation_type =
-      type.a == Type::kF64
-          ? Type::kF64
-          : (type.a == Type::kI8 && (type.d == Type::kI8 || type.d == Type::kI32) ? Type::kI32
-                                                                                  : Type::kF32);
+  const bool names_input = types.size() == 4 && !type.uses_xf32;
+  type.input = names_input ? types[3] : UsualInputType(type.a, type.b);
+  type.compute = UsualComputeType(type.a, type.d);
+  type.activation_type = type.compute;
   type.is_high_precision = BytesOf(type.compute) > BytesOf(type.a);
   return {};
 }
@@ -131,15 +146,18 @@ Status AddEpilogue(std::string_view word, GemmProblem& problem) {
   }
   if (const std::optional<Activation> activation = ActivationNamed(word)) {
     problem.activation = *activation;
-    type.activation = activation == Activation::kNone ? "None" : "Hipblaslt_all";
-  } else if (const auto bias_type =
-                 word == "bias" ? DefaultBiasType(type) : TypeNamed(After(word, "bias="))) {
-    type.bias = 1;
+    type.activation =
+        activation == Activation::kNone ? ActivationSet::kNone : ActivationSet::kHipblaslt;
+  } else if (word == "bias") {
+    type.bias = kAlongM;
+    problem.bias_type = DefaultBiasType(type);
+  } else if (const std::optional<Type> bias_type = TypeNamed(After(word, "bias="))) {
+    type.bias = kAlongM;
     problem.bias_type = *bias_type;
   } else if (IsOneOf(word, {"scale-ab", "scale-ab-vector"})) {
-    type.scale_ab = word == "scale-ab" ? "Scalar" : "Vector";
+    type.scale_ab = NameOf(word == "scale-ab" ? Scaling::kScalar : Scaling::kVector);
   } else if (word == "alpha-vector") {
-    type.alpha_vector = 1;
+    type.alpha_vector = kAlongM;
   } else {
     return FailUsage(
         "'{}' is no epilogue; they are bias, bias=TYPE, relu, gelu, silu, scale-ab, "

@@ -5,11 +5,15 @@
 #include <vector>
 
 #include "gemm/problem_type.h"
+#include "model/field.h"
 
 namespace kw::gemm {
 
 // The counters that the runtime has for one problem's workgroups to wait on each other.
 inline constexpr int kSynchronizerWords = 40960;
+
+// A kernel's argument has 14 bits for how many ways k is split.
+inline constexpr int64_t kLargestSplit = 0x3FFF;
 
 struct Device {
   std::string architecture;
@@ -20,6 +24,23 @@ struct Device {
 struct Strides {
   int64_t leading = 0;
   int64_t batch = 0;
+};
+
+// A problem as it is printed.
+struct ProblemSummary {
+  // As --size takes it.
+  std::string SizeText() const { return Format("{},{},{},{}", m, n, batch, k); }
+
+  int64_t m = 0;
+  int64_t n = 0;
+  int64_t batch = 1;
+  int64_t k = 0;
+  std::string transposes;
+  std::string types;
+  std::vector<std::string> epilogue;
+  double beta = 0;
+
+  static RecordFields<ProblemSummary> Fields();
 };
 
 // One call of hipblasLtMatmul. `type` says what it asks for, and not what a kernel can do.
@@ -37,7 +58,11 @@ struct GemmProblem {
 
   Status Validate() const;
   double ArithmeticIntensity() const;
-  Value::Object Record() const;
+  ProblemSummary Summary() const;
+
+  // Of D, as is the next.
+  int64_t elements() const { return m * n * batch; }
+  Strides dense_strides() const { return {.leading = m, .batch = m * n}; }
 
   ProblemType type;
   int64_t m = 0;

@@ -10,6 +10,8 @@
 namespace kw::gemm {
 
 struct Candidate {
+  bool is_fit() const { return reason.empty(); }
+
   CataloguePointer catalogue;
   const Value* solution = nullptr;
   Numbers key;  // Of its entry in a table.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <random>
 
 #include "emulator/memory.h"
 #include "gemm/runtime/problem.h"
@@ -18,14 +19,32 @@ class Reference {
   std::optional<std::string> Complaint(const emulator::Memory& memory) const;
 
  private:
+  struct Input {
+    const char* name;
+    Type stored;
+    Type multiplied_as;  // Its values are exact in this too.
+    int64_t rows = 1;
+    int64_t columns = 1;
+    int64_t batch = 1;
+    Strides strides;
+    bool is_scale = false;
+  };
+
+  // For one element of D.
   struct Expected {
     double before_activation = 0;
     double value = 0;
     double tolerance = 0;  // Before rounding to the output's type.
   };
 
+  void AddInput(const Input& input, std::mt19937_64& random, emulator::Memory& memory);
+  void AddOutput(const char* name, Type type, Strides strides, emulator::Memory& memory) const;
+
+  // Element `i` of a vector, or a scalar for any `i`. 1 if the problem has no such input.
   double Factor(const char* name, int64_t i) const;
   std::vector<Expected> Compute() const;
+
+  // Judges the `bytes` of an output by `member` of what is expected.
   std::optional<std::string> Compare(const char* name, Type type, Strides strides,
                                      const std::vector<Expected>& expected,
                                      double Expected::* member, std::string_view bytes) const;

@@ -20,9 +20,12 @@ struct TrialOutcome {
   size_t member = 0;        // The problem at fault, if that is known.
 };
 
+emulator::Fault CannotLaunch(std::string reason);
+
+// Gives the code object of the support kernels, or of the solution's own.
 using ProgramSource = std::function<const Result<emulator::Program>&(bool is_support)>;
 
-TrialOutcome RunTrial(const Value& solution, const Trial& trial, const Device& device,
+TrialOutcome RunTrial(const StoredSolution& solution, const Trial& trial, const Device& device,
                       const ProgramSource& programs, emulator::Emulator& emulator);
 
 }  // namespace kw::gemm

@@ -1,3 +1,8 @@
+// `gemm verify` makes a job of each solution, and runs the jobs in parallel. A job tries the cases
+// of cases.h one after another, each as a trial (trial.h), and stops at the first that goes wrong.
+//
+// A library is far larger in memory than on disk. So listing the jobs keeps no shard. The jobs of
+// one shard share it and its code: the first to run loads them, and the last to end frees them.
 #include "gemm/verify/verify.h"
 
 #include <algorithm>
@@ -8,23 +13,21 @@
 
 #include "emulator/emulator.h"
 #include "gemm/catalogue/catalogue_file.h"
-#include "gemm/runtime/launch.h"
 #include "gemm/verify/cases.h"
 #include "support/mapped_file.h"
-#include "support/objects.h"
 #include "support/task_pool.h"
 
 namespace kw::gemm {
 namespace {
 
-using Object = Value::Object;
 using emulator::Program;
+using enum VerdictStatus;
 
-// Large catalogues and code objects are loaded when first needed, and freed with their last user.
+// Loads its value when that is first needed. Thread-safe.
 template <typename T>
-class Shared {
+class Lazy {
  public:
-  explicit Shared(std::function<T()> load) : load_(std::move(load)) {}
+  explicit Lazy(std::function<T()> load) : load_(std::move(load)) {}
 
   const T& Get() {
     std::call_once(is_loaded_, [&] { value_ = load_(); });
@@ -36,10 +39,11 @@ class Shared {
   std::once_flag is_loaded_;
   T value_;
 };
-using Code = Shared<Result<Program>>;
+using LazyCatalogue = Lazy<Result<CataloguePointer>>;
+using LazyCode = Lazy<Result<Program>>;
 
-std::shared_ptr<Code> CodeAt(const std::string& path, const std::string& architecture) {
-  return std::make_shared<Code>([=] {
+std::shared_ptr<LazyCode> CodeAt(const std::string& path, const std::string& architecture) {
+  return std::make_shared<LazyCode>([=] {
     Result<Program> program =
         UnlessChanged(path, [&] { return Program::Load(path, architecture); });
     return program ? std::move(program) : Fail("{}: {}", path, program.error().message);
@@ -49,53 +53,59 @@ std::shared_ptr<Code> CodeAt(const std::string& path, const std::string& archite
 struct Job {
   int64_t index = 0;
   Device device;
-  std::shared_ptr<Shared<Result<CataloguePointer>>> catalogue;
-  std::shared_ptr<Code> code, support;
+  std::shared_ptr<LazyCatalogue> catalogue;
+  std::shared_ptr<LazyCode> code;
+  std::shared_ptr<LazyCode> support_code;
 };
 
-Object Failure(const GemmProblem& problem, const std::string& kernel_name,
-               const emulator::Fault& fault) {
-  const bool is_located = !fault.instruction.empty() || fault.address != 0;
-  return {{"status", "failed"},
-          {"id", fault.id},
-          {"message", fault.message},
-          {"case", problem.Record()},
-          {"failing_kernel", TextOrNull(kernel_name)},
-          {"address", is_located ? Value(fault.address) : Value()},
-          {"instruction", TextOrNull(fault.instruction)}};
+void MarkSkipped(std::string reason, SolutionVerdict& verdict) {
+  verdict.status = kSkipped;
+  verdict.message = std::move(reason);
 }
 
-Object Skip(std::string_view reason) { return {{"status", "skipped"}, {"message", reason}}; }
+void MarkFailed(const emulator::Fault& fault, SolutionVerdict& verdict) {
+  verdict.status = kFailed;
+  verdict.id = fault.id;
+  verdict.message = fault.message;
+  verdict.instruction = fault.instruction;
+  const bool is_located = !fault.instruction.empty() || fault.address != 0;
+  if (is_located) verdict.address = static_cast<int64_t>(fault.address);
+}
 
-Object RunJob(const Job& job, emulator::Emulator& emulator) {
-  Object record{{"index", job.index}, {"architecture", job.device.architecture}};
-  for (const char* name : {"logic_index", "kernel_name", "file_path", "status", "case_count", "id",
-                           "message", "case", "failing_kernel", "address", "instruction"})
-    record.push_back({name});
-  const Result<CataloguePointer>& catalogue = job.catalogue->Get();
-  if (!catalogue || !(*catalogue)->solutions.contains(job.index))
-    return Merged(record, {{"status", "failed"},
-                           {"id", "cannot_launch"},
-                           {"message", "its catalogue changed while it was being read"}});
-  const Value& solution = *(*catalogue)->solutions.at(job.index);
-  record = Merged(record, {{"logic_index", solution["libraryLogicIndex"]},
-                           {"kernel_name", solution["kernelName"]},
-                           {"file_path", (*catalogue)->CodeObjectFor(job.device.architecture)}});
+void TryCases(const StoredSolution& solution, const Job& job, emulator::Emulator& emulator,
+              SolutionVerdict& verdict) {
   if (!emulator::CanEmulate(job.device.architecture))
-    return Merged(record, Skip(Format("{} is not emulated", job.device.architecture)));
+    return MarkSkipped(Format("{} is not emulated", job.device.architecture), verdict);
   const Result<std::vector<Trial>> cases = CasesFor(solution, job.device);
-  if (!cases) return Merged(record, Skip(cases.error().message));
+  if (!cases) return MarkSkipped(cases.error().message, verdict);
   const ProgramSource programs = [&](bool is_support) -> const Result<Program>& {
-    return (is_support ? job.support : job.code)->Get();
+    return is_support ? job.support_code->Get() : job.code->Get();
   };
   for (const Trial& trial : *cases) {
     const TrialOutcome outcome = RunTrial(solution, trial, job.device, programs, emulator);
-    if (!outcome.unmodelled.empty()) return Merged(record, Skip(outcome.unmodelled));
-    if (outcome.fault)
-      return Merged(record,
-                    Failure(trial.problems[outcome.member], outcome.kernel_name, *outcome.fault));
+    if (!outcome.unmodelled.empty()) return MarkSkipped(outcome.unmodelled, verdict);
+    if (!outcome.fault) continue;
+    verdict.failing_case = trial.problems[outcome.member].Summary();
+    verdict.failing_kernel = outcome.kernel_name;
+    return MarkFailed(*outcome.fault, verdict);
   }
-  return Merged(record, {{"status", "passed"}, {"case_count", cases->size()}});
+  verdict.status = kPassed;
+  verdict.case_count = std::ssize(*cases);
+}
+
+SolutionVerdict RunJob(const Job& job, emulator::Emulator& emulator) {
+  SolutionVerdict verdict{.index = job.index, .architecture = job.device.architecture};
+  const Result<CataloguePointer>& catalogue = job.catalogue->Get();
+  if (!catalogue || !(*catalogue)->solutions.contains(job.index)) {
+    MarkFailed(CannotLaunch("its catalogue changed while it was being read"), verdict);
+    return verdict;
+  }
+  const StoredSolution solution = StoredSolution::Of(*(*catalogue)->solutions.at(job.index));
+  verdict.logic_index = solution.logic_index;
+  verdict.kernel_name = solution.kernel_name;
+  verdict.file_path = (*catalogue)->CodeObjectFor(job.device.architecture);
+  TryCases(solution, job, emulator, verdict);
+  return verdict;
 }
 
 // All of a shard's, or those of a whole catalogue that the offer's tables name.
@@ -110,85 +120,114 @@ std::map<int64_t, const Value*> SolutionsOf(const Offer& offer, const Catalogue&
   return solutions;
 }
 
-std::vector<Job> JobsOf(const Library& library, const VerifyRequest& request,
-                        std::vector<Problem>& problems) {
-  std::vector<Job> jobs;
-  std::set<std::pair<const Catalogue*, int64_t>> seen;
-  std::map<std::string, std::shared_ptr<Code>> shared_code;
-  const auto share = [&](const std::string& path, const std::string& architecture) {
-    std::shared_ptr<Code>& code = shared_code[path];
-    return code ? code : code = CodeAt(path, architecture);
-  };
-  std::map<std::pair<const Catalogue*, std::string>, std::shared_ptr<Code>> supports;
-  const auto support_of = [&](const Catalogue& root, const std::string& architecture) {
-    std::shared_ptr<Code>& code = supports[{&root, architecture}];
-    if (code) return code;
-    const std::vector<std::string> paths = SupportFilesOf(root, architecture);
-    return code = CodeAt(
-               paths.empty() ? Format("Kernels.so-000-{}.hsaco", architecture) : paths.front(),
-               architecture);
-  };
-  const std::set<int64_t> wanted(request.indexes.begin(), request.indexes.end());
-  for (const Offer& offer : library.offers()) {
-    if (!request.choice.Admits(offer)) continue;
-    const Result<CataloguePointer> shard = library.Load(*offer.root, *offer.node);
-    if (!shard) {
-      problems.push_back({offer.root->path, shard.error().message});
-      continue;
+class JobLister {
+ public:
+  JobLister(const Library& library, const VerifyRequest& request)
+      : library_(library),
+        request_(request),
+        wanted_(request.indexes.begin(), request.indexes.end()) {}
+
+  std::vector<Job> List(std::vector<Problem>& problems) {
+    std::vector<Job> jobs;
+    for (const Offer& offer : library_.offers()) {
+      if (!request_.choice.Admits(offer)) continue;
+      const Result<CataloguePointer> shard = library_.Load(*offer.root, *offer.node);
+      if (shard)
+        AddJobs(offer, **shard, jobs);
+      else
+        problems.push_back({offer.root->path, shard.error().message});
     }
-    const auto again = std::make_shared<Shared<Result<CataloguePointer>>>(
-        [&library, &offer] { return library.Load(*offer.root, *offer.node); });
-    for (const auto& [index, solution] : SolutionsOf(offer, **shard)) {
-      if ((!wanted.empty() && !wanted.contains(index)) || !seen.emplace(offer.root, index).second)
-        continue;
-      const std::string architecture =
-          offer.architecture.empty()
-              ? PlainText(ValueIn((*solution)["hardwarePredicate"], "Processor"))
-              : offer.architecture;
-      // The count of CUs only changes the order of tiles. Without one, take a whole MI300X's.
-      const Device device{architecture, offer.compute_units > 0
-                                            ? offer.compute_units
-                                            : request.choice.compute_units.value_or(304)};
-      jobs.push_back({index, device, again,
-                      share((*shard)->CodeObjectFor(architecture), architecture),
-                      support_of(*offer.root, architecture)});
+    return jobs;
+  }
+
+ private:
+  void AddJobs(const Offer& offer, const Catalogue& shard, std::vector<Job>& jobs) {
+    const auto loaded_again = std::make_shared<LazyCatalogue>(
+        [&library = library_, &offer] { return library.Load(*offer.root, *offer.node); });
+    for (const auto& [index, record] : SolutionsOf(offer, shard)) {
+      if (!wanted_.empty() && !wanted_.contains(index)) continue;
+      const bool is_new = listed_.emplace(offer.root, index).second;
+      if (!is_new) continue;
+      const Device device = DeviceFor(offer, *record);
+      jobs.push_back({.index = index,
+                      .device = device,
+                      .catalogue = loaded_again,
+                      .code = CodeOf(shard, device.architecture),
+                      .support_code = SupportCodeOf(*offer.root, device.architecture)});
     }
   }
-  return jobs;
+
+  Device DeviceFor(const Offer& offer, const Value& record) const {
+    // The count of CUs only changes the order of tiles, so any will do where none is named.
+    constexpr int64_t kUnitsOfMi300x = 304;
+    const int64_t asked_units = request_.choice.compute_units.value_or(kUnitsOfMi300x);
+    return {
+        .architecture = offer.architecture.empty() ? ArchitectureOf(record) : offer.architecture,
+        .compute_units = offer.compute_units > 0 ? offer.compute_units : asked_units};
+  }
+
+  std::shared_ptr<LazyCode> CodeOf(const Catalogue& shard, const std::string& architecture) {
+    const std::string path = shard.CodeObjectFor(architecture);
+    std::shared_ptr<LazyCode>& code = code_[path];
+    if (!code) code = CodeAt(path, architecture);
+    return code;
+  }
+
+  // A missing file is the fault only of those solutions that turn out to need it.
+  std::shared_ptr<LazyCode> SupportCodeOf(const Catalogue& root, const std::string& architecture) {
+    std::shared_ptr<LazyCode>& code = support_code_[{&root, architecture}];
+    if (code) return code;
+    const std::vector<std::string> paths = SupportFilesOf(root, architecture);
+    code = CodeAt(paths.empty() ? SupportFileName(architecture) : paths.front(), architecture);
+    return code;
+  }
+
+  const Library& library_;
+  const VerifyRequest& request_;
+  std::set<int64_t> wanted_;
+  std::set<std::pair<const Catalogue*, int64_t>> listed_;  // Roots and indexes.
+  std::map<std::string, std::shared_ptr<LazyCode>> code_;  // By path.
+  // By root and architecture.
+  std::map<std::pair<const Catalogue*, std::string>, std::shared_ptr<LazyCode>> support_code_;
+};
+
+Status CheckAllFound(const Numbers& indexes, const std::vector<Job>& jobs) {
+  for (const int64_t index : indexes) {
+    if (std::ranges::find(jobs, index, &Job::index) == jobs.end())
+      return FailUsage("--index: no solution that matches has the index {}", index);
+  }
+  if (jobs.empty()) return FailUsage("no solution there matches; see `kernwright gemm list`");
+  return {};
 }
 
 }  // namespace
 
-Result<Object> Verify(const Library& library, const VerifyRequest& request) {
+Result<VerifyReport> Verify(const Library& library, const VerifyRequest& request) {
   if (library.is_logic())
     return FailUsage("these are logic files, and verify takes a built library");
-  std::vector<Problem> problems = library.problems();
-  std::vector<Job> jobs = JobsOf(library, request, problems);
-  for (const int64_t index : problems.empty() ? request.indexes : Numbers()) {
-    if (std::ranges::find(jobs, index, &Job::index) == jobs.end())
-      return FailUsage("--index: no solution that matches has the index {}", index);
-  }
-  if (jobs.empty() && problems.empty())
-    return FailUsage("no solution there matches; see `kernwright gemm list`");
-  if (request.sample && *request.sample < std::ssize(jobs)) {
+  VerifyReport report{.problems = library.problems()};
+  std::vector<Job> jobs = JobLister(library, request).List(report.problems);
+  // Otherwise, what is missing may be in a file that could not be read.
+  if (report.problems.empty()) KW_CHECK(CheckAllFound(request.indexes, jobs));
+  if (KnownBelow(request.sample, std::ssize(jobs))) {
     std::vector<Job> chosen;
     std::sample(jobs.begin(), jobs.end(), std::back_inserter(chosen), *request.sample,
                 std::mt19937_64(request.seed));
     jobs = std::move(chosen);
   }
-  Value::List records(jobs.size());
+
+  report.solutions.resize(jobs.size());
   std::atomic<int64_t> done = 0;
   std::vector<emulator::Emulator> emulators(request.jobs);
   ParallelFor(request.jobs, jobs.size(), [&](size_t i, int thread) {
-    records[i] = RunJob(std::exchange(jobs[i], {}), emulators[thread]);
+    report.solutions[i] = RunJob(jobs[i], emulators[thread]);
+    jobs[i] = {};  // Lets go of its shard and its code.
     if (request.progress) request.progress(++done, std::ssize(jobs));
   });
-  Object document;
-  for (const char* status : {"passed", "failed", "skipped"})
-    document.push_back({status, std::ranges::count_if(records, [&](const Value& record) {
-                          return record["status"] == status;
-                        })});
-  return Merged(document, {{"solutions", records}, {"problems", ProblemRecords(problems)}});
+  report.passed = std::ranges::count(report.solutions, kPassed, &SolutionVerdict::status);
+  report.failed = std::ranges::count(report.solutions, kFailed, &SolutionVerdict::status);
+  report.skipped = std::ranges::count(report.solutions, kSkipped, &SolutionVerdict::status);
+  return report;
 }
 
 }  // namespace kw::gemm

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "gemm/operations.h"
+#include "gemm/verify/verdicts.h"
 
 namespace kw::gemm {
 
@@ -15,8 +16,7 @@ struct VerifyRequest {
   std::function<void(int64_t done, int64_t total)> progress;  // Called from any thread.
 };
 
-// Runs each solution in the emulator. `solutions[]` has each one's `status`: passed, failed or
-// skipped.
-Result<Value::Object> Verify(const Library& library, const VerifyRequest& request);
+// Runs each solution in the emulator.
+Result<VerifyReport> Verify(const Library& library, const VerifyRequest& request);
 
 }  // namespace kw::gemm
