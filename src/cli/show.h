@@ -16,6 +16,22 @@ Status Show(const OutputArguments& arguments, const Record& result, const Result
   return output.Commit();
 }
 
+// For a result whose CSV is the plain fields of `rows`.
+template <HasFields Record, HasFields Row>
+Status Show(const OutputArguments& arguments, const Record& result,
+            void (*draw)(const Record&, Page&), const std::vector<Row>& rows) {
+  return Show(arguments, result,
+              ResultViews{.draw = [&](Page& page) { draw(result, page); },
+                          .csv = [&] { return PlainFieldsTable(rows); }});
+}
+
+// For a result whose CSV is its leading table.
+template <HasFields Record>
+Status Show(const OutputArguments& arguments, const Record& result,
+            void (*draw)(const Record&, Page&)) {
+  return Show(arguments, result, ResultViews{.draw = [&](Page& page) { draw(result, page); }});
+}
+
 // Writes `document` as JSON, `rows` as CSV, or for people whatever `draw` puts on the page.
 Status Show(const OutputArguments& arguments, const Value& document, const Value::List& rows,
             const std::function<void(Page&)>& draw);

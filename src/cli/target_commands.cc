@@ -4,8 +4,7 @@
 
 #include "cli/show.h"
 #include "eval/command_job.h"
-#include "render/data.h"
-#include "render/page.h"
+#include "render/target_view.h"
 #include "support/base64.h"
 #include "support/encoding.h"
 #include "support/files.h"
@@ -14,6 +13,7 @@
 #include "support/pipes.h"
 #include "support/text.h"
 #include "targets/cloud/rental.h"
+#include "targets/operations.h"
 #include "targets/target_store.h"
 
 namespace kw {
@@ -33,29 +33,8 @@ Outcome TellProblems(const std::vector<std::string>& problems) {
 }
 
 Result<Outcome> ShowList(const TargetList& list, const OutputArguments& output) {
-  KW_TRY(const std::string usual, DefaultTargetName());
-  Value::List rows;
-  for (const Target& target : list.targets) {
-    rows.emplace_back(Object{
-        {"name", target.name},
-        {"type", target.type},
-        {"gpu_type", target["gpu_type"]},
-        {"ssh_target", target["ssh_target"]},
-        {"default", target.name == usual},
-        {"message", target.type == "workspace" ? Value("needs wafer's hosted service") : Value()}});
-  }
-  KW_CHECK(Show(output, Object{{"targets", rows}}, rows, [&](Page& page) {
-    if (rows.empty())
-      return page.Paragraph(
-          "No target is set up, so everything runs here. See `kernwright target add --help`.");
-    Value::List shown;
-    for (const Value& row : rows)
-      shown.emplace_back(
-          Merged(row.object(),
-                 {{"note", row["default"] == true ? "the default" : row["message"].text()}}));
-    page.Add(Table::Of(
-        {{"name"}, {"type"}, {"gpu_type", "GPU"}, {"ssh_target", "address"}, {"note"}}, shown));
-  }));
+  KW_TRY(const TargetSummaries summaries, Summarize(list.targets));
+  KW_CHECK(Show(output, summaries, DrawTargets, summaries.targets));
   return TellProblems(list.problems);
 }
 
@@ -65,46 +44,40 @@ Result<std::unique_ptr<Session>> OpenSession(const TargetArguments& arguments) {
   return Session::Open(choice, Tell);
 }
 
-// Runs one job that is never repeated, and gives its events but for those that `take` claims.
-Result<Value::List> RunOnce(Session& session, Object request,
-                            const std::function<bool(const Value&)>& take) {
-  Value::List events;
-  const Status ran =
-      session.Run({{"", std::move(request)}}, {RandomName(12)}, [&](size_t, const Value& event) {
-        if (!take(event)) events.push_back(event);
-      });
-  const Status closed = session.Close();
-  if (!ran && !closed) Tell(closed.error().message);
-  KW_CHECK(ran);
-  KW_CHECK(closed);
-  for (const Value& event : events) {
-    if (event["event"] == "lost" || event["event"] == "stopped")
-      return Fail("{}: {}", session.target().name, Printable(event["message"].text()));
-  }
-  return events;
+Result<Target> AddFromFile(const std::string& path, bool replace) {
+  KW_TRY(const Blob text, ReadTextFile(path));
+  const std::string_view stem = NamesDescriptor(path) ? "" : WithoutExtension(FileNameOf(path));
+  return SaveTarget(text.bytes(), stem, replace);
 }
 
-std::vector<std::string> WhatIsMissing(const Value& facts) {
-  std::vector<std::string> missing;
-  const Value& programs = facts["programs"];
-  const bool is_amd = facts["vendor"] == "amd";
-  if (facts["torch"].is_null())
-    missing.emplace_back("PyTorch, which eval needs. Install it, or set the target's python");
-  if (facts["vendor"].is_null()) missing.emplace_back("a GPU, so eval would run on the CPU");
-  if (!facts["vendor"].is_null() && !facts["torch"].is_null() && facts["torch_sees_gpu"] != true)
-    missing.push_back(Format("a PyTorch that can use the GPU; this one is built for {}",
-                             facts["torch_runtime"].text()));
-  if (facts["triton"] == false) missing.emplace_back("Triton");
-  std::vector<std::string> wanted{"c++", "ninja"};
-  if (!facts["vendor"].is_null())
-    wanted.insert(wanted.end(), {is_amd ? "hipcc" : "nvcc", is_amd ? "rocprofv3" : "nsys",
-                                 is_amd ? "rocprof-compute" : "ncu"});
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    if (programs[wanted[i]].is_null())
-      missing.push_back(
-          Format("{}, for {}", wanted[i], i < 3 ? "building extensions" : "`profile`"));
+Result<Target> AddFromWords(const TargetArguments& arguments) {
+  const std::vector<std::string> assignments(arguments.words.begin() + 1, arguments.words.end());
+  KW_TRY(const std::string toml, TargetToml(arguments.name, arguments.words.front(), assignments));
+  return SaveTarget(toml, WithoutExtension(FileNameOf(arguments.name)), arguments.force);
+}
+
+// A file to send, and its name there.
+struct SentFile {
+  std::string name;
+  std::string path;
+};
+
+Result<std::vector<SentFile>> FilesUnder(std::vector<std::string> paths) {
+  if (paths.empty()) paths.emplace_back(".");
+  std::vector<SentFile> files;
+  for (const std::string& path : paths) {
+    if (!Exists(path)) return Fail("{}: there is no such file or folder", path);
+    if (!IsFolder(path)) {
+      files.push_back({.name = std::string(FileNameOf(path)), .path = path});
+      continue;
+    }
+    for (const std::string& file : FilesToSend(path)) {
+      std::string_view name = std::string_view(file).substr(path.size());
+      Consume(name, "/");
+      files.push_back({.name = std::string(name), .path = file});
+    }
   }
-  return missing;
+  return files;
 }
 
 }  // namespace
@@ -114,22 +87,14 @@ Result<Outcome> RunTargetAdd(const TargetArguments& arguments) {
   if (is_file && arguments.name != "-" && !Exists(arguments.name))
     return FailUsage("{} is no file; give a TOML file, or a name and a type",
                      Printable(arguments.name));
-  const Result<std::string> toml =
-      is_file ? ReadTextFile(arguments.name).map([](const Blob& text) {
-        return std::string(text.bytes());
-      })
-              : TargetToml(arguments.name, arguments.words.front(),
-                           {arguments.words.begin() + 1, arguments.words.end()});
-  const Result<Target> target = toml.and_then([&](const std::string& text) {
-    const bool has_name = !is_file || !NamesDescriptor(arguments.name);
-    const std::string_view stem = has_name ? WithoutExtension(FileNameOf(arguments.name)) : "";
-    return SaveTarget(text, stem, arguments.force);
-  });
-  if (!target)
-    return tl::unexpected(Error{Printable(Format("{}: {}", arguments.name, target.error().message)),
-                                !is_file && !target.error().message.starts_with("cannot ")
-                                    ? ErrorKind::kUsage
-                                    : ErrorKind::kBadInput});
+  const Result<Target> target =
+      is_file ? AddFromFile(arguments.name, arguments.force) : AddFromWords(arguments);
+  if (!target) {
+    // Wrong settings are wrong usage where they were typed on the command line.
+    const bool is_usage = !is_file && target.error().kind != ErrorKind::kSystem;
+    return FailAs(is_usage ? ErrorKind::kUsage : ErrorKind::kBadInput, "{}: {}",
+                  Printable(arguments.name), Printable(target.error().message));
+  }
   TellWarnings(*target);
   KW_CHECK(
       WriteFile("-", Format("Added {0}. `kernwright target probe {0}` tries it.\n", target->name)));
@@ -151,12 +116,13 @@ Result<Outcome> RunTargetShow(const TargetArguments& arguments) {
   KW_TRY(const Target target, LoadTarget(arguments.name));
   TellWarnings(target);
   const Object shown = target.Shown();
-  KW_CHECK(Show(arguments.output, shown, {shown}, [&](Page& page) {
-    Value::List rows;
-    for (const auto& [key, value] : shown)
-      rows.emplace_back(Object{{"key", key}, {"value", PlainText(value)}});
-    page.Add(Table::Of({{"key"}, {"value", "", Column::Kind::kProse}}, rows));
-  }));
+  const OutputArguments& wanted = arguments.output;
+  KW_TRY(Output output, Output::Open(wanted.path));
+  // The user's own file gives the keys and their order, and TargetSettings describes them.
+  const auto document = [&] { return Value(shown); };
+  KW_CHECK(WriteResult(InfoOf<TargetSettings>(), document, SettingsViews(shown), wanted.format,
+                       wanted.selection, output));
+  KW_CHECK(output.Commit());
   return Outcome::kDone;
 }
 
@@ -180,35 +146,8 @@ Result<Outcome> RunTargetRemove(const TargetArguments& arguments) {
 
 Result<Outcome> RunTargetProbe(const TargetArguments& arguments) {
   KW_TRY(const std::unique_ptr<Session> session, OpenSession(arguments));
-  Value facts;
-  KW_CHECK(RunOnce(*session, {{"kind", "probe"}}, [&](const Value& event) {
-    if (event["event"] == "probed") facts = event["facts"];
-    return false;
-  }));
-  const std::vector<std::string> missing = WhatIsMissing(facts);
-  const Object found =
-      Merged(Merged({{"name", session->target().name}}, facts.object()), {{"missing", missing}});
-  KW_CHECK(Show(arguments.output, found, {found}, [&](Page& page) {
-    const Value::List& gpus = facts["gpus"].list();
-    page.Title(session->target().name,
-               Format("{} · {}", session->target().type, facts["host"].text()));
-    page.Space();
-    page.Fact("GPUs", gpus.empty()
-                          ? "none"
-                          : Format("{} × {} ({})", gpus.size(),
-                                   PlainText(gpus.front()["name"].is_null() ? facts["vendor"]
-                                                                            : gpus.front()["name"]),
-                                   facts["architecture"].text()));
-    page.Fact("Python", Format("{} at {}", facts["python"].text(), facts["python_path"].text()));
-    page.Fact("PyTorch", Shown(facts["torch"]));
-    std::vector<std::string> programs;
-    for (const auto& [name, path] : facts["programs"].object()) {
-      if (!path.is_null()) programs.push_back(name);
-    }
-    page.Fact("Programs", programs.empty() ? "none" : Join(programs, ", "));
-    for (const std::string& lack : missing)
-      page.Fact(&lack == missing.data() ? "Missing" : "", lack, Tone::kWarning);
-  }));
+  KW_TRY(const TargetProbe probe, Probe(*session, Tell));
+  KW_CHECK(Show(arguments.output, probe, ProbeViews(probe)));
   return Outcome::kDone;
 }
 
@@ -228,26 +167,25 @@ Result<Outcome> RunTargetExec(const TargetArguments& arguments) {
                        {"arguments", arguments.command},
                        {"timeout_s", arguments.timeout_seconds},
                        {"fetch", arguments.fetched}};
-  KW_TRY(const Value::List events, RunOnce(*session, request, [&](const Value& event) {
-           if (event["event"] == "phase") Tell(event["phase"].text());
-           if (event["event"] == "stream")
-             std::ignore = WriteAll(event["name"] == "stdout" ? STDOUT_FILENO : STDERR_FILENO,
-                                    DecodeBase64(event["data"].text()).value_or(""));
-           // Only a user who asked for files gets any, so that a remote machine cannot write here
-           // unbidden.
-           if (event["event"] == "artifact" && written &&
-               (!arguments.fetched.empty() || !arguments.folder.empty()))
-             written = artifacts.Take(event);
-           return event["data"].is_text();
-         }));
+  // Only a user who asked for files gets any, so that a remote machine cannot write here unbidden.
+  const bool wants_files = !arguments.fetched.empty() || !arguments.folder.empty();
+  Count exit_status;
+  const auto listen = [&](const Value& event) {
+    const std::string_view kind = event["event"].text();
+    if (kind == "phase") Tell(event["phase"].text());
+    if (kind == "exit") exit_status = event["status"].integer();
+    if (kind == "artifact" && wants_files && written) written = artifacts.Take(event);
+    if (kind == "stream") {
+      const int descriptor = event["name"] == "stdout" ? STDOUT_FILENO : STDERR_FILENO;
+      std::ignore = WriteAll(descriptor, DecodeBase64(event["data"].text()).value_or(""));
+    }
+  };
+  KW_CHECK(RunOnce(*session, request, listen, Tell));
   KW_CHECK(written);
   if (!arguments.fetched.empty())
     Tell(Format("{} fetched", Counted(std::ssize(artifacts.paths()), "file")));
-  const auto exit =
-      std::ranges::find(events, Value("exit"), [](const Value& event) { return event["event"]; });
-  if (exit == events.end() || (*exit)["status"].is_null())
-    return Fail("the command ran out of time");
-  return PassOn(static_cast<int>((*exit)["status"].integer().value_or(1) & 0xff));
+  if (!exit_status) return Fail("the command ran out of time");
+  return PassOn(static_cast<int>(*exit_status & 0xff));
 }
 
 Result<Outcome> RunTargetSync(const TargetArguments& arguments) {
@@ -256,26 +194,17 @@ Result<Outcome> RunTargetSync(const TargetArguments& arguments) {
   const Target& target = session->target();
   if (target.sees_our_files())
     return FailUsage("{} sees this machine's files already", target.name);
-  if (target.is_rented() && (target["keep_alive"] != true || target.type == "modal"))
+  if (target.is_rented() &&
+      (target.settings.keep_alive != true || target.type == TargetType::kModal))
     return FailUsage(
         "{} is deleted after each command, and the files with it; set keep_alive, or use --send",
         target.name);
-  std::vector<std::pair<std::string, std::string>> files;
-  for (const std::string& path :
-       arguments.words.empty() ? std::vector<std::string>{"."} : arguments.words) {
-    if (!Exists(path)) return Fail("{}: there is no such file or folder", path);
-    for (const std::string& file : IsFolder(path) ? FilesToSend(path) : std::vector{path}) {
-      std::string_view name =
-          IsFolder(path) ? std::string_view(file).substr(path.size()) : FileNameOf(file);
-      Consume(name, "/");
-      files.emplace_back(name, file);
-    }
-  }
+  KW_TRY(const std::vector<SentFile> files, FilesUnder(arguments.words));
   std::string folder;
   for (size_t next = 0; next < files.size();) {
     Payload payload;
     for (; next < files.size() && payload.bytes() < kBatchBytes; ++next)
-      KW_CHECK(payload.Add(files[next].first, files[next].second));
+      KW_CHECK(payload.Add(files[next].name, files[next].path));
     KW_CHECK(
         session->Ask({{"kind", "put"}, {"folder", arguments.folder}, {"files", payload.Encoded()}},
                      [&](const Value& event) {
@@ -291,23 +220,8 @@ Result<Outcome> RunTargetSync(const TargetArguments& arguments) {
 
 Result<Outcome> RunTargetCleanup(const TargetArguments& arguments) {
   std::vector<std::string> problems;
-  Value::List rows;
-  for (Rental& rental : Rental::TakeIdle(problems)) {
-    if (!arguments.name.empty() && rental.target().name != arguments.name) continue;
-    const bool stays = rental.is_kept() && arguments.name.empty() && !arguments.all;
-    const Status ended = stays ? Status() : rental.End();
-    if (!ended) problems.push_back(ended.error().message);
-    rows.emplace_back(Object{{"machine", rental.name()},
-                             {"target", rental.target().name},
-                             {"type", rental.target().type},
-                             {"state", stays ? "kept" : (ended ? "deleted" : "unknown")}});
-  }
-  // A mistyped name must not pass for an all-clear. A removed target's machines are still found.
-  if (rows.empty() && !arguments.name.empty()) KW_CHECK(LoadTarget(arguments.name));
-  KW_CHECK(Show(arguments.output, Object{{"machines", rows}}, rows, [&](Page& page) {
-    if (rows.empty()) return page.Paragraph("No rented machine is left behind.");
-    page.Add(FlatTable(rows));
-  }));
+  KW_TRY(const TargetCleanup cleanup, CleanUp(arguments.name, arguments.all, problems));
+  KW_CHECK(Show(arguments.output, cleanup, DrawCleanup, cleanup.machines));
   return TellProblems(problems);
 }
 

@@ -1,5 +1,6 @@
 #include "cli/options.h"
 #include "cli/target_commands.h"
+#include "targets/results.h"
 
 namespace kw {
 namespace {
@@ -27,17 +28,20 @@ void DefineImport(Command& command, TargetArguments& arguments) {
   command.Add("DIR", arguments.folder, "wafer-cli's folder (default: ~/.wafer)").Type("");
   command.Flag("--force", arguments.force, "Replace targets of the same names");
   command.Output(arguments.output);
+  command.Prints<TargetSummaries>(arguments.output);
   command.Footer("Examples:\n  kernwright target import");
 }
 
 void DefineList(Command& command, TargetArguments& arguments) {
   command.Output(arguments.output);
+  command.Prints<TargetSummaries>(arguments.output);
   command.Footer("Examples:\n  kernwright target list --json");
 }
 
 void DefineShow(Command& command, TargetArguments& arguments) {
   AddName(command, arguments).Required();
   command.Output(arguments.output);
+  command.Prints<TargetSettings>(arguments.output);
   command.Footer("Examples:\n  kernwright target show lab");
 }
 
@@ -45,6 +49,7 @@ void DefineProbe(Command& command, TargetArguments& arguments) {
   AddName(command, arguments, "The target (default: the default one)");
   command.Add("--python", arguments.choice.python, "Instead of the target's own").Type("PATH");
   command.Output(arguments.output);
+  command.Prints<TargetProbe>(arguments.output);
   command.Footer("Examples:\n  kernwright target probe lab");
 }
 
@@ -92,6 +97,7 @@ void DefineCleanup(Command& command, TargetArguments& arguments) {
   AddName(command, arguments, "Only this target's, with any that is kept alive");
   command.Flag("--all", arguments.all, "Also those that are kept alive");
   command.Output(arguments.output);
+  command.Prints<TargetCleanup>(arguments.output);
   command.Footer(
       "Only machines that Kernwright rented, and that no command is using, are "
       "deleted.\n\nExamples:\n  kernwright target cleanup");

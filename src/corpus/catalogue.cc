@@ -72,20 +72,58 @@ Status Merge(std::string_view toml, const std::string& base, std::vector<Corpus>
   return {};
 }
 
+CorpusSource StateOf(const Corpus& corpus, const std::string& source,
+                     const std::string& defined_origin) {
+  const std::optional<SourceRecord> record = corpus.RecordOf(source);
+  if (!record) return {.corpus = corpus.name, .source = source, .origin = defined_origin};
+  return {.corpus = corpus.name,
+          .source = source,
+          .state = record->complete ? SourceState::kDownloaded : SourceState::kPartial,
+          .files = record->files,
+          .bytes = record->bytes,
+          .commit = record->commit,
+          .fetched = record->fetched,
+          .origin = record->origin};
+}
+
 }  // namespace
 
 std::string Source::Hash() const {
   return Hash64(JsonText(Value::List{git, ref, url, folder, paths}));
 }
 
-Value Corpus::RecordOf(std::string_view source) const {
-  return ReadJsonFile(JoinPath(JoinPath(folder, source), kSourceRecord)).value_or(Value());
+RecordFields<SourceRecord> SourceRecord::Fields() {
+  static constexpr auto kFields = std::to_array<Field<SourceRecord>>({
+      Bind<&SourceRecord::format_version>({.name = "format_version"}),
+      Bind<&SourceRecord::origin>({.name = "origin"}),
+      Bind<&SourceRecord::commit>({.name = "commit"}),
+      Bind<&SourceRecord::fetched>({.name = "fetched"}),
+      Bind<&SourceRecord::files>({.name = "files"}),
+      Bind<&SourceRecord::bytes>({.name = "bytes"}),
+      Bind<&SourceRecord::complete>({.name = "complete"}),
+      Bind<&SourceRecord::definition>({.name = "definition"}),
+      Bind<&SourceRecord::copy>({.name = "copy"}),
+  });
+  return {.name = "SourceRecord", .fields = kFields};
+}
+
+std::string Corpus::RecordPath(std::string_view source) const {
+  return JoinPath(JoinPath(folder, source), kSourceRecord);
+}
+
+std::optional<SourceRecord> Corpus::RecordOf(std::string_view source) const {
+  const Value stored = ReadJsonFile(RecordPath(source)).value_or(Value());
+  if (stored.is_null()) return std::nullopt;
+  SourceRecord record;
+  // A damaged record marks its source as partial, so that the next download replaces it.
+  if (!ReadFields(stored, record)) record.complete = false;
+  return record;
 }
 
 std::vector<std::string> Corpus::DownloadedSources() const {
   std::vector<std::string> names = NamesIn(folder);
   std::erase_if(names, [&](const std::string& source) {
-    return source.starts_with('.') || !Exists(JoinPath(JoinPath(folder, source), kSourceRecord));
+    return source.starts_with('.') || !Exists(RecordPath(source));
   });
   return names;
 }
@@ -121,6 +159,20 @@ Result<std::vector<Corpus>> ChooseCorpora(const std::vector<std::string>& names)
                          : std::ranges::find(names, corpus.name) == names.end();
   });
   return corpora;
+}
+
+CorpusList ListSources(const std::vector<Corpus>& corpora) {
+  CorpusList list;
+  for (const Corpus& corpus : corpora) {
+    for (const Source& source : corpus.sources)
+      list.sources.push_back(StateOf(corpus, source.name, source.origin()));
+    for (const std::string& name : corpus.DownloadedSources()) {
+      const bool is_defined =
+          std::ranges::find(corpus.sources, name, &Source::name) != corpus.sources.end();
+      if (!is_defined) list.sources.push_back(StateOf(corpus, name, ""));
+    }
+  }
+  return list;
 }
 
 }  // namespace kw

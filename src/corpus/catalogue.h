@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "corpus/results.h"
 #include "support/result.h"
-#include "support/value.h"
 
 namespace kw {
 
@@ -18,15 +18,37 @@ struct Source {
   std::string folder;
   std::vector<std::string> paths;  // Of a repository's or folder's parts, or of pages.
 
-  const std::string& origin() const { return !git.empty() ? git : (!url.empty() ? url : folder); }
+  const std::string& origin() const {
+    if (!git.empty()) return git;
+    return url.empty() ? folder : url;
+  }
 
   // Changes whenever its definition does.
   std::string Hash() const;
 };
 
+inline constexpr std::string_view kSourceRecord = ".source.json";
+inline constexpr int kCorpusFormatVersion = 1;
+
+// What is stored in kSourceRecord, beside the files of a downloaded source.
+struct SourceRecord {
+  int format_version = kCorpusFormatVersion;
+  std::string origin;
+  std::string commit;
+  std::string fetched;
+  Count files;
+  Count bytes;
+  bool complete = false;
+  std::string definition;  // Source::Hash of what was asked for.
+  std::string copy;        // Differs for each download, so that an index can tell that it is stale.
+
+  static RecordFields<SourceRecord> Fields();
+};
+
 struct Corpus {
-  // What was recorded as a source was downloaded; null if it has not been.
-  Value RecordOf(std::string_view source) const;
+  // Empty if the source has not been downloaded.
+  std::optional<SourceRecord> RecordOf(std::string_view source) const;
+  std::string RecordPath(std::string_view source) const;
 
   // Those on the disk, even if they are no longer defined.
   std::vector<std::string> DownloadedSources() const;
@@ -36,13 +58,13 @@ struct Corpus {
   std::vector<Source> sources;
 };
 
-inline constexpr std::string_view kSourceRecord = ".source.json";
-inline constexpr int kCorpusFormatVersion = 1;
-
 // The built-in ones, with the user's corpora.toml over them.
 Result<std::vector<Corpus>> LoadCorpora();
 
 // With no names, those that are downloaded. An unknown name is a usage error.
 Result<std::vector<Corpus>> ChooseCorpora(const std::vector<std::string>& names);
+
+// With any source that is on the disk but has lost its definition.
+CorpusList ListSources(const std::vector<Corpus>& corpora);
 
 }  // namespace kw

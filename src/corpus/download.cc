@@ -23,7 +23,6 @@ namespace kw {
 namespace {
 
 namespace fs = std::filesystem;
-using Object = Value::Object;
 
 constexpr size_t kLargestFile = 8 << 20;
 
@@ -80,25 +79,32 @@ class Staging {
   std::string folder() const { return JoinPath(scratch_, "new"); }
   const std::vector<std::string>& gaps() const { return gaps_; }
 
-  Result<Object> Fill() {
-    KW_CHECK(!source_.git.empty()
-                 ? FromGit()
-                 : (!source_.url.empty() ? FromPages() : CopyParts(source_.folder)));
+  Status Fill() {
+    KW_CHECK(CopySource());
     if (fresh_files_ == 0) return Fail("{}", gaps_.empty() ? "it holds no text" : gaps_.front());
-    Object record{{"format_version", kCorpusFormatVersion},
-                  {"origin", source_.origin()},
-                  {"commit", TextOrNull(commit_)},
-                  {"fetched", TimeNow()},
-                  {"files", files_},
-                  {"bytes", bytes_},
-                  {"complete", gaps_.empty()},
-                  {"definition", source_.Hash()},
-                  {"copy", RandomName(8)}};
-    KW_CHECK(WriteFile(JoinPath(folder(), kSourceRecord), JsonText(record) + '\n'));
-    return record;
+    const SourceRecord record{.origin = source_.origin(),
+                              .commit = commit_,
+                              .fetched = TimeNow(),
+                              .files = files_,
+                              .bytes = bytes_,
+                              .complete = gaps_.empty(),
+                              .definition = source_.Hash(),
+                              .copy = RandomName(8)};
+    return WriteFile(JoinPath(folder(), kSourceRecord), JsonText(ToObject(record)) + '\n');
   }
 
  private:
+  Status CopySource() {
+    if (!source_.git.empty()) return FromGit();
+    if (!source_.url.empty()) return FromPages();
+    return CopyParts(source_.folder);
+  }
+
+  // Its parts or pages. Empty text stands for the whole of a source that lists none.
+  std::vector<std::string> Parts() const {
+    return source_.paths.empty() ? std::vector<std::string>{""} : source_.paths;
+  }
+
   Status Keep(const std::string& name, std::string_view text, bool is_fresh = true) {
     const std::string path = JoinPath(folder(), name);
     KW_CHECK(CheckInterrupt());
@@ -164,8 +170,7 @@ class Staging {
     KW_CHECK(Git(clone, {"fetch", "--quiet", "--depth=1", "--filter=blob:none", "--no-tags", "--",
                          "origin", source_.ref.empty() ? "HEAD" : source_.ref}));
     std::string patterns;
-    for (const std::string& part :
-         source_.paths.empty() ? std::vector<std::string>{""} : source_.paths) {
+    for (const std::string& part : Parts()) {
       const std::string root = part.empty() ? "" : '/' + part;
       if (IsWanted(part)) patterns += root + '\n';
       patterns += root + "/**/README\n";
@@ -182,8 +187,7 @@ class Staging {
 
   // A page that cannot be had keeps its old text.
   Status FromPages() {
-    for (const std::string& page :
-         source_.paths.empty() ? std::vector<std::string>{""} : source_.paths) {
+    for (const std::string& page : Parts()) {
       const std::string url = page.empty() ? source_.url : JoinPath(source_.url, page);
       // The end of a host's name, as in docs.py, is no extension.
       const std::string_view path = After(After(url, "://"), "/");
@@ -242,17 +246,35 @@ std::string RemoteCommit(const std::string& folder, const Source& source) {
 }
 
 bool IsCurrent(const Corpus& corpus, const Source& source, Refresh refresh) {
-  const Value record = corpus.RecordOf(source.name);
-  if (refresh == Refresh::kAll || record["definition"] != source.Hash() ||
-      record["complete"] != true)
-    return false;
-  if (refresh == Refresh::kMissing || record["commit"] == source.ref) return true;
-  return !source.git.empty() && record["commit"] == RemoteCommit(corpus.folder, source);
+  const std::optional<SourceRecord> record = corpus.RecordOf(source.name);
+  if (refresh == Refresh::kAll || !record) return false;
+  if (record->definition != source.Hash() || !record->complete) return false;
+  if (refresh == Refresh::kMissing) return true;
+  // Only a repository can say whether it has changed.
+  if (record->commit.empty()) return false;
+  const bool is_pinned = record->commit == source.ref;
+  return is_pinned || record->commit == RemoteCommit(corpus.folder, source);
+}
+
+// Sets `state` and `message`. It fails only where no other source could be tried either.
+Status Refetch(const Corpus& corpus, const Source& source, SourceDownload& download) {
+  KW_TRY(const TemporaryFolder scratch, TemporaryFolder::Make(corpus.folder));
+  const std::string place = JoinPath(corpus.folder, source.name);
+  Staging staging(source, scratch.path(), place);
+  const Status made = staging.Fill().and_then([&] { return Replace(staging.folder(), place); });
+  if (!made) {
+    download.state = DownloadState::kFailed;
+    download.message = made.error().message;
+    return {};
+  }
+  download.state = staging.gaps().empty() ? DownloadState::kDownloaded : DownloadState::kPartial;
+  download.message = Join(staging.gaps(), "; ");
+  return {};
 }
 
 }  // namespace
 
-Result<Value::List> Download(
+Result<std::vector<SourceDownload>> Download(
     const Corpus& corpus, Refresh refresh,
     const std::function<void(std::string_view doing, double share)>& progress) {
   CatchInterrupts();
@@ -263,35 +285,25 @@ Result<Value::List> Download(
     if (name.starts_with(".kernwright-"))
       RemoveAll(JoinPath(corpus.folder, name));  // From a killed download.
   }
-  Value::List results;
+  std::vector<SourceDownload> downloads;
   for (const Source& source : corpus.sources) {
     KW_CHECK(CheckInterrupt());
-    progress(Format("{}: {}", corpus.name, source.name),
-             static_cast<double>(results.size()) / static_cast<double>(corpus.sources.size() + 1));
-    std::string_view state = "unchanged";
-    std::string message;
-    if (!IsCurrent(corpus, source, refresh)) {
-      KW_TRY(const TemporaryFolder scratch, TemporaryFolder::Make(corpus.folder));
-      const std::string place = JoinPath(corpus.folder, source.name);
-      Staging staging(source, scratch.path(), place);
-      const Status made =
-          staging.Fill().and_then([&](const Object&) { return Replace(staging.folder(), place); });
-      state = !made ? "failed" : (staging.gaps().empty() ? "downloaded" : "partial");
-      message = made ? Join(staging.gaps(), "; ") : made.error().message;
+    progress(
+        Format("{}: {}", corpus.name, source.name),
+        static_cast<double>(downloads.size()) / static_cast<double>(corpus.sources.size() + 1));
+    SourceDownload download{.corpus = corpus.name, .source = source.name};
+    if (!IsCurrent(corpus, source, refresh)) KW_CHECK(Refetch(corpus, source, download));
+    if (const std::optional<SourceRecord> kept = corpus.RecordOf(source.name)) {
+      download.files = kept->files;
+      download.commit = kept->commit;
+      download.fetched = kept->fetched;
     }
-    const Value record = corpus.RecordOf(source.name);
-    results.emplace_back(Object{{"corpus", corpus.name},
-                                {"source", source.name},
-                                {"state", state},
-                                {"files", record["files"]},
-                                {"commit", record["commit"]},
-                                {"fetched", record["fetched"]},
-                                {"message", TextOrNull(message)}});
+    downloads.push_back(std::move(download));
   }
   KW_CHECK(CheckInterrupt());
   progress(Format("{}: indexing", corpus.name), 1);
   if (!corpus.DownloadedSources().empty()) KW_CHECK(Index::Open(corpus));
-  return results;
+  return downloads;
 }
 
 }  // namespace kw

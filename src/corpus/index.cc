@@ -72,10 +72,12 @@ class Statement {
   std::shared_ptr<sqlite3_stmt> statement_;
 };
 
+// Changes whenever a source is downloaded or removed.
 std::string Fingerprint(const Corpus& corpus) {
   Value::List records{kIndexVersion};
   for (const std::string& source : corpus.DownloadedSources())
-    records.insert(records.end(), {source, corpus.RecordOf(source)});
+    records.insert(records.end(),
+                   {source, ReadJsonFile(corpus.RecordPath(source)).value_or(Value())});
   return Hash64(JsonText(records));
 }
 

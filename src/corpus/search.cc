@@ -6,7 +6,6 @@
 
 #include "corpus/index.h"
 #include "corpus/sections.h"
-#include "support/arithmetic.h"
 #include "support/encoding.h"
 #include "support/files.h"
 #include "support/folders.h"
@@ -37,47 +36,75 @@ std::vector<std::string> QueryWords(std::string_view query) {
   return telling.empty() ? all : telling;
 }
 
-// From the line that holds most of the query, with longer words counting for more.
-std::string Snippet(const Hit& hit, const std::vector<std::string>& words) {
+// How much of the query one line holds.
+struct LineMatch {
+  size_t weight = 0;  // Longer words count for more.
+  size_t first = 0;   // Where the first of them starts.
+};
+
+LineMatch MatchLine(std::string_view lowercase_line, const std::vector<std::string>& words) {
+  constexpr size_t kShortestStem = 4;
+  constexpr size_t kEndingLetters = 2;
+  LineMatch match{.first = lowercase_line.size()};
+  for (const std::string& word : words) {
+    // The index matches stems, so that "conflicts" has to find "conflict" here too.
+    const size_t stem_size = std::max(word.size(), kShortestStem + kEndingLetters) - kEndingLetters;
+    const size_t at = lowercase_line.find(std::string_view(word).substr(0, stem_size));
+    if (at == std::string_view::npos) continue;
+    match.weight += word.size();
+    match.first = std::min(match.first, at);
+  }
+  return match;
+}
+
+bool RepeatsHeading(std::string_view line, std::string_view heading) {
+  const std::string_view after_marks = After(line, "# ");
+  return heading.ends_with(Trim(after_marks.empty() ? line : after_marks));
+}
+
+// The section's text, from the line that holds most of the query.
+std::string_view FromBestLine(const Hit& hit, const std::vector<std::string>& words) {
   std::string_view best = hit.text;
   size_t best_weight = 0;
   for (std::string_view rest = hit.text; !rest.empty();) {
-    const std::string_view from = rest;
-    const std::string_view own = TakeLine(rest);
-    const std::string line = Lowercase(own);
-    size_t weight = 0;
-    size_t first = line.size();
-    for (const std::string& word : words) {
-      const size_t at = line.find(std::string_view(word).substr(
-          0, std::max<size_t>(4, word.size() - std::min<size_t>(word.size(), 2))));
-      weight += at == std::string::npos ? 0 : word.size();
-      first = std::min(first, at);
-    }
-    if (weight <= best_weight ||
-        (from.size() == hit.text.size() &&
-         hit.heading.ends_with(Trim(After(own, "# ").empty() ? own : After(own, "# ")))))
-      continue;
-    best_weight = weight;
-    best = from.substr(
-        first < kSnippetBytes / 2 ? 0 : line.rfind(' ', first - (kSnippetBytes / 4)) + 1);
+    const std::string_view from_here = rest;
+    const bool is_first = rest.size() == hit.text.size();
+    const std::string_view line = TakeLine(rest);
+    const LineMatch match = MatchLine(Lowercase(line), words);
+    if (match.weight <= best_weight || (is_first && RepeatsHeading(line, hit.heading))) continue;
+    best_weight = match.weight;
+    best = from_here;
+    // In a long line, start at a word shortly before the match.
+    if (match.first >= kSnippetBytes / 2)
+      best.remove_prefix(line.rfind(' ', match.first - (kSnippetBytes / 4)) + 1);
   }
+  return best;
+}
+
+// Such as "-----" under a title.
+bool IsRuling(std::string_view word) {
+  return word.size() > 2 && !IsWordCharacter(word[0]) &&
+         word.find_first_not_of(word[0]) == std::string_view::npos;
+}
+
+std::string Snippet(const Hit& hit, const std::vector<std::string>& words) {
+  std::string_view rest = FromBestLine(hit, words);
   std::string snippet;
-  while (snippet.size() < kSnippetBytes && !Trim(best).empty()) {
-    std::string_view word = TakeWord(best);
-    if (word.size() > 2 && word.find_first_not_of(word[0]) == std::string_view::npos &&
-        !IsWordCharacter(word[0]))
-      continue;
+  while (snippet.size() < kSnippetBytes && !Trim(rest).empty()) {
+    std::string_view word = TakeWord(rest);
+    if (IsRuling(word)) continue;
     if (!snippet.empty()) snippet += ' ';
+    // Even one endless word is cut, and between characters.
     while (!word.empty() && snippet.size() < 2 * kSnippetBytes)
       snippet += TakeCharacter(word).bytes;
   }
-  return Trim(best).empty() ? snippet : snippet + " …";
+  return Trim(rest).empty() ? snippet : snippet + " …";
 }
 
 }  // namespace
 
-Result<Value::List> SearchCorpora(const std::vector<Corpus>& corpora, std::string_view query,
-                                  size_t count) {
+Result<CorpusSearch> SearchCorpora(const std::vector<Corpus>& corpora, std::string_view query,
+                                   size_t count) {
   if (corpora.empty())
     return Fail(
         "no corpus is downloaded; run `kernwright corpus download NAME`, for one of `corpus list`");
@@ -95,22 +122,24 @@ Result<Value::List> SearchCorpora(const std::vector<Corpus>& corpora, std::strin
   }
   std::ranges::stable_sort(hits, std::greater(), [](const auto& hit) { return hit.first.score; });
   std::map<std::string, int> taken;
-  Value::List results;
+  CorpusSearch search;
   for (const auto& [hit, corpus] : hits) {
+    if (search.results.size() == count) break;
     const std::string file = JoinPath(corpus->folder, hit.path);
-    if (results.size() == count || ++taken[file] > kMostFromOneFile) continue;
-    results.emplace_back(Value::Object{{"corpus", corpus->name},
-                                       {"path", hit.path},
-                                       {"line", hit.line},
-                                       {"heading", hit.heading},
-                                       {"snippet", Snippet(hit, words)},
-                                       {"score", Rounded(hit.score, 3)},
-                                       {"file_path", file}});
+    ++taken[file];
+    if (taken[file] > kMostFromOneFile) continue;
+    search.results.push_back({.place = {.corpus = corpus->name,
+                                        .path = hit.path,
+                                        .line = hit.line,
+                                        .heading = hit.heading},
+                              .snippet = Snippet(hit, words),
+                              .score = hit.score,
+                              .file_path = file});
   }
-  return results;
+  return search;
 }
 
-Result<Value::Object> ShowPassage(std::string_view place) {
+Result<CorpusPassage> ShowPassage(std::string_view place) {
   const size_t colon = place.rfind(':');
   const std::optional<int64_t> line =
       colon == std::string_view::npos ? std::nullopt : ParseInteger(place.substr(colon + 1));
@@ -125,19 +154,21 @@ Result<Value::Object> ShowPassage(std::string_view place) {
     return Fail("{}: there is no such file in the corpus", place);
   KW_TRY(const Blob text, ReadFile(file));
   Section shown{.text = text.bytes()};
-  if (line && (*line < 1 || *line > LineNumberAt(text.bytes(), text.bytes().size())))
-    return FailUsage("{} has no line {}", place, *line);
-  for (const Section& section : line ? SectionsOf(path, text.bytes()) : std::vector<Section>()) {
-    if (section.line <= *line) shown = section;
+  if (line) {
+    if (*line < 1 || *line > LineNumberAt(text.bytes(), text.bytes().size()))
+      return FailUsage("{} has no line {}", place, *line);
+    for (const Section& section : SectionsOf(path, text.bytes())) {
+      if (section.line <= *line) shown = section;
+    }
   }
+  CorpusPassage passage{.place = {.corpus = corpora.front().name,
+                                  .path = std::string(path),
+                                  .line = shown.line,
+                                  .heading = shown.heading},
+                        .text = std::string(shown.text)};
   const size_t end = shown.text.data() + shown.text.size() - text.bytes().data();
-  return Value::Object{
-      {"corpus", corpora.front().name},
-      {"path", path},
-      {"line", shown.line},
-      {"heading", shown.heading},
-      {"next_line", end < text.bytes().size() ? Value(LineNumberAt(text.bytes(), end)) : Value()},
-      {"text", shown.text}};
+  if (end < text.bytes().size()) passage.next_line = LineNumberAt(text.bytes(), end);
+  return passage;
 }
 
 }  // namespace kw

@@ -124,7 +124,8 @@ std::vector<std::string> WordsOf(std::string_view text) {
   // space.
   const auto width_of_gap = [&](size_t i) -> size_t {
     if (static_cast<unsigned char>(text[i]) < 0x80) return IsWordCharacter(text[i]) ? 0 : 1;
-    return text[i] == '\xe2' ? 3 : (text[i] == '\xc2' ? 2 : 0);
+    if (text[i] == '\xe2') return 3;
+    return text[i] == '\xc2' ? 2 : 0;
   };
   std::vector<std::string> words;
   for (size_t i = 0; i < text.size();) {

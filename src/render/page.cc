@@ -32,6 +32,8 @@ void Page::Warnings(const Value& texts) {
   for (const Value& text : texts.list()) Paragraph(text.text(), Tone::kWarning);
 }
 
+void Page::Verbatim(std::string_view line) { output_.Write(Format("{}\n", line)); }
+
 void Page::Space() {
   if (!std::exchange(is_empty_, false)) output_.Write("\n");
 }

@@ -20,6 +20,7 @@ class Page {
   // One fact under a short label. An empty label continues the one above.
   void Fact(std::string_view label, std::string_view text, Tone tone = Tone::kPlain);
   void Paragraph(std::string_view text, Tone tone = Tone::kPlain);
+  void Verbatim(std::string_view line);  // Neither wrapped nor escaped.
   void Warnings(const Value& texts);
   void Add(const Table& table);
 

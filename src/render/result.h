@@ -22,6 +22,21 @@ struct ResultViews {
   std::function<void(JsonDocument&)> stream_json;
 };
 
+// A column for each field of `records` that is no list or object. With no records it has no
+// columns, so its CSV is one empty line.
+template <HasFields Record>
+Table PlainFieldsTable(const std::vector<Record>& records) {
+  if (records.empty()) return {};
+  std::vector<Column> columns;
+  for (const FieldInfo& field : InfoOf<Record>().fields) {
+    if (field.is_scalar()) columns.push_back({.name = std::string(field.name)});
+  }
+  Value::List rows;
+  rows.reserve(records.size());
+  for (const Record& record : records) rows.emplace_back(ToObject(record));
+  return Table::Of(std::move(columns), std::move(rows));
+}
+
 // `document` makes the Value of a record of the kind `record`.
 Status WriteResult(const RecordInfo& record, const std::function<Value()>& document,
                    const ResultViews& views, OutputFormat format, const Selection& selection,

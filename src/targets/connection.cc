@@ -94,8 +94,10 @@ Result<std::unique_ptr<Connection>> Connection::Start(const RunnerCommand& comma
   theirs = Descriptor();
   if (error != 0) {
     connection->process_ = 0;
-    return Fail("cannot run {}: {}", command.arguments[0], SystemError(error));
+    return FailAs(ErrorKind::kSystem, "cannot run {}: {}", command.arguments[0],
+                  SystemError(error));
   }
+  connection->refusal_mark_ = command.refusal_mark;
   connection->deadline_ = deadline;
   KW_CHECK(connection->Send(RunnerSources()));
   KW_CHECK(connection->NextEvent());
@@ -126,7 +128,10 @@ tl::unexpected<Error> Connection::Lost() {
   for (const std::string_view line : Split(errors, '\n')) {
     if (!Trim(line).empty()) lines.emplace_back(Trim(line));
   }
-  return Fail("the runner's connection ended{}{}", lines.empty() ? "" : ": ", Join(lines, " "));
+  const std::string last_words = Join(lines, " ");
+  if (!refusal_mark_.empty() && Contains(last_words, refusal_mark_))
+    return FailAs(ErrorKind::kSystem, "{}", After(last_words, refusal_mark_));
+  return Fail("the runner's connection ended{}{}", last_words.empty() ? "" : ": ", last_words);
 }
 
 Status Connection::WaitFor(short events) {

@@ -16,6 +16,10 @@ namespace kw {
 // A local process whose standard input and output lead to a Python that runs RunnerProgram().
 struct RunnerCommand {
   std::vector<std::string> arguments;
+
+  // If the command ends with these words on standard error, it has started nothing, and the
+  // reason follows them. Empty for a command that has no such words.
+  std::string_view refusal_mark;
 };
 
 // For `python -c`. It reads RunnerSources() from standard input, and then requests.
@@ -33,6 +37,7 @@ class Connection {
   using Time = std::chrono::steady_clock::time_point;
 
   // Fails if the runner has not answered by `deadline`.
+  // The error is of the kind kSystem only where it is certain that nothing was started.
   static Result<std::unique_ptr<Connection>> Start(const RunnerCommand& command,
                                                    Time deadline = Time::max());
 
@@ -57,6 +62,7 @@ class Connection {
   Time deadline_ = Time::max();
   int process_ = 0;
   Descriptor socket_;
+  std::string_view refusal_mark_;
   Descriptor errors_;
   std::string received_;
   size_t consumed_ = 0;

@@ -18,17 +18,17 @@ class StandingMachine final : public Machine {
 };
 
 Result<RunnerCommand> CommandFor(const Target& target) {
-  if (!target.Text("ssh_target").empty())
-    return SshCommand(target, target.Text("ssh_target"), {}, RunnerScript(target));
-  if (!target.Text("setup").empty() || !target.Text("docker_image").empty())
+  if (!target.settings.ssh_target.empty())
+    return SshCommand(target, target.settings.ssh_target, {}, RunnerScript(target));
+  if (!target.settings.setup.empty() || !target.settings.docker_image.empty())
     return RunnerCommand{{"sh", "-c", RunnerScript(target)}};
-  return RunnerCommand{{ExpandHome(target.Text("python", "python3")), "-c", RunnerProgram()}};
+  return RunnerCommand{{ExpandHome(target.python()), "-c", RunnerProgram()}};
 }
 
 }  // namespace
 
 Result<std::unique_ptr<Machine>> Machine::For(const Target& target, Notify notify) {
-  if (target.type == "workspace")
+  if (target.type == TargetType::kWorkspace)
     return Fail("{} needs wafer's hosted service, which Kernwright cannot use", target.name);
   if (target.is_rented()) return RentedMachine(target, std::move(notify));
   KW_TRY(RunnerCommand command, CommandFor(target));

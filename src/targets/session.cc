@@ -32,10 +32,11 @@ Result<std::unique_ptr<Connection>> Reconnect(Machine& machine) {
 
 Result<std::unique_ptr<Session>> Session::Of(Target target, const TargetChoice& choice,
                                              const Notify& notify) {
-  Object settings = target.settings.object();
-  if (!choice.python.empty()) SetMember(settings, "python", choice.python);
-  if (!choice.gpu_ids.empty()) SetMember(settings, "gpu_ids", choice.gpu_ids);
-  target.settings = std::move(settings);
+  if (!choice.python.empty()) target.settings.python = choice.python;
+  if (!choice.gpu_ids.empty()) {
+    target.settings.gpu_ids = choice.gpu_ids;
+    target.as_written = Merged(target.as_written.object(), {{"gpu_ids", choice.gpu_ids}});  // SHIM
+  }
   KW_TRY(std::unique_ptr<Machine> machine, Machine::For(target, notify));
   return std::unique_ptr<Session>(new Session(std::move(target), std::move(machine), notify));
 }
@@ -51,22 +52,30 @@ Result<std::unique_ptr<Session>> Session::Open(const TargetChoice& choice, const
   for (Backoff backoff(2); !targets.empty(); backoff.Wait()) {
     for (auto target = targets.begin(); target != targets.end();) {
       Result<std::unique_ptr<Session>> session = Of(*target, choice, notify);
-      bool is_free = target->is_rented() || target->type == "slurm";
-      const Status asked = session.and_then([&](const auto& opened) {
-        return is_free ? Status() : opened->Ask({{"kind", "reserve"}}, [&](const Value& event) {
-          is_free |= event["is_free"] == true;
-        });
-      });
+      const Result<bool> is_reserved =
+          session.and_then([](const auto& opened) { return opened->Reserve(); });
       KW_CHECK(CheckInterrupt());
-      if (asked && is_free) return session;
-      if (!asked)
-        notify(Format("{} is left out of the pool: {}", target->name, asked.error().message));
-      target = asked ? target + 1 : targets.erase(target);
+      if (!is_reserved) {
+        notify(Format("{} is left out of the pool: {}", target->name, is_reserved.error().message));
+        target = targets.erase(target);
+        continue;
+      }
+      if (*is_reserved) return session;
+      ++target;
     }
     if (backoff.waited_seconds() == 0 && !targets.empty())
       notify("every target of the pool is busy; waiting");
   }
   return Fail("no target of the pool {} can be reached", choice.pool);
+}
+
+Result<bool> Session::Reserve() {
+  // A cloud or a queue finds the GPU itself.
+  if (target_.is_rented() || target_.type == TargetType::kSlurm) return true;
+  bool is_free = false;
+  KW_CHECK(
+      Ask({{"kind", "reserve"}}, [&](const Value& event) { is_free |= event["is_free"] == true; }));
+  return is_free;
 }
 
 Session::~Session() {
@@ -83,12 +92,12 @@ Object Session::WithTargetSettings(const Object& request) const {
   Object environment;
   if (const std::string architecture = target_.RocmArchitecture(); !architecture.empty())
     environment.push_back({"PYTORCH_ROCM_ARCH", architecture});
-  for (const auto& [name, value] : target_["environment"].object())
+  for (const auto& [name, value] : target_.settings.environment.object())
     SetMember(environment, name, PlainText(value));
-  return Merged({{"gpu_ids", TextsOf(target_["gpu_ids"])},
+  return Merged({{"gpu_ids", target_.gpu_ids()},
                  {"environment", std::move(environment)},
                  {"workdir", WorkingFolder(target_)},
-                 {"spool_dir", target_["spool_dir"]}},
+                 {"spool_dir", TextOrNull(target_.settings.spool_dir)}},
                 request);
 }
 
@@ -162,7 +171,7 @@ Status Session::RunDirectly(const std::vector<Job>& jobs, int64_t parallel,
 
 Status Session::Run(std::vector<Job> jobs, const JobOptions& options, const JobListener& listener) {
   if (jobs.empty()) return {};
-  const bool is_slurm = target_.type == "slurm";
+  const bool is_slurm = target_.type == TargetType::kSlurm;
   for (size_t i = 0; i < jobs.size(); ++i) {
     Job& job = jobs[i];
     if (is_slurm && job.key.empty()) job.key = Format("job{}", i);
@@ -174,11 +183,10 @@ Status Session::Run(std::vector<Job> jobs, const JobOptions& options, const JobL
     return Ask(request, on_event);
   };
   // Every GPU that the target lists can take a job.
-  const int64_t parallel =
-      options.parallel > 0 ? options.parallel : std::ssize(target_["gpu_ids"].list());
+  const int64_t parallel = options.parallel > 0 ? options.parallel : std::ssize(target_.gpu_ids());
   Status ran = is_slurm ? RunOnSlurm(target_, jobs, options, ask, listener, notify_)
                         : RunDirectly(jobs, parallel, listener);
-  if (ran && !jobs.front().key.empty() && target_.type != "modal")
+  if (ran && !jobs.front().key.empty() && target_.type != TargetType::kModal)
     std::ignore = Ask({{"kind", "forget"}, {"spool", options.spool}}, [](const Value&) {});
   if (!ran && is_slurm && InterruptSignal() != 0) {
     const SuspendedInterrupts cleaning_up;

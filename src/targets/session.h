@@ -44,6 +44,10 @@ class Session {
 
   static Result<std::unique_ptr<Session>> Of(Target target, const TargetChoice& choice,
                                              const Notify& notify);
+
+  // Holds one of its GPUs for as long as the session lasts. False if all are busy.
+  Result<bool> Reserve();
+
   Value::Object WithTargetSettings(const Value::Object& request) const;
   Status RunDirectly(const std::vector<Job>& jobs, int64_t parallel, const JobListener& listener);
 

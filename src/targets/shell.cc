@@ -27,20 +27,19 @@ std::string ShellPath(std::string_view path) {
 }
 
 std::string PythonScript(const Target& target, bool is_disposable) {
-  const std::string python = ShellPath(target.Text("python", "python3"));
+  const std::string python = ShellPath(target.python());
   std::vector<std::string> steps;
-  if (const std::string setup = target.Text("setup"); !setup.empty())
-    steps.push_back("eval " + ShellWord(setup));
+  const TargetSettings& settings = target.settings;
+  if (!settings.setup.empty()) steps.push_back("eval " + ShellWord(settings.setup));
   const auto install = [&](const std::vector<std::string>& words) {
     if (is_disposable)
       steps.push_back(Format("{} -m pip install --quiet{}", python, ShellWords(words)));
   };
-  if (const std::string torch = target.Text("torch_package"); !torch.empty()) {
-    const std::string index = target.Text("torch_index_url");
-    install(index.empty() ? std::vector{torch}
-                          : std::vector<std::string>{torch, "--index-url", index});
-  }
-  if (!target["pip_packages"].list().empty()) install(TextsOf(target["pip_packages"]));
+  if (!settings.torch_index_url.empty())
+    install({settings.torch_package, "--index-url", settings.torch_index_url});
+  else if (!settings.torch_package.empty())
+    install({settings.torch_package});
+  if (!settings.pip_packages.empty()) install(settings.pip_packages);
   // Standard input and output are the runner's, and nothing before it may touch them.
   return Format("{}exec {} -c {}",
                 steps.empty() ? "" : Format("{{ {}; }} </dev/null >&2 && ", Join(steps, " && ")),
@@ -50,17 +49,16 @@ std::string PythonScript(const Target& target, bool is_disposable) {
 std::string DockerScript(const Target& target) {
   constexpr std::string_view kAmd = "--device=/dev/kfd --device=/dev/dri --group-add video";
   constexpr std::string_view kNvidia = "--gpus all";
-  const std::string vendor = target.Vendor();
-  const std::string devices =
-      vendor.empty() ? Format("$(test -e /dev/kfd && echo {} || echo {})", kAmd, kNvidia)
-                     : std::string(vendor == "amd" ? kAmd : kNvidia);
+  std::string devices = Format("$(test -e /dev/kfd && echo {} || echo {})", kAmd, kNvidia);
+  if (const std::optional<Vendor> vendor = target.GpuVendor())
+    devices = vendor == Vendor::kAmd ? kAmd : kNvidia;
   // The locks are shared with the host, and finished jobs are kept there.
   return Format(
       "locks=${{KERNWRIGHT_LOCK_DIR:-{0}}} && mkdir -p -m 1777 \"$locks\" && mkdir -p {1} && "
       "exec docker run --rm -i --init --ipc=host {2} -v \"$locks\":{0} "
       "-v \"$(cd {1} && pwd)\":{3} -e XDG_CACHE_HOME={3}/.cache{4} --entrypoint sh {5} -c {6}",
-      kLocks, ShellPath(target.Text("workdir", "~/kernwright")), devices, kInContainer,
-      ShellWords(TextsOf(target["docker_options"])), ShellWord(target.Text("docker_image")),
+      kLocks, ShellPath(target.workdir()), devices, kInContainer,
+      ShellWords(target.settings.docker_options), ShellWord(target.settings.docker_image),
       ShellWord(PythonScript(target, /*is_disposable=*/true)));
 }
 
@@ -93,13 +91,13 @@ std::string ShellWord(std::string_view text) {
 }
 
 std::string RunnerScript(const Target& target) {
-  return target.Text("docker_image").empty() ? PythonScript(target, target.is_rented())
-                                             : DockerScript(target);
+  return target.settings.docker_image.empty() ? PythonScript(target, target.is_rented())
+                                              : DockerScript(target);
 }
 
 std::string WorkingFolder(const Target& target) {
-  if (!target.Text("docker_image").empty()) return std::string(kInContainer);
-  return target.sees_our_files() ? CanonicalPath(".") : target.Text("workdir", "~/kernwright");
+  if (!target.settings.docker_image.empty()) return std::string(kInContainer);
+  return target.sees_our_files() ? CanonicalPath(".") : target.workdir();
 }
 
 Result<RunnerCommand> SshCommand(const Target& target, std::string_view address,
@@ -107,10 +105,11 @@ Result<RunnerCommand> SshCommand(const Target& target, std::string_view address,
                                  const std::string& script) {
   // ssh keeps the first value of an option, so the target's own come before ours.
   std::vector<std::string> words{"ssh", "-T"};
-  for (const auto& [flag, key] : {std::pair{"-F", "ssh_config"}, {"-i", "ssh_key"}}) {
-    if (!target.Text(key).empty()) words.insert(words.end(), {flag, ExpandHome(target.Text(key))});
-  }
-  for (const std::vector<std::string>& list : {TextsOf(target["ssh_options"]), options}) {
+  const TargetSettings& settings = target.settings;
+  if (!settings.ssh_config.empty())
+    words.insert(words.end(), {"-F", ExpandHome(settings.ssh_config)});
+  if (!settings.ssh_key.empty()) words.insert(words.end(), {"-i", ExpandHome(settings.ssh_key)});
+  for (const std::vector<std::string>& list : {target.settings.ssh_options, options}) {
     for (const std::string& option : list) words.insert(words.end(), {"-o", option});
   }
   std::string host(address);

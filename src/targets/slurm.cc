@@ -19,6 +19,7 @@ using Object = Value::Object;
 
 constexpr double kFileSystemLagSeconds = 3;
 constexpr double kOutageSeconds = 20;
+constexpr double kQuietSeconds = 10;  // A shorter wait in the queue is not worth a message.
 
 std::string JobName(const std::string& spool) { return "kernwright-" + spool; }
 
@@ -52,40 +53,27 @@ class SlurmBatch {
     for (size_t i = 0; i < jobs.size(); ++i) open_[jobs[i].key] = {.job = i};
   }
 
+  // Each round asks the queue, and then reads what the jobs have written since the last round.
+  // Jobs that an earlier attempt finished are found in that way too, so only the rest is submitted.
   Status Run() {
-    Backoff backoff;
     Backoff outage;
-    std::optional<double> drained_at;
-    for (bool has_answered = false; !open_.empty(); has_answered = true) {
-      // In this order, a job that ends between the two is seen to have finished.
-      const Result<std::string> queue = Command(
-          {"squeue", "--all", "--noheader", "--format=%T %r", "--name=" + JobName(options_.spool)},
-          ask_);
+    bool has_answered = false;
+    while (!open_.empty()) {
       const size_t open_before = open_.size();
-      Status followed = queue.and_then([&](const std::string&) { return Follow(); });
+      const Result<std::string> queue = Poll();
       KW_CHECK(CheckInterrupt());
-      if (!followed && (!has_answered || outage.waited_seconds() > kOutageSeconds)) return followed;
-      if (!followed) {
+      if (!queue) {
+        // A cluster that has answered once gets some time to answer again.
+        if (!has_answered || outage.waited_seconds() > kOutageSeconds)
+          return tl::unexpected(queue.error());
         outage.Wait();
         continue;
       }
+      has_answered = true;
       outage = Backoff();
-      if (open_.size() < open_before) backoff.Reset();
-      if (const std::string_view state = Trim(Before(*queue, "\n")); !state.empty()) {
-        drained_at.reset();
-        if (state.starts_with("PENDING") && !Contains(*queue, "RUNNING") &&
-            backoff.waited_seconds() > 10 && std::exchange(told_state_, state) != state)
-          notify_(Format("the jobs are in Slurm's queue: {}", state));
-      } else if (std::ranges::none_of(
-                     open_, [](const auto& entry) { return entry.second.task.has_value(); })) {
-        if (!open_.empty()) KW_CHECK(Submit());
-      } else if (!drained_at) {
-        drained_at = backoff.waited_seconds();
-        backoff.Reset();
-      } else if (backoff.waited_seconds() > *drained_at + kFileSystemLagSeconds) {
-        GiveUpSubmitted();
-      }
-      if (!open_.empty()) backoff.Wait();
+      if (open_.size() < open_before) pause_.Reset();
+      KW_CHECK(ActOn(*queue));
+      if (!open_.empty()) pause_.Wait();
     }
     return {};
   }
@@ -96,6 +84,45 @@ class SlurmBatch {
     size_t offset = 0;           // Of what has been read of its events.
     std::optional<size_t> task;  // Its index in the array that we submitted.
   };
+
+  // Gives squeue's line for each of our jobs that is alive. It is asked before the jobs' files are
+  // read, so that a job which ends between the two is seen to have finished.
+  Result<std::string> Poll() {
+    KW_TRY(std::string queue, Command({"squeue", "--all", "--noheader", "--format=%T %r",
+                                       "--name=" + JobName(options_.spool)},
+                                      ask_));
+    KW_CHECK(Follow());
+    return queue;
+  }
+
+  Status ActOn(std::string_view queue) {
+    const std::string_view first_state = Trim(Before(queue, "\n"));
+    if (!first_state.empty()) {
+      drained_at_.reset();
+      if (first_state.starts_with("PENDING") && !Contains(queue, "RUNNING"))
+        TellOfWait(first_state);
+      return {};
+    }
+    if (open_.empty()) return {};
+    const auto is_submitted = [](const auto& entry) { return entry.second.task.has_value(); };
+    if (std::ranges::none_of(open_, is_submitted)) return Submit();
+
+    // The queue is empty, and jobs that we submitted have no result. A shared file system may show
+    // their files a little later.
+    if (!drained_at_) {
+      drained_at_ = pause_.waited_seconds();
+      pause_.Reset();
+    } else if (pause_.waited_seconds() > *drained_at_ + kFileSystemLagSeconds) {
+      GiveUpSubmitted();
+    }
+    return {};
+  }
+
+  void TellOfWait(std::string_view state) {
+    if (pause_.waited_seconds() <= kQuietSeconds || told_state_ == state) return;
+    told_state_ = state;
+    notify_(Format("the jobs are in Slurm's queue: {}", state));
+  }
 
   Status Follow() {
     Object offsets;
@@ -153,13 +180,15 @@ class SlurmBatch {
         "sbatch", "--parsable", "--no-requeue", "--output=" + folder_ + "/%a.log",
         Format("--array=0-{}{}", keys.size() - 1,
                options_.parallel > 0 ? Format("%{}", options_.parallel) : "")};
-    if (const Value& gres = target_["gres"]; gres != "")
-      sbatch.push_back("--gres=" + target_.Text("gres", "gpu:1"));
-    for (const auto& [flag, key] :
-         {std::pair{"partition", "partition"}, {"account", "account"}, {"time", "time_limit"}}) {
-      if (!target_.Text(key).empty()) sbatch.push_back(Format("--{}={}", flag, target_.Text(key)));
-    }
-    std::ranges::copy(TextsOf(target_["sbatch_options"]), std::back_inserter(sbatch));
+    const TargetSettings& settings = target_.settings;
+    const auto add_if_set = [&](std::string_view flag, const std::string& value) {
+      if (!value.empty()) sbatch.push_back(Format("--{}={}", flag, value));
+    };
+    add_if_set("gres", target_.gres());
+    add_if_set("partition", settings.partition);
+    add_if_set("account", settings.account);
+    add_if_set("time", settings.time_limit);
+    std::ranges::copy(settings.sbatch_options, std::back_inserter(sbatch));
     sbatch.insert(sbatch.end(),
                   {"--job-name=" + JobName(options_.spool), folder_ + "/job.sh", folder_});
     KW_TRY(const std::string answer, Command(sbatch, ask_));
@@ -197,6 +226,8 @@ class SlurmBatch {
   const JobListener& listener_;
   const Notify& notify_;
   std::map<std::string, Open> open_;  // By key.
+  Backoff pause_;                     // Between rounds.
+  std::optional<double> drained_at_;  // When, by pause_, the queue was first seen empty.
   std::string folder_;
   std::string array_id_;
   std::string told_state_;

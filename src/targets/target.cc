@@ -14,78 +14,69 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 
-enum class Kind : uint8_t { kText, kWhole, kFlag, kList, kTable, kAny };
+// Null for a key that no target has.
+const FieldInfo* SettingCalled(std::string_view key) { return InfoOf<TargetSettings>().Find(key); }
 
-struct Keys {
-  Kind kind;
-  std::string_view names;
-};
-
-constexpr auto kKeys = std::to_array<Keys>({
-    {Kind::kText,
-     "name type gpu_type vendor python setup workdir ssh_target ssh_key ssh_config docker_image "
-     "torch_package torch_index_url partition account gres time_limit spool_dir api_url "
-     "gpu_type_id image template_id region size_slug modal_app_name modal_token_id "
-     "modal_token_secret modal_workspace gpu_arch workspace_id"},
-    {Kind::kWhole,
-     "format_version timeout_seconds cpu_count memory_gb gpu_count container_disk_gb "
-     "provision_timeout eval_timeout"},
-    {Kind::kFlag, "ncu_available keep_alive"},
-    {Kind::kList, "gpu_ids pip_packages ssh_options docker_options sbatch_options"},
-    {Kind::kTable, "environment"},
-    {Kind::kAny, "compute_capability driver_version"},
-});
-
-std::vector<std::string_view> AllKeys() {
-  std::vector<std::string_view> all;
-  for (const Keys& keys : kKeys) std::ranges::copy(Split(keys.names, ' '), std::back_inserter(all));
-  return all;
+std::string_view NearestKey(std::string_view key) {
+  return NearestName(key, InfoOf<TargetSettings>().field_names);
 }
 
-std::optional<Kind> KindOf(std::string_view key) {
-  const auto found =
-      std::ranges::find_if(kKeys, [&](const Keys& keys) { return IsAmong(key, keys.names); });
-  return found == kKeys.end() ? std::nullopt : std::optional(found->kind);
+// What a setting of that type must be. Empty if `value` is that.
+std::string_view Expectation(FieldType type, const Value& value) {
+  using enum FieldType;
+  if (type == kText && !value.is_text()) return "text in quotes";
+  if (type == kInteger && !KnownAbove(value.integer(), 0)) return "a positive whole number";
+  if (type == kFlag && !value.flag().has_value()) return "true or false";
+  if (type == kList && !value.is_list()) return "a list in brackets";
+  if (type == kObject && !value.is_object()) return "a table";
+  return "";
 }
 
-// Empty if `value` is of that kind.
-std::string_view Expectation(Kind kind, const Value& value) {
-  if (kind == Kind::kText && !value.is_text()) return "text in quotes";
-  if (kind == Kind::kWhole && value.integer() < 1) return "a positive whole number";
-  if (kind == Kind::kFlag && !value.flag().has_value()) return "true or false";
-  if (kind == Kind::kList && !value.is_list()) return "a list in brackets";
-  return kind == Kind::kTable && !value.is_object() ? "a table" : "";
+// From values whose types are checked. An option may be written as a number.
+Result<TargetSettings> SettingsOf(Value::Object written) {
+  for (auto& [key, value] : written) {
+    if (value.is_list()) value = TextsOf(value);
+  }
+  TargetSettings settings;
+  KW_CHECK(ReadFields(written, settings));
+  return settings;
 }
 
-Status CheckWhole(Target& target) {
-  if (!IsPlainName(target.name))
-    return Fail("'{}' cannot be a target's name; use letters, digits, '-', '_' and '.'",
-                target.name);
-  if (target.type.empty()) return Fail("it needs a type, as in type = \"ssh\"");
-  if (!IsOneOf(target.type, {"local", "ssh", "baremetal", "vm", "slurm", "runpod", "digitalocean",
-                             "modal", "workspace"}))
-    return Fail(
-        "its type, '{}', is not one of local, ssh, baremetal, vm, slurm, runpod, digitalocean, "
-        "modal and workspace",
-        target.type);
-  if (IsOneOf(target.type, {"ssh", "baremetal", "vm"}) && target.Text("ssh_target").empty())
+Result<TargetType> TypeCalled(const std::string& name) {
+  if (name.empty()) return Fail("it needs a type, as in type = \"ssh\"");
+  if (const std::optional<TargetType> type = EnumNamed<TargetType>(name)) return *type;
+  const auto& known = kEnumNames<TargetType>;
+  return Fail("its type, '{}', is not one of {}", name,
+              JoinWithAnd(std::vector<std::string>(known.begin(), known.end())));
+}
+
+// Faults that involve more than one setting's type.
+Status CheckWhole(const Target& target) {
+  using enum TargetType;
+  const TargetSettings& settings = target.settings;
+  const bool needs_ssh = target.type == kSsh || target.type == kBareMetal || target.type == kVm;
+  if (needs_ssh && settings.ssh_target.empty())
     return Fail("it needs an ssh_target, such as \"user@host:22\"");
-  if (!IsOneOf(Lowercase(target.Text("vendor")), {"", "amd", "nvidia"}))
-    return Fail("its vendor, '{}', is neither amd nor nvidia", target.Text("vendor"));
-  for (const std::string& id : TextsOf(target["gpu_ids"])) {
+  if (!settings.vendor.empty() && !EnumNamed<Vendor>(Lowercase(settings.vendor)))
+    return Fail("its vendor, '{}', is neither amd nor nvidia", settings.vendor);
+  for (const std::string& id : target.gpu_ids()) {
     if (id.empty() || ContainsAny(id, {",", " "}))
       return Fail("each of its gpu_ids must name one GPU, as in [0, 1], and '{}' does not", id);
   }
-  if (!target.Text("torch_index_url").empty() && target.Text("torch_package").empty())
+  if (!settings.torch_index_url.empty() && settings.torch_package.empty())
     return Fail("its torch_index_url needs a torch_package");
-  if ((!target["pip_packages"].list().empty() || target["torch_package"].is_text()) &&
-      !target.is_rented() && target.Text("docker_image").empty())
+  return {};
+}
+
+void AddWarnings(Target& target) {
+  const TargetSettings& settings = target.settings;
+  const bool lists_packages = !settings.pip_packages.empty() || !settings.torch_package.empty();
+  if (lists_packages && !target.is_rented() && settings.docker_image.empty())
     target.warnings.emplace_back(
         "packages are installed only in containers and on rented machines, so its Python must have "
         "them already");
-  if (target.type == "workspace")
+  if (target.type == TargetType::kWorkspace)
     target.warnings.emplace_back("it needs wafer's hosted service, which Kernwright cannot use");
-  return {};
 }
 
 bool NamesSecret(std::string_view name) {
@@ -142,48 +133,54 @@ Value::List ItemsOf(std::string_view key, std::string_view text) {
 Result<Target> Target::Parse(std::string_view toml, std::string_view file_stem) {
   KW_TRY(const TomlDocument document, ParseToml(toml));
   Target target;
-  Value::Object settings;
+  Value::Object written;
   for (const auto& [spelled, value] : document.root.object()) {
     const int64_t line = document.LineOf(spelled);
     const std::string key = Lowercase(spelled);
-    const std::optional<Kind> kind = KindOf(key);
-    if (!kind)
+    const FieldInfo* setting = SettingCalled(key);
+    if (setting == nullptr) {
       target.warnings.push_back(
           Format("line {}: '{}' is kept, and has no effect; the nearest known key is '{}'", line,
-                 spelled, NearestName(key, AllKeys())));
-    else if (const std::string_view expected = Expectation(*kind, value); !expected.empty())
-      return Fail("line {}: '{}' must be {}", line, spelled, expected);
+                 spelled, NearestKey(key)));
+      written.push_back({spelled, value});
+      continue;
+    }
+    const std::string_view expected = Expectation(setting->type, value);
+    if (!expected.empty()) return Fail("line {}: '{}' must be {}", line, spelled, expected);
     if (key == "format_version" && value != kFormatVersion)
       return Fail("line {}: it is from a newer release; this one reads format_version = {}", line,
                   kFormatVersion);
-    settings.push_back({kind ? key : spelled, value});
+    written.push_back({key, value});
   }
-  target.settings = std::move(settings);
-  target.name = target.Text("name", file_stem);
-  target.type = Lowercase(target.Text("type"));
+  KW_TRY(target.settings, SettingsOf(written));
+  target.as_written = std::move(written);
+  target.name = TextOr(target.settings.name, file_stem);
+  if (!IsPlainName(target.name))
+    return Fail("'{}' cannot be a target's name; use letters, digits, '-', '_' and '.'",
+                target.name);
+  KW_TRY(target.type, TypeCalled(Lowercase(target.settings.type)));
   KW_CHECK(CheckWhole(target));
+  AddWarnings(target);
   return target;
 }
 
-std::string Target::Text(std::string_view key, std::string_view otherwise) const {
-  return std::string(settings[key].text().empty() ? otherwise : settings[key].text());
-}
+std::vector<std::string> Target::gpu_ids() const { return TextsOf(settings.gpu_ids); }
 
 // A compute capability of 9.0 or 11.0 could be either vendor's, so it alone decides nothing.
-std::string Target::Vendor() const {
-  if (std::string stated = Lowercase(Text("vendor")); !stated.empty()) return stated;
-  const std::string capability = PlainText(settings["compute_capability"]);
+std::optional<Vendor> Target::GpuVendor() const {
+  if (!settings.vendor.empty()) return EnumNamed<Vendor>(Lowercase(settings.vendor));
+  const std::string capability = PlainText(settings.compute_capability);
   const std::string names =
-      Lowercase(Format("{} {} {}", Text("gpu_type"), Text("gpu_type_id"), Text("size_slug")));
+      Lowercase(Format("{} {} {}", settings.gpu_type, settings.gpu_type_id, settings.size_slug));
   if (capability.starts_with("gfx") || names.starts_with("mi") ||
       ContainsAny(names, {"amd", "radeon", "-mi3"}))
-    return "amd";
-  if (type == "modal" || ContainsAny(names, {"nvidia", "rtx"})) return "nvidia";
+    return Vendor::kAmd;
+  if (type == TargetType::kModal || ContainsAny(names, {"nvidia", "rtx"})) return Vendor::kNvidia;
   for (const Gpu& gpu : LoadGpus().value_or(std::vector<Gpu>())) {
-    if (Lowercase(gpu.name + '-').starts_with(Lowercase(Text("gpu_type") + '-')))
-      return gpu.architecture.starts_with("gfx") ? "amd" : "nvidia";
+    if (Lowercase(gpu.name + '-').starts_with(Lowercase(settings.gpu_type + '-')))
+      return gpu.architecture.starts_with("gfx") ? Vendor::kAmd : Vendor::kNvidia;
   }
-  return "";
+  return std::nullopt;
 }
 
 std::string Target::RocmArchitecture() const {
@@ -197,17 +194,17 @@ std::string Target::RocmArchitecture() const {
                                                                {"10.3", "gfx1030"},
                                                                {"11.0", "gfx1100"},
                                                                {"11", "gfx1100"}});
-  std::string capability = PlainText(settings["compute_capability"]);
+  std::string capability = PlainText(settings.compute_capability);
   if (capability.starts_with("gfx")) return capability;
-  if ((capability.empty() && Text("gpu_type").empty()) || Vendor() != "amd") return "";
-  if (const Result<Gpu> gpu = ResolveGpu(Text("gpu_type"))) return gpu->architecture;
+  if ((capability.empty() && settings.gpu_type.empty()) || GpuVendor() != Vendor::kAmd) return "";
+  if (const Result<Gpu> gpu = ResolveGpu(settings.gpu_type)) return gpu->architecture;
   const auto known = std::ranges::find_if(
       kByCapability, [&](const auto& entry) { return entry.first == capability; });
   return known == kByCapability.end() ? "" : known->second;
 }
 
 Value::Object Target::Shown() const {
-  return Merged({{"name", name}, {"type", type}}, WithoutSecrets(settings).object());
+  return Merged({{"name", name}, {"type", NameOf(type)}}, WithoutSecrets(as_written).object());
 }
 
 Result<std::string> TargetToml(std::string_view name, std::string_view type,
@@ -217,17 +214,21 @@ Result<std::string> TargetToml(std::string_view name, std::string_view type,
   for (const std::string& assignment : assignments) {
     const std::string_view key = Before(assignment, "=");
     const std::string_view text = After(assignment, "=");
-    const std::optional<Kind> kind = key.starts_with("environment.") ? Kind::kText : KindOf(key);
+    const bool is_variable = key.starts_with("environment.");
+    const FieldInfo* setting = SettingCalled(key);
     if (!Contains(assignment, "=")) return FailUsage("expected key=value, not '{}'", assignment);
-    if (!kind)
-      return FailUsage("'{}' is not a key; did you mean '{}'?", key, NearestName(key, AllKeys()));
+    if (!is_variable && setting == nullptr)
+      return FailUsage("'{}' is not a key; did you mean '{}'?", key, NearestKey(key));
     if (Contains(key, "modal_token"))
       return FailUsage(
           "a token must not be in an argument; set MODAL_TOKEN_ID and MODAL_TOKEN_SECRET");
-    Value value = kind == Kind::kWhole || kind == Kind::kFlag ? TypedValue(text) : Value(text);
-    if (kind == Kind::kList) value = ItemsOf(key, text);
-    if (const std::string_view expected = Expectation(*kind, value); !expected.empty())
-      return FailUsage("'{}' must be {}, not '{}'", key, expected, text);
+    const FieldType value_type = is_variable ? FieldType::kText : setting->type;
+    Value value = text;
+    if (value_type == FieldType::kInteger || value_type == FieldType::kFlag)
+      value = TypedValue(text);
+    if (value_type == FieldType::kList) value = ItemsOf(key, text);
+    const std::string_view expected = Expectation(value_type, value);
+    if (!expected.empty()) return FailUsage("'{}' must be {}, not '{}'", key, expected, text);
     toml += Format("{} = {}\n", key, JsonText(value));
   }
   return toml;

@@ -5,40 +5,65 @@
 #include <string_view>
 #include <vector>
 
+#include "hardware/vendor.h"
 #include "support/result.h"
-#include "support/value.h"
+#include "targets/settings.h"
 
 namespace kw {
+
+// kBareMetal and kVm are wafer-cli's names for a machine that ssh reaches.
+enum class TargetType : uint8_t {
+  kLocal,
+  kSsh,
+  kBareMetal,
+  kVm,
+  kSlurm,
+  kRunPod,
+  kDigitalOcean,
+  kModal,
+  kWorkspace
+};
+template <>
+inline constexpr auto kEnumNames<TargetType> = Names(
+    "local", "ssh", "baremetal", "vm", "slurm", "runpod", "digitalocean", "modal", "workspace");
+inline bool operator==(TargetType type, const char* name) { return NameOf(type) == name; }  // SHIM
 
 struct Target {
   // Errors give the line. `file_stem` names a target whose file does not.
   static Result<Target> Parse(std::string_view toml, std::string_view file_stem);
-  static Target Local() { return {.name = "local", .type = "local"}; }
+  static Target Local() { return {.name = "local"}; }
 
-  const Value& operator[](std::string_view key) const { return settings[key]; }
-  std::string Text(std::string_view key, std::string_view otherwise = {}) const;
-  int64_t Number(std::string_view key, int64_t otherwise) const {
-    return settings[key].integer().value_or(otherwise);
+  const Value& operator[](std::string_view key) const { return as_written[key]; }  // SHIM
+
+  bool is_rented() const {
+    return type == TargetType::kRunPod || type == TargetType::kDigitalOcean ||
+           type == TargetType::kModal;
   }
-
-  bool is_rented() const { return type == "runpod" || type == "digitalocean" || type == "modal"; }
   bool sees_our_files() const {
-    return !is_rented() && Text("ssh_target").empty() && Text("docker_image").empty() &&
-           Text("workdir").empty();
+    return !is_rented() && settings.ssh_target.empty() && settings.docker_image.empty() &&
+           settings.workdir.empty();
   }
 
-  // "amd", "nvidia", or empty if its settings do not tell.
-  std::string Vendor() const;
+  std::string python() const { return TextOr(settings.python, "python3"); }
+  std::string workdir() const { return TextOr(settings.workdir, "~/kernwright"); }
+  std::vector<std::string> gpu_ids() const;
+
+  // What each of its Slurm jobs asks for. Empty if they ask for no GPU.
+  std::string gres() const { return settings.gres.value_or("gpu:1"); }
+
+  // Empty if its settings do not tell.
+  std::optional<Vendor> GpuVendor() const;
 
   // For PYTORCH_ROCM_ARCH; empty unless it is an AMD target that states one.
   std::string RocmArchitecture() const;
 
-  // Its settings, with every secret hidden.
+  // Its file's keys in their own order, unknown ones too, with every secret hidden.
   Value::Object Shown() const;
 
   std::string name;
-  std::string type;
-  Value settings;
+  TargetType type = TargetType::kLocal;
+  TargetSettings settings;
+  Value as_written;
   std::vector<std::string> warnings;
 };
 

@@ -26,6 +26,12 @@ Result<Target> ReadTarget(const std::string& path) {
   return target;
 }
 
+bool HoldsOtherText(const std::string& path, std::string_view text) {
+  if (!Exists(path)) return false;
+  const Result<Blob> old = ReadFile(path);
+  return old && old->bytes() != text;
+}
+
 struct Config {
   std::string text;
   Value root;
@@ -88,10 +94,9 @@ Result<Target> LoadTarget(const std::string& name) {
 Result<Target> SaveTarget(std::string_view toml, std::string_view file_stem, bool replace) {
   KW_TRY(Target parsed, Target::Parse(toml, file_stem));
   const std::string text =
-      Format("{}{}", parsed["format_version"].is_null() ? "format_version = 1\n" : "", toml);
+      Format("{}{}", parsed.settings.format_version ? "" : "format_version = 1\n", toml);
   KW_TRY(const std::string path, TargetPath(parsed.name));
-  if (const Result<Blob> old = Exists(path) && !replace ? ReadFile(path) : Fail("");
-      old && old->bytes() != text)
+  if (!replace && HoldsOtherText(path, text))
     return Fail("there is another target called {}; --force replaces it", parsed.name);
   KW_CHECK(MakeFolder(FolderOf(path), /*is_private=*/true));
   KW_CHECK(WriteFile(path, text));

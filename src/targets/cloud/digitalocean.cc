@@ -11,7 +11,7 @@ namespace {
 using Object = Value::Object;
 
 std::string SizeOf(const Target& target) {
-  return target.Text("size_slug", "gpu-mi300x1-192gb-devcloud");
+  return TextOr(target.settings.size_slug, "gpu-mi300x1-192gb-devcloud");
 }
 bool IsAmdCloud(const Target& target) { return SizeOf(target).ends_with("-devcloud"); }
 
@@ -28,12 +28,12 @@ class DigitalOcean final : public Provider {
   Result<Value> Order(const Target& target, const std::string& name,
                       const std::string& public_key) const override {
     KW_TRY(const Value key, KeyId(public_key));
-    return Object{
-        {"name", name},
-        {"region", target.Text("region", "atl1")},
-        {"size", SizeOf(target)},
-        {"image", target.Text("image", IsAmdCloud(target) ? "amd-pytorchrocm7" : "gpu-amd-base")},
-        {"ssh_keys", Value::List{key}}};
+    return Object{{"name", name},
+                  {"region", TextOr(target.settings.region, "atl1")},
+                  {"size", SizeOf(target)},
+                  {"image", TextOr(target.settings.image,
+                                   IsAmdCloud(target) ? "amd-pytorchrocm7" : "gpu-amd-base")},
+                  {"ssh_keys", Value::List{key}}};
   }
 
   std::string Collection() const override { return "/droplets"; }
@@ -93,7 +93,7 @@ class DigitalOcean final : public Provider {
 Result<std::unique_ptr<Provider>> OpenDigitalOcean(const Target& target) {
   const char* usual =
       IsAmdCloud(target) ? "https://api.devcloud.amd.com/v2" : "https://api.digitalocean.com/v2";
-  KW_TRY(Api api, Api::Open(target.Text("api_url", usual),
+  KW_TRY(Api api, Api::Open(TextOr(target.settings.api_url, usual),
                             {"DIGITALOCEAN_TOKEN", "DIGITALOCEAN_ACCESS_TOKEN",
                              "WAFER_AMD_DIGITALOCEAN_API_KEY"}));
   return std::make_unique<DigitalOcean>(std::move(api));

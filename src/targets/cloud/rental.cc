@@ -29,20 +29,54 @@ Result<std::string> RentalsFolder() {
 
 // In our own environment, because an argument would show them to other users.
 void ExportModalTokens(const Target& target) {
-  for (const auto& [key, variable] : {std::pair{"modal_token_id", "MODAL_TOKEN_ID"},
-                                      {"modal_token_secret", "MODAL_TOKEN_SECRET"}}) {
-    if (!target.Text(key).empty()) setenv(variable, target.Text(key).c_str(), 1);
+  const TargetSettings& settings = target.settings;
+  if (!settings.modal_token_id.empty())
+    setenv("MODAL_TOKEN_ID", settings.modal_token_id.c_str(), 1);
+  if (!settings.modal_token_secret.empty())
+    setenv("MODAL_TOKEN_SECRET", settings.modal_token_secret.c_str(), 1);
+}
+
+// What is stored in rental.json.
+struct StoredRental {
+  int format_version = 0;
+  std::string id;
+  int64_t recorded_at = 0;
+  bool kept = false;
+  std::string token_mark;
+  TargetSettings target;
+
+  static RecordFields<StoredRental> Fields() {
+    static constexpr auto kFields = std::to_array<Field<StoredRental>>({
+        Bind<&StoredRental::format_version>({.name = "format_version"}),
+        Bind<&StoredRental::id>({.name = "id", .may_be_empty = true}),
+        Bind<&StoredRental::recorded_at>({.name = "recorded_at"}),
+        Bind<&StoredRental::kept>({.name = "kept"}),
+        Bind<&StoredRental::token_mark>({.name = "token_mark", .may_be_empty = true}),
+        Bind<&StoredRental::target>({.name = "target"}),
+    });
+    return {.name = "StoredRental", .fields = kFields};
   }
+};
+
+Result<StoredRental> ReadRental(const std::string& path) {
+  KW_TRY(const Value json, ReadJsonFile(path));
+  if (json["format_version"] != kFormatVersion) return Fail("{}: it is from a newer release", path);
+  StoredRental stored;
+  if (const Status read = ReadFields(json, stored); !read)
+    return Fail("{}: {}", path, read.error().message);
+  if (!EnumNamed<TargetType>(stored.target.type))
+    return Fail("{}: its target's type is unknown", path);
+  return stored;
 }
 
 }  // namespace
 
 Result<std::unique_ptr<Provider>> OpenProvider(const Target& target) {
-  return target.type == "runpod" ? OpenRunPod(target) : OpenDigitalOcean(target);
+  return target.type == TargetType::kRunPod ? OpenRunPod(target) : OpenDigitalOcean(target);
 }
 
 int64_t ProvisionSeconds(const Target& target) {
-  return target.Number("provision_timeout", target.type == "runpod" ? 900 : 600);
+  return target.settings.provision_timeout.value_or(target.type == TargetType::kRunPod ? 900 : 600);
 }
 
 RunnerCommand ModalCommand(const Target& target, const std::string& sandbox,
@@ -50,17 +84,18 @@ RunnerCommand ModalCommand(const Target& target, const std::string& sandbox,
   ExportModalTokens(target);
   // The target's Python is the one with Modal's SDK. The sandbox uses its image's.
   Target inside = target;
-  inside.settings = Merged(target.settings.object(), {{"python", "python3"}});
-  const Object settings{{"app", target.Text("modal_app_name", "kernwright")},
+  inside.settings.python = "python3";
+  const Object settings{{"app", TextOr(target.settings.modal_app_name, "kernwright")},
                         {"name", sandbox},
-                        {"image", target["image"]},
-                        {"gpu", target["gpu_type"]},
-                        {"cpu_count", target.Number("cpu_count", 4)},
-                        {"memory_gb", target.Number("memory_gb", 16)},
-                        {"timeout_seconds", target.Number("timeout_seconds", 600)},
+                        {"image", TextOrNull(target.settings.image)},
+                        {"gpu", TextOrNull(target.settings.gpu_type)},
+                        {"cpu_count", target.settings.cpu_count.value_or(4)},
+                        {"memory_gb", target.settings.memory_gb.value_or(16)},
+                        {"timeout_seconds", target.settings.timeout_seconds.value_or(600)},
                         {"command", Value::List{"sh", "-c", RunnerScript(inside)}}};
-  return {{ExpandHome(target.Text("python", "python3")), "-c", std::string(kModalBridge), action,
-           JsonText(settings)}};
+  return {.arguments = {ExpandHome(target.python()), "-c", std::string(kModalBridge), action,
+                        JsonText(settings)},
+          .refusal_mark = "no sandbox was made: "};
 }
 
 Result<Rental> Rental::Record(const Target& target, std::string token_mark) {
@@ -88,17 +123,18 @@ std::vector<Rental> Rental::TakeIdle(std::vector<std::string>& problems) {
     if (!name.starts_with(kPrefix) || !Exists(path)) continue;
     rental.lock_ = TryLock(rental.folder_);
     if (!rental.lock_) continue;
-    const Result<Value> record = ReadJsonFile(path);
-    if (!record || (*record)["format_version"] != kFormatVersion) {
-      problems.push_back(record ? path + ": it is from a newer release" : record.error().message);
+    const Result<StoredRental> stored = ReadRental(path);
+    if (!stored) {
+      problems.push_back(stored.error().message);
       continue;
     }
-    const Value& settings = (*record)["target"];
-    rental.id_ = (*record)["id"].text();
-    rental.recorded_at_ = (*record)["recorded_at"].integer().value_or(0);
-    rental.token_mark_ = (*record)["token_mark"].text();
-    rental.is_kept_ = (*record)["kept"] == true;
-    rental.target_ = {PlainText(settings["name"]), PlainText(settings["type"]), settings};
+    rental.id_ = stored->id;
+    rental.recorded_at_ = stored->recorded_at;
+    rental.token_mark_ = stored->token_mark;
+    rental.is_kept_ = stored->kept;
+    rental.target_ = {.name = stored->target.name,
+                      .type = *EnumNamed<TargetType>(stored->target.type),
+                      .settings = stored->target};
     // The record holds no token, and the target's file may.
     if (const Result<Target> current = LoadTarget(rental.target_.name)) ExportModalTokens(*current);
     rentals.push_back(std::move(rental));
@@ -110,13 +146,19 @@ std::string Rental::KnownHostsPath() const { return JoinPath(folder_, "known_hos
 
 // With what it takes to delete the machine, even after its target is removed.
 Status Rental::Save() const {
-  Object target{{"name", target_.name}, {"type", target_.type}};
-  for (const char* key : {"api_url", "size_slug", "modal_app_name", "python", "provision_timeout"})
-    target.push_back({key, target_[key]});
-  const Object record{{"format_version", kFormatVersion}, {"id", id_},
-                      {"recorded_at", recorded_at_},      {"kept", is_kept_},
-                      {"token_mark", token_mark_},        {"target", target}};
-  return WriteFile(JoinPath(folder_, "rental.json"), JsonText(record) + '\n');
+  StoredRental stored{.format_version = kFormatVersion,
+                      .id = id_,
+                      .recorded_at = recorded_at_,
+                      .kept = is_kept_,
+                      .token_mark = token_mark_};
+  stored.target.name = target_.name;
+  stored.target.type = NameOf(target_.type);
+  stored.target.api_url = target_.settings.api_url;
+  stored.target.size_slug = target_.settings.size_slug;
+  stored.target.modal_app_name = target_.settings.modal_app_name;
+  stored.target.python = target_.settings.python;
+  stored.target.provision_timeout = target_.settings.provision_timeout;
+  return WriteFile(JoinPath(folder_, "rental.json"), JsonText(ToObject(stored)) + '\n');
 }
 
 Status Rental::Update(std::string id, bool is_kept) {
@@ -189,7 +231,7 @@ Status Rental::DeleteInstance() {
 Status Rental::End() {
   const SuspendedInterrupts cleaning_up;
   Status ended;
-  if (target_.type == "modal") {
+  if (target_.type == TargetType::kModal) {
     ended = RunProgram(ModalCommand(target_, name_, "delete").arguments, "")
                 .and_then([](const Finished& finished) {
                   const std::string_view errors = Trim(finished.errors);
@@ -201,7 +243,7 @@ Status Rental::End() {
   }
   if (!ended)
     return Fail("{} on {} may still cost money: {}. Run `kernwright target cleanup`", name_,
-                target_.type, ended.error().message);
+                NameOf(target_.type), ended.error().message);
   Forget();
   return {};
 }

@@ -27,7 +27,7 @@ class CloudMachine final : public Machine {
   Status Release() override {
     if (!rental_) return {};
     // One that never answered is of no use to keep.
-    if (target_["keep_alive"] == true && (command_ || rental_->is_kept())) {
+    if (target_.settings.keep_alive == true && (command_ || rental_->is_kept())) {
       notify_(Format("{} is kept alive, and costs money until `kernwright target cleanup {}`",
                      rental_->name(), target_.name));
       return rental_->Update(rental_->id(), /*is_kept=*/true);
@@ -42,7 +42,8 @@ class CloudMachine final : public Machine {
     std::vector<std::string> ignored;
     for (Rental& rental : Rental::TakeIdle(ignored)) {
       if (!rental.is_kept() || rental.target().name != target_.name ||
-          rental.target().type != target_.type || rental.target()["api_url"] != target_["api_url"])
+          rental.target().type != target_.type ||
+          rental.target().settings.api_url != target_.settings.api_url)
         continue;
       const Result<std::optional<Instance>> instance = rental.Find(*provider_, 0);
       if (instance && !*instance) rental.Forget();
@@ -55,7 +56,8 @@ class CloudMachine final : public Machine {
 
   Status Create() {
     constexpr int64_t kSearchSeconds = 30;
-    const std::string key_path = ExpandHome(target_.Text("ssh_key", "~/.ssh/id_ed25519")) + ".pub";
+    const std::string key_path =
+        ExpandHome(TextOr(target_.settings.ssh_key, "~/.ssh/id_ed25519")) + ".pub";
     const Result<Blob> key = ReadTextFile(key_path);
     if (!key) return Fail("{}: {}; set the target's ssh_key", key_path, key.error().message);
     KW_TRY(Rental rental, Rental::Record(target_, provider_->api().TokenMark()));
@@ -64,7 +66,7 @@ class CloudMachine final : public Machine {
     const Status may_go_on = order.and_then([](const Value&) { return CheckInterrupt(); });
     if (!may_go_on) rental.Forget();
     KW_CHECK(may_go_on);
-    notify_(Format("renting {} from {}", rental.name(), target_.type));
+    notify_(Format("renting {} from {}", rental.name(), NameOf(target_.type)));
     const ApiReply reply = provider_->api().Call("POST", provider_->Collection(), *order);
     if (reply.is_refusal()) {
       rental.Forget();
@@ -124,11 +126,9 @@ class ModalMachine final : public Machine {
     KW_TRY(Rental rental, Rental::Record(target_));
     Result<std::unique_ptr<Connection>> connection =
         Connection::Start(ModalCommand(target_, rental.name(), "run"));
-    const std::string why = connection ? "" : connection.error().message;
-    if (const std::string_view refusal = After(why, "no sandbox was made: ");
-        !refusal.empty() || why.starts_with("cannot run")) {
+    if (!connection && connection.error().kind == ErrorKind::kSystem) {
       rental.Forget();
-      return Fail("{}", refusal.empty() ? std::string_view(why) : refusal);
+      return connection;
     }
     rentals_.push_back(std::move(rental));
     return connection;
@@ -150,7 +150,7 @@ class ModalMachine final : public Machine {
 }  // namespace
 
 Result<std::unique_ptr<Machine>> RentedMachine(const Target& target, Notify notify) {
-  if (target.type == "modal") return std::make_unique<ModalMachine>(target);
+  if (target.type == TargetType::kModal) return std::make_unique<ModalMachine>(target);
   KW_TRY(std::unique_ptr<Provider> provider, OpenProvider(target));
   return std::make_unique<CloudMachine>(target, std::move(provider), std::move(notify));
 }

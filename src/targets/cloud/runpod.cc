@@ -14,18 +14,19 @@ class RunPod final : public Provider {
 
   Result<Value> Order(const Target& target, const std::string& name,
                       const std::string& public_key) const override {
-    if (target.Text("image").empty() && target.Text("template_id").empty())
+    if (target.settings.image.empty() && target.settings.template_id.empty())
       return Fail("it needs an image that starts sshd, or a template_id");
-    Object order{{"name", name},
-                 {"gpu", Object{{"id", target.Text("gpu_type_id", "AMD Instinct MI300X OAM")},
-                                {"count", target.Number("gpu_count", 1)}}},
-                 {"disk", target.Number("container_disk_gb", 50)},
-                 {"ports", Value::List{"22/tcp"}},
-                 {"startSsh", true},
-                 {"env", Object{{"PUBLIC_KEY", public_key}}}};
-    for (const auto& [member, key] : {std::pair{"image", "image"}, {"templateId", "template_id"}}) {
-      if (!target.Text(key).empty()) order.push_back({member, target[key]});
-    }
+    Object order{
+        {"name", name},
+        {"gpu", Object{{"id", TextOr(target.settings.gpu_type_id, "AMD Instinct MI300X OAM")},
+                       {"count", target.settings.gpu_count.value_or(1)}}},
+        {"disk", target.settings.container_disk_gb.value_or(50)},
+        {"ports", Value::List{"22/tcp"}},
+        {"startSsh", true},
+        {"env", Object{{"PUBLIC_KEY", public_key}}}};
+    if (!target.settings.image.empty()) order.push_back({"image", target.settings.image});
+    if (!target.settings.template_id.empty())
+      order.push_back({"templateId", target.settings.template_id});
     return order;
   }
 
@@ -56,7 +57,7 @@ class RunPod final : public Provider {
 }  // namespace
 
 Result<std::unique_ptr<Provider>> OpenRunPod(const Target& target) {
-  KW_TRY(Api api, Api::Open(target.Text("api_url", "https://api.runpod.io/v2"),
+  KW_TRY(Api api, Api::Open(TextOr(target.settings.api_url, "https://api.runpod.io/v2"),
                             {"RUNPOD_API_KEY", "WAFER_RUNPOD_API_KEY"}));
   return std::make_unique<RunPod>(std::move(api));
 }
