@@ -233,3 +233,17 @@ def test_the_vector_unit_alone_says_nothing_of_a_gpu_with_a_matrix_unit():
 def test_scalar_arguments_are_left_out_of_the_shapes_shown():
     path = trace(("aten::add", [[8], [8]], ["1", "2"], "k", 1))
     assert " [[8], [8]]\n" in run("analyze", path, "--kernel=0").stdout
+
+
+def test_kernels_are_filtered_sorted_and_narrowed():
+    path = trace(GEMM, ADD, CUSTOM)
+    every = kernels(path)["kernels"]
+    wanted = [kernel for kernel in every if kernel["source"] == "shapes"]
+    wanted.sort(key=lambda kernel: kernel["total_us"])
+    selection = ("--filter=source == 'shapes'", "--sort=total_us:asc")
+    assert kernels(path, *selection)["kernels"] == wanted
+
+    command = ("roofline", "kernels", path, "--gpu=Toy", *selection, "--fields=kernel_name")
+    names = [kernel["kernel_name"] for kernel in wanted]
+    assert run(*command, "--top=1", "--csv").stdout.split() == ["kernel_name", *names]
+    assert run(*command, "--top=1").stdout.split() == ["kernel_name", names[0]]

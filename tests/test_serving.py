@@ -160,6 +160,8 @@ def test_a_flag_that_is_not_modelled_is_named():
         ("--gpu=Z100", "Z100"),
         ("--conc=1:9999 --isl=1:9999", "limit"),
         ("--conc=1,2 --achieved=5", "one configuration"),
+        ("--conc=1,2 --table=ops", "one configuration"),
+        ("--format=html --sort=conc", "HTML"),
     ],
 )
 def test_wrong_usage(flags, cause):
@@ -180,6 +182,72 @@ def test_a_sweep_equals_its_single_runs_and_marks_the_frontier():
             for other in points
         )
         assert point["on_frontier"] is not beaten
+
+
+def csv_rows(*arguments):
+    output = run("roofline", "llm", toy_model(), "--gpu=Toy", "--csv", *arguments).stdout
+    return list(csv.DictReader(output.splitlines()))
+
+
+@pytest.mark.parametrize("changes", [{}, {"intermediate_size": 1 << 20}], ids=["fits", "too large"])
+def test_a_list_of_one_has_the_names_of_any_list(changes):
+    single = llm("--conc=64", **changes)
+    several = llm("--conc=64,8", **changes)
+    assert single["fits"] == (not changes)
+    assert set(several) < set(single)
+    [only] = single["configurations"]
+    assert list(only.items()) == list(several["configurations"][0].items())
+    assert all(single[name] == only[name] for name in set(single) & set(only))
+
+
+def test_csv_has_the_names_of_any_list():
+    listed = csv_rows("--conc=64,8")[0]
+    [single] = csv_rows("--conc=64")
+    assert {name: single[name] for name in listed} == listed
+    assert list(single)[44:] == [
+        "notes",
+        "tok_per_sec_per_gpu",
+        "tok_per_sec_per_user",
+        "prefill_tok_per_sec",
+        "on_frontier",
+    ]
+    for concurrency in ("64", "64,8"):
+        chosen = csv_rows(f"--conc={concurrency}", "--table=configurations")[0]
+        assert list(chosen.items()) == list(listed.items())
+
+
+def test_the_two_names_of_the_prefill_rate_point_to_each_other():
+    found = llm()
+    rate = found["perfmodel_breakdown"]["prefill_tok_per_s"]
+    assert found["configurations"][0]["prefill_tok_per_sec"] == rate
+    names = ("prefill_tok_per_s", "prefill_tok_per_sec")
+    for name, other in (names, reversed(names)):
+        assert f" calls {other}." in " ".join(run("metrics", name).stdout.split())
+
+
+def test_configurations_are_filtered_sorted_and_narrowed():
+    lists = ("--tp=1,2", "--conc=1,8,64")
+    every = llm(*lists)["configurations"]
+    wanted = [point for point in every if point["conc"] > 1]
+    wanted.sort(key=lambda point: point["tok_per_sec_per_user"])
+    selection = ("--filter=conc > 1", "--sort=tok_per_sec_per_user:asc")
+    assert llm(*lists, *selection)["configurations"] == wanted
+    assert csv_rows(*lists, *selection, "--fields=conc,tp") == [
+        {"conc": str(point["conc"]), "tp": str(point["tp"])} for point in wanted
+    ]
+    assert llm("--filter=conc > 1")["configurations"] == []
+
+
+def test_operations_and_blocks_are_tables():
+    every = llm()["perfmodel_breakdown"]["ops"]
+    wanted = [{"name": op["name"]} for op in every if op["pct_time"] > 0.1]
+    assert 0 < len(wanted) < len(every)
+    assert csv_rows("--table=ops", "--filter=pct_time > 0.1", "--fields=name") == wanted
+
+    blocks = roofline("model", toy_model())["blocks"]
+    found = roofline("model", toy_model(), "--table=blocks", "--sort=params:desc")
+    assert found["blocks"] == sorted(blocks, key=lambda block: -block["params"])
+    assert roofline("model", toy_model(), "--fields=total_params")["total_params"] == TOY_PARAMS
 
 
 def test_diffusion_counts_text_tokens_and_guidance(shared_data):
@@ -205,6 +273,9 @@ def test_python_api():
     single = kernwright.roofline.llm(folder, "Toy", conc=8, kv_dtype="fp8")
     points = kernwright.roofline.sweep(folder, ["Toy"], conc=range(4, 9, 4), kv_dtype="fp8")
     assert points[1]["theoretical_peak_tok_per_sec"] == single["theoretical_peak_tok_per_sec"]
+    assert kernwright.roofline.sweep(folder, "Toy", conc=[8]) == llm("--conc=8")["configurations"]
+    with pytest.raises(kernwright.UsageError, match="call sweep"):
+        kernwright.roofline.llm(folder, "Toy", pp=[1, 2])
     for record, declared in (
         (single, kernwright.roofline.ServingSnapshot),
         (points[0], kernwright.roofline.Configuration),

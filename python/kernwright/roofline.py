@@ -43,19 +43,6 @@ class Snapshot(TypedDict):
     notes: list[str]
 
 
-class ServingSnapshot(Snapshot):
-    running_batch: int
-    min_tpot_ms: float | None
-    min_ttft_ms: float | None
-    predicted_tpot_ms: float | None
-    predicted_tpot_low_ms: float | None
-    predicted_tpot_high_ms: float | None
-
-
-class DiffusionSnapshot(Snapshot):
-    images_per_sec: float | None
-
-
 class Configuration(TypedDict):
     gpu: str
     precision: str
@@ -72,8 +59,23 @@ class Configuration(TypedDict):
     tok_per_sec_per_gpu: float | None
     tok_per_sec_per_user: float | None
     roofline_bound_kind: str | None
+    prefill_tok_per_sec: float | None
     predicted_tpot_ms: float | None
     on_frontier: bool
+
+
+class ServingSnapshot(Snapshot):
+    running_batch: int
+    min_tpot_ms: float | None
+    min_ttft_ms: float | None
+    predicted_tpot_ms: float | None
+    predicted_tpot_low_ms: float | None
+    predicted_tpot_high_ms: float | None
+    configurations: list[Configuration]
+
+
+class DiffusionSnapshot(Snapshot):
+    images_per_sec: float | None
 
 
 class KernelRoofline(TypedDict):
@@ -128,16 +130,14 @@ def llm(
     """The ceiling of one configuration. Any other option may be given, as in `ep=8`."""
     options.update(gpu=gpu, tp=tp, conc=conc, isl=isl, osl=osl, precision=precision, peaks=peaks)
     found = _run("llm", model, options)
-    if "configurations" in found:
+    if "snapshot_id" not in found:
         raise UsageError("these lists make several configurations; call sweep")
     return cast(ServingSnapshot, found)
 
 
 def sweep(model: PathLike, gpu: str | Sequence[str], **options: object) -> list[Configuration]:
-    """Every combination of the lists, as in `tp=[4, 8], conc=range(8, 257, 8)`."""
+    """Every combination of lists of any length, as in `tp=[4, 8], conc=range(8, 257, 8)`."""
     found = _run("llm", model, {"gpu": gpu, **options})
-    if "configurations" not in found:
-        raise UsageError("this is a single configuration; call llm")
     return cast("list[Configuration]", found["configurations"])
 
 

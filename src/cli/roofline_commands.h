@@ -8,15 +8,30 @@ namespace kw {
 struct RooflineArguments {
   std::string input;
   std::string model_type;
-  std::vector<std::string> gpus, precisions, kv_dtypes, tp, ep, pp, dcp, pcp, concurrency,
-      input_tokens, output_tokens;
+  std::vector<std::string> gpus;
+  std::vector<std::string> precisions;
+  std::vector<std::string> kv_dtypes;
+  std::vector<std::string> tp;
+  std::vector<std::string> ep;
+  std::vector<std::string> pp;
+  std::vector<std::string> dcp;
+  std::vector<std::string> pcp;
+  std::vector<std::string> concurrency;
+  std::vector<std::string> input_tokens;
+  std::vector<std::string> output_tokens;
   std::string activation_dtype;
   std::string framework;
   std::string server_args;
   std::string peaks = "achievable";
-  std::optional<std::string> achieved, achieved_ms;
+  std::optional<std::string> achieved;
+  std::optional<std::string> achieved_ms;
   std::string trace;
-  Count steps, height, width, text_tokens, guidance_passes, top;
+  Count steps;
+  Count height;
+  Count width;
+  Count text_tokens;
+  Count guidance_passes;
+  Count top;
   std::string store_folder;
   bool is_strict = false;
   std::string export_folder;

@@ -1,5 +1,9 @@
 #include "cli/options.h"
 #include "cli/roofline_commands.h"
+#include "roofline/diffusion.h"
+#include "roofline/kernels.h"
+#include "roofline/llm_result.h"
+#include "roofline/models/summary.h"
 
 namespace kw {
 namespace {
@@ -54,6 +58,7 @@ void DefineRooflineModel(Command& command, RooflineArguments& arguments) {
               "Of the cache (default: the checkpoint's, or bf16)");
   AddModelType(command, arguments);
   command.Output(arguments.output, /*has_html=*/true);
+  command.Prints<ModelSummary>(arguments.output);
   command.Footer(
       "Examples:\n  kernwright roofline model deepseek-ai/DeepSeek-R1\n  kernwright roofline model "
       "./my-model --precision fp8 --json");
@@ -88,6 +93,7 @@ void DefineRooflineLlm(Command& command, RooflineArguments& arguments) {
       .Type("FILE");
   AddModelType(command, arguments);
   AddCeilingOptions(command, arguments, "output tokens");
+  command.Prints<LlmRoofline>(arguments.output);
   command.Footer(R"(Lists give a table of every combination. A list may hold ranges, as in 8:256:8.
 
 Examples:
@@ -112,6 +118,7 @@ void DefineRooflineDiffusion(Command& command, RooflineArguments& arguments) {
   command.One("--precision", arguments.precisions, "TYPE",
               "Of the weights (default: the checkpoint's, or bf16)");
   AddCeilingOptions(command, arguments, "images");
+  command.Prints<DiffusionRoofline>(arguments.output);
   command.Footer(
       "Examples:\n  kernwright roofline diffusion ./FLUX.1-schnell --gpu MI300X --steps 4");
 }
@@ -125,6 +132,7 @@ void DefineRooflineKernels(Command& command, RooflineArguments& arguments) {
   command.Number("--top", arguments.top, 0, INT32_MAX, "Rows of text to show (default: 20)");
   AddPeakOptions(command, arguments,
                  "Exit 1 if the store is wrong, or none of its kernel rows\nmatches");
+  command.Prints<TraceRoofline>(arguments.output);
   command.Footer(
       "Examples:\n  kernwright roofline kernels trace.json.gz\n  kernwright roofline kernels "
       "report.ncu-rep --gpu H100-SXM --export-csv store/");

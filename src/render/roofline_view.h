@@ -1,18 +1,25 @@
+// The results of `roofline`, in every format. HTML takes no selection.
 #pragma once
 
-#include "render/table.h"
-#include "roofline/llm.h"
+#include "render/result.h"
+#include "roofline/diffusion.h"
+#include "roofline/kernels.h"
+#include "roofline/llm_result.h"
+#include "roofline/models/summary.h"
 
 namespace kw {
 
-void WriteModelSummary(const Value& summary, OutputFormat format, Output& output);
+Status WriteModelSummary(const ModelSummary& summary, OutputFormat format,
+                         const Selection& selection, Output& output);
 
-// Of `roofline llm` or `roofline diffusion`.
-void WriteSnapshot(const Value& snapshot, OutputFormat format, Output& output);
+Status WriteLlmRoofline(const LlmRoofline& result, OutputFormat format, const Selection& selection,
+                        Output& output);
 
-void WriteSweep(const LlmResult& result, OutputFormat format, Output& output);
+Status WriteDiffusionRoofline(const DiffusionRoofline& result, OutputFormat format,
+                              const Selection& selection, Output& output);
 
 // `top` limits the rows of text and Markdown.
-void WriteKernelRoofline(const Value& result, size_t top, OutputFormat format, Output& output);
+Status WriteTraceRoofline(const TraceRoofline& result, size_t top, OutputFormat format,
+                          const Selection& selection, Output& output);
 
 }  // namespace kw

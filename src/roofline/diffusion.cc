@@ -1,4 +1,9 @@
-// A step reads every weight once, even with a second pass for guidance, which shares the batch.
+// An image takes a number of denoising steps, and a step takes the longer of two times: reading
+// every weight once, and doing its matmuls and attention. A second pass for guidance doubles the
+// arithmetic but not the reading, because it shares the batch.
+//
+// For example, 24 GB of weights at 4 TB/s take 6 ms, and 70 TFLOP at 700 TFLOPS take 100 ms. With 4
+// steps the ceiling is 1 / (4 × 0.1 s) = 2.5 images a second, bound by compute.
 #include "roofline/diffusion.h"
 
 #include <algorithm>
@@ -10,73 +15,92 @@
 namespace kw {
 namespace {
 
-using Object = Value::Object;
-
+// The request's sizes, with the model's own in place of those that it left out.
 struct Workload {
-  double height, width, image_tokens, text_tokens, passes;
+  double height = 0;
+  double width = 0;
+  double image_tokens = 0;
+  double text_tokens = 0;
+  double passes = 0;
+
+  double tokens() const { return image_tokens + text_tokens; }
 };
 
 Workload WorkloadOf(const DiffusionRequest& request, const DiffusionModel& model) {
-  const auto chosen = [](std::optional<int64_t> given, double otherwise) {
-    return given ? static_cast<double>(*given) : otherwise;
+  const auto chosen = [](Count given, double otherwise) {
+    return given ? AsDouble(*given) : otherwise;
   };
   const double height = chosen(request.height, model.default_side);
   const double width = chosen(request.width, model.default_side);
-  return {height, width,
-          std::ceil(height / model.pixels_per_token) * std::ceil(width / model.pixels_per_token),
-          chosen(request.text_tokens, model.text_tokens),
-          chosen(request.guidance_passes, model.guidance_passes)};
+  return {.height = height,
+          .width = width,
+          .image_tokens = std::ceil(height / model.pixels_per_token) *
+                          std::ceil(width / model.pixels_per_token),
+          .text_tokens = chosen(request.text_tokens, model.text_tokens),
+          .passes = chosen(request.guidance_passes, model.guidance_passes)};
+}
+
+// A multiplication and an addition for each parameter that a token passes through.
+double LinearFlops(const DiffusionModel& model, const Workload& work) {
+  const double products = (model.image_params * work.image_tokens) +
+                          (model.text_params * work.text_tokens) +
+                          (model.joint_params * work.tokens()) + model.conditioning_params;
+  return 2 * work.passes * products;
+}
+
+// Each query meets every token twice: for its score, and for its value.
+double AttentionFlops(const DiffusionModel& model, const Workload& work) {
+  const double queries = model.attends_jointly ? work.tokens() : work.image_tokens;
+  return 4 * work.passes * model.layers * model.hidden_size * work.tokens() * queries;
+}
+
+// Lowers a ceiling that rests on memory alone to what arithmetic allows, and lists the operations.
+void AddArithmetic(const DiffusionRequest& request, const DiffusionModel& model,
+                   const Workload& work, const Peaks& peaks, Headline& headline) {
+  const double gpus = AsDouble(request.gpus);
+  const double steps = AsDouble(request.steps);
+  // Where weights have 8 bits or fewer, attention may run in fp8, and never in less.
+  const Dtype attention_type = model.storage.is_quantized() ? Dtype::kFp8 : model.storage.type;
+  const double linear_flops = LinearFlops(model, work);
+  const double attention_flops = AttentionFlops(model, work);
+  const double linear_s = linear_flops / (gpus * peaks.MatrixRate(model.storage.type).flops);
+  const double attention_s = attention_flops / (gpus * peaks.MatrixRate(attention_type).flops);
+
+  headline.compute_rate = 1 / (steps * (linear_s + attention_s));
+  if (*headline.compute_rate < *headline.memory_rate) {
+    headline.rate = headline.compute_rate;
+    headline.bound = NameOf(Roof::kCompute);
+  }
+  // The matmuls get all of the step that attention leaves, since it is they that wait for weights.
+  const double step_s = 1 / (steps * *headline.rate);
+  headline.operations = {{.name = "linear",
+                          .flops = RoundedWhole(linear_flops),
+                          .bytes_moved = RoundedWhole(model.WeightBytes()),
+                          .arithmetic_intensity = RoundedFigure(linear_flops / model.WeightBytes()),
+                          .time_s = Rounded(step_s - attention_s, 12),
+                          .bound = headline.bound,
+                          .time_share = Rounded(1 - (attention_s / step_s), 6)},
+                         {.name = "sdpa",
+                          .flops = RoundedWhole(attention_flops),
+                          .time_s = Rounded(attention_s, 12),
+                          .bound = std::string(NameOf(Roof::kCompute)),
+                          .time_share = Rounded(attention_s / step_s, 6)}};
 }
 
 Headline HeadlineOf(const DiffusionRequest& request, const DiffusionModel& model,
                     const Workload& work, const Peaks& peaks) {
-  const auto gpus = static_cast<double>(request.gpus);
-  const auto steps = static_cast<double>(request.steps);
-  Headline headline{.bound = "memory"};
-  headline.SetPeaks(peaks, model.storage.type, gpus);
+  const double gpus = AsDouble(request.gpus);
   const double memory_s = model.WeightBytes() / (gpus * peaks.bandwidth);
-  headline.rate = headline.memory_rate = 1 / (steps * memory_s);
-  if (!model.is_video) {
-    const double tokens = work.image_tokens + work.text_tokens;
-    const double linear =
-        2 * work.passes *
-        ((model.image_params * work.image_tokens) + (model.text_params * work.text_tokens) +
-         (model.joint_params * tokens) + model.conditioning_params);
-    const double attention = 4 * work.passes * model.layers * model.hidden_size * tokens *
-                             (model.attends_jointly ? tokens : work.image_tokens);
-    // Where weights have 8 bits or fewer, attention may run in fp8, and never in less.
-    const auto seconds = [&](double flops, Dtype type) {
-      return flops / (gpus * peaks[peaks.MatrixType(type).value_or(type)].flops);
-    };
-    const double linear_s = seconds(linear, model.storage.type);
-    const double attention_s =
-        seconds(attention, model.storage.is_quantized() ? Dtype::kFp8 : model.storage.type);
-    headline.compute_rate = 1 / (steps * (linear_s + attention_s));
-    headline.rate = std::min(headline.memory_rate, headline.compute_rate);
-    if (headline.compute_rate < headline.memory_rate) headline.bound = "compute";
-    const double step_s = 1 / (steps * *headline.rate);
-    headline.operations = {Object{{"name", "linear"},
-                                  {"flops", WholeValue(linear)},
-                                  {"bytes_moved", WholeValue(model.WeightBytes())},
-                                  {"ai", FigureValue(linear / model.WeightBytes())},
-                                  {"time_s", Rounded(step_s - attention_s, 12)},
-                                  {"bound", headline.bound},
-                                  {"pct_time", Rounded(1 - (attention_s / step_s), 6)}},
-                           Object{{"name", "sdpa"},
-                                  {"flops", WholeValue(attention)},
-                                  {"bytes_moved", {}},
-                                  {"ai", {}},
-                                  {"time_s", Rounded(attention_s, 12)},
-                                  {"bound", "compute"},
-                                  {"pct_time", Rounded(attention_s / step_s, 6)}}};
-  }
+  const double memory_rate = 1 / (AsDouble(request.steps) * memory_s);
+  Headline headline{
+      .rate = memory_rate, .memory_rate = memory_rate, .bound = std::string(NameOf(Roof::kMemory))};
+  headline.SetPeaks(peaks, model.storage.type, gpus);
+  if (!model.is_video) AddArithmetic(request, model, work, peaks, headline);
   headline.ideal_ms = 1000 / *headline.rate;
   return headline;
 }
 
-}  // namespace
-
-Result<Object> RunDiffusionRoofline(const DiffusionRequest& request, Messages& messages) {
+Result<DiffusionModel> LoadModel(const DiffusionRequest& request) {
   KW_TRY(const ModelFiles files, ModelFiles::Open(request.model));
   KW_TRY(std::optional<DiffusionModel> model, LoadDiffusionModel(files));
   if (!model)
@@ -85,80 +109,99 @@ Result<Object> RunDiffusionRoofline(const DiffusionRequest& request, Messages& m
     KW_TRY(const Storage storage, RequireStorage("--precision", request.precision));
     model->StoreAs(storage);
   }
-  const std::vector<std::string> names{request.model, model->id};
-  const Store store = Store::Open(request.store, request.gpu.name, names, messages);
+  return std::move(*model);
+}
+
+CeilingKey KeyOf(const DiffusionRequest& request, const DiffusionModel& model,
+                 const Workload& work) {
+  const std::string_view precision =
+      request.precision.empty() ? NameOf(model.storage.type) : request.precision;
+  return {.version = CeilingKey::kVersion,
+          .framework = CeilingKey::kDiffusion,
+          .precision = FoldDtype(precision),
+          .activation = "bf16",
+          .tp = request.gpus,
+          .pp = 1,
+          .steps = request.steps,
+          .height = std::llround(work.height),
+          .width = std::llround(work.width)};
+}
+
+// Empty if a store's key describes the workload.
+std::string_view WhyUntrusted(const DiffusionModel& model, const Workload& work) {
+  if (work.text_tokens == model.text_tokens && work.passes == model.guidance_passes) return {};
+  return "a key cannot describe --text-tokens or --guidance-passes";
+}
+
+// The members that say what was asked.
+DiffusionRoofline Describe(const DiffusionRequest& request, const DiffusionModel& model,
+                           const Workload& work) {
+  DiffusionRoofline result{.model_id = model.id,
+                           .gpu = request.gpu.name,
+                           .precision = model.storage.type,
+                           .gpus = request.gpus,
+                           .steps = request.steps};
+  if (model.is_video) {
+    result.notes = {
+        "A video model gets only a memory ceiling, which is far above what it can reach."};
+  } else {
+    result.height = RoundedWhole(work.height);
+    result.width = RoundedWhole(work.width);
+    result.image_tokens = RoundedWhole(work.image_tokens);
+    result.text_tokens = RoundedWhole(work.text_tokens);
+    result.guidance_passes = RoundedWhole(work.passes);
+    result.total_params = RoundedWhole(model.TotalParams());
+    result.notes = {"The text encoders and the VAE are left out."};
+  }
+  if (request.precision.empty() && model.storage.type == Dtype::kFp32)
+    result.notes.emplace_back(kFp32Note);
+  return result;
+}
+
+}  // namespace
+
+Result<DiffusionRoofline> RunDiffusionRoofline(const DiffusionRequest& request,
+                                               Messages& messages) {
+  KW_TRY(const DiffusionModel model, LoadModel(request));
+  const std::vector<std::string> model_names{request.model, model.id};
+  const Store store = Store::Open(request.store, request.gpu.name, model_names, messages);
   Peaks peaks = Peaks::Of(request.gpu, request.convention);
   store.OverridePeaks(peaks);
-  KW_CHECK(peaks.Require(model->storage.type));
+  KW_CHECK(peaks.Require(model.storage.type));
 
-  const Workload work = WorkloadOf(request, *model);
-  const std::string precision =
-      FoldDtype(request.precision.empty() ? NameOf(model->storage.type) : request.precision);
-  const Object key{{"key_version", "v1"},
-                   {"fw", "xdit"},
-                   {"prec", precision},
-                   {"act", "bf16"},
-                   {"tp", request.gpus},
-                   {"pp", 1},
-                   {"num_steps", request.steps},
-                   {"height", WholeValue(work.height)},
-                   {"width", WholeValue(work.width)}};
-  const std::string_view untrusted =
-      work.text_tokens != model->text_tokens || work.passes != model->guidance_passes
-          ? "a key cannot describe --text-tokens or --guidance-passes"
-          : "";
-  const Store::StoredCeiling* stored =
-      store.FindCeiling(key, request.convention, untrusted, messages);
-  const double weight_bytes = model->WeightBytes() / static_cast<double>(request.gpus);
-  const std::optional<bool> fits =
-      peaks.memory_bytes > 0 ? std::optional(weight_bytes <= peaks.memory_bytes) : std::nullopt;
+  const Workload work = WorkloadOf(request, model);
+  DiffusionRoofline result = Describe(request, model, work);
+  const double weight_bytes_per_gpu = model.WeightBytes() / AsDouble(request.gpus);
+  result.weight_bytes_per_gpu = RoundedWhole(weight_bytes_per_gpu);
+  if (peaks.memory_bytes > 0) result.fits = weight_bytes_per_gpu <= peaks.memory_bytes;
+
+  const CeilingKey key = KeyOf(request, model, work);
+  const std::string_view why_untrusted = WhyUntrusted(model, work);
+  const StoredCeiling* stored = store.FindCeiling(key, request.convention, why_untrusted, messages);
   Headline headline;
   if (stored != nullptr)
     headline = Headline::OfStored(*stored);
-  else if (fits != false)
-    headline = HeadlineOf(request, *model, work, peaks);
+  else if (result.fits.value_or(true))
+    headline = HeadlineOf(request, model, work, peaks);
 
   if (!request.store.export_folder.empty() && messages.failures.empty()) {
-    if (!untrusted.empty())
-      messages.Log(Format("untrusted: {}, so no ceiling row is written", untrusted));
-    KW_CHECK(
-        Export(request.store,
-               {peaks, names,
-                Object{{"model_id", model->id}, {"weight_bytes", WholeValue(model->WeightBytes())}},
-                untrusted.empty() && headline.rate ? headline.Rows(key) : Value::List()},
-               messages));
+    const GeometryRow geometry{.model_id = model.id,
+                               .weight_bytes = RoundedWhole(model.WeightBytes())};
+    StoreExport contents{.peaks = peaks, .model_names = model_names, .geometry = geometry};
+    if (!why_untrusted.empty())
+      messages.Log(Format("untrusted: {}, so no ceiling row is written", why_untrusted));
+    else if (headline.rate)
+      contents.ceilings = headline.StoreRows(key);
+    KW_CHECK(Export(request.store, contents, messages));
   }
-  const auto known = [&](double amount) { return model->is_video ? Value() : WholeValue(amount); };
-  Object snapshot{{"model_id", model->id},
-                  {"gpu", request.gpu.name},
-                  {"precision", NameOf(model->storage.type)},
-                  {"tp", request.gpus},
-                  {"num_steps", request.steps},
-                  {"height", known(work.height)},
-                  {"width", known(work.width)},
-                  {"image_tokens", known(work.image_tokens)},
-                  {"text_tokens", known(work.text_tokens)},
-                  {"guidance_passes", known(work.passes)},
-                  {"total_params", known(model->TotalParams())},
-                  {"fits", fits},
-                  {"weight_bytes_per_gpu", WholeValue(weight_bytes)},
-                  {"images_per_sec", FigureValue(headline.rate)}};
-  const Object provenance{{"formula", "perfmodel"},
-                          {"runtime_weight_dtype", NameOf(model->storage.type)},
-                          {"runtime_weight_dtype_bytes", BytesOf(model->storage.type)},
-                          {"runtime_tp", request.gpus},
-                          {"runtime_precision", precision},
-                          {"runtime_framework", "xdit"}};
-  std::ranges::move(Snapshot(headline, "xdit", "img/s", request.achieved, provenance),
-                    std::back_inserter(snapshot));
-  Value::List notes{
-      model->is_video
-          ? "A video model gets only a memory ceiling, which is far above what it can reach."
-          : "The text encoders and the VAE are left out."};
-  if (request.precision.empty() && model->storage.type == Dtype::kFp32)
-    notes.emplace_back(kFp32Note);
-  snapshot.push_back({"notes", std::move(notes)});
-  return snapshot;
+
+  const CeilingProvenance provenance{.weight_dtype = model.storage.type,
+                                     .tp = request.gpus,
+                                     .key_precision = key.precision,
+                                     .framework = CeilingKey::kDiffusion};
+  result.snapshot = headline.Snapshot(provenance, ThroughputUnit::kImages, request.achieved);
+  result.images_per_sec = result.snapshot.rate;
+  return result;
 }
 
 }  // namespace kw

@@ -2,206 +2,75 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "model/kernel_names.h"
 #include "roofline/numbers.h"
-#include "roofline/operator_cost.h"
+#include "roofline/store/sheet.h"
 #include "support/text.h"
 
 namespace kw {
 namespace {
 
-using Object = Value::Object;
+// All launches of one kernel, before their figures are rounded for the result. Its times are sums,
+// and its FLOPs and bytes are those of one launch.
+struct KernelTotal : Attainment {
+  double SavingUs() const { return modelled_us.value_or(0) - ideal_us.value_or(0); }
 
-struct Ideal {
-  double compute_us = 0;
-  double memory_us = 0;
-
-  double us() const { return std::max(compute_us, memory_us); }
-};
-
-// PyTorch may multiply fp32 matrices as tf32, so a bound takes that rate.
-double RateFor(const Peaks& peaks, Dtype type, bool uses_matrix_unit) {
-  const auto matrix = peaks.MatrixType(type == Dtype::kFp32 ? Dtype::kTf32 : type);
-  return uses_matrix_unit && matrix ? peaks[*matrix].flops
-                                    : (uses_matrix_unit ? 0 : peaks.vector_flops);
-}
-
-Ideal IdealOf(double flops, double bytes, double rate, const Peaks& peaks) {
-  return {rate > 0 ? 1e6 * flops / rate : 0, 1e6 * bytes / peaks.bandwidth};
-}
-
-// `ideal_us` and `measured_us` cover the same launches.
-void SetFields(double ideal_us, double measured_us, bool is_compute_bound, Attainment& record) {
-  record.roofline_bound = is_compute_bound ? "compute" : "memory";
-  record.roofline_estimate_capped = ideal_us > measured_us;
-  record.ideal_us = Rounded(std::min(ideal_us, measured_us), 3);
-  record.modelled_us = Rounded(measured_us, 3);
-  record.attainment_pct = Rounded(100 * std::min(ideal_us / measured_us, 1.0), 2);
-}
-
-// An operator may launch several kernels, which share its work in proportion to their time.
-void SetFromShapes(Timeline& timeline, const Peaks& peaks) {
-  struct Sum {
-    double flops = 0, read_bytes = 0, write_bytes = 0, ideal_us = 0, compute_bound_us = 0,
-           measured_us = 0, launches = 0;
-    bool is_capped = false;
-    Dtype type = Dtype::kFp32;
-  };
-  std::map<std::string_view, Sum> sums;
-  for (const OperatorCalls& calls : timeline.operator_calls) {
-    const std::optional<Cost> cost = CostOf(calls);
-    const double rate = cost ? RateFor(peaks, cost->type, cost->uses_matrix_unit) : 0;
-    if (!cost || calls.total_us <= 0 || (rate == 0 && cost->uses_matrix_unit)) continue;
-    const Ideal ideal = IdealOf(cost->flops, cost->read_bytes + cost->write_bytes, rate, peaks);
-    for (const OperatorCalls::Part& part : calls.kernels) {
-      const double share = static_cast<double>(calls.calls) * part.total_us / calls.total_us;
-      const double ideal_us = std::min(share * ideal.us(), part.total_us);
-      Sum& sum = sums[part.kernel_name];
-      sum = {sum.flops + (share * cost->flops),
-             sum.read_bytes + (share * cost->read_bytes),
-             sum.write_bytes + (share * cost->write_bytes),
-             sum.ideal_us + ideal_us,
-             sum.compute_bound_us + (ideal.compute_us >= ideal.memory_us ? ideal_us : 0),
-             sum.measured_us + part.total_us,
-             sum.launches + static_cast<double>(part.count),
-             sum.is_capped || share * ideal.us() > part.total_us,
-             cost->type};
-    }
+  Figure Intensity() const {
+    if (!flops || !KnownAbove(bytes_moved, 0)) return std::nullopt;
+    return RoundedFigure(*flops / *bytes_moved);
   }
-  for (const auto& kernel : timeline.kernels) {
-    const Sum& sum = sums[kernel->kernel_name];
-    if (sum.measured_us <= 0) continue;
-    SetFields(sum.ideal_us, sum.measured_us, 2 * sum.compute_bound_us > sum.ideal_us, *kernel);
-    kernel->roofline_estimate_capped = sum.is_capped;
-    kernel->flops = std::round(sum.flops / sum.launches);
-    kernel->bytes_moved = std::round((sum.read_bytes + sum.write_bytes) / sum.launches);
-    kernel->compute_dtype = NameOf(sum.type);
-    kernel->achieved_tflops = Rounded(sum.flops / sum.measured_us / 1e6, 6);
-  }
-}
 
-// The counters' FLOPs leave out some types and matrix instructions, and fp64 has no peak here, so
-// the units' own busy time counts too.
-void SetFromCounters(Launch& launch, const Peaks& peaks) {
-  if (!launch.dram_read_bytes || !launch.dram_write_bytes || launch.duration_us <= 0) return;
-  launch.bytes_moved = static_cast<double>(*launch.dram_read_bytes + *launch.dram_write_bytes);
-  // With only the memory side known, a busy GEMM would seem to reach nothing.
-  const bool has_rates =
-      launch.flops_by_type.is_object() &&
-      std::ranges::all_of(launch.flops_by_type.object(), [](const Value::Member& type) {
-        return ParseStorage(type.key).has_value();
-      });
-  const Figure busy_pct =
-      has_rates ? launch.matrix_throughput_pct
-                : std::max(launch.matrix_throughput_pct, launch.compute_throughput_pct);
-  // An uncounted matrix unit may be the limit, unless another unit is busy most of the time.
-  constexpr double kMostlyBusyPct = 60;
-  if (!has_rates && !KnowsCompute(launch) && !(launch.matrix_throughput_pct > 0) &&
-      !(busy_pct > kMostlyBusyPct))
-    return;
-  Ideal ideal = IdealOf(0, *launch.bytes_moved, 0, peaks);
-  ideal.compute_us = *launch.duration_us * busy_pct.value_or(0) / 100;
-  double flops = 0;
-  for (const auto& [name, count] : launch.flops_by_type.object()) {
-    flops += count.number().value_or(0);
-    if (const auto storage = ParseStorage(name))
-      ideal.compute_us =
-          std::max(ideal.compute_us, IdealOf(count.number().value_or(0), 0,
-                                             RateFor(peaks, storage->type, name != "fp32"), peaks)
-                                         .compute_us);
-  }
-  if (launch.flops_by_type.is_object()) launch.flops = flops;
-  SetFields(ideal.us(), *launch.duration_us,
-            ideal.compute_us >= ideal.memory_us && ideal.compute_us > 0, launch);
-}
-
-// The name that a store's rows are joined by where no row has the exact one.
-std::string FamilyOf(std::string_view kernel_name) {
-  static constexpr auto kFamilies = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"cijk_", "hipblaslt_gemm"},
-       {"a16w16", "aiter_asm_gemm"},
-       {"attn_fwd", "attention"},
-       {"flash_attn", "attention"},
-       {"moe_ck2stages", "moe_gemm"},
-       {"moe_ck_tile", "moe_gemm"},
-       {"vectorized_layer_norm", "rms_norm"},
-       {"rms_norm", "rms_norm"},
-       {"topk", "topk"},
-       {"rope", "rope"},
-       {"rotary", "rope"},
-       {"nccl", "allreduce"},
-       {"allreduce", "allreduce"},
-       {"copy", "memcpy"},
-       {"memcpy", "memcpy"},
-       {"softmax", "softmax"},
-       {"skinny", "skinny_gemm"}});
-  const std::string lower = Lowercase(kernel_name);
-  const auto family = std::ranges::find_if(
-      kFamilies, [&](const auto& entry) { return Contains(lower, entry.first); });
-  return family == kFamilies.end() ? lower.substr(0, 80) : std::string(family->second);
-}
-
-// One line of the result: a traced kernel, or the launches of one kernel.
-struct Row : Attainment {
   std::string name;
   std::string category;
   double count = 0;
-  double total_us = 0;
-  std::string source;
+  double total_us = 0;  // 0 if unknown.
+  std::optional<WorkSource> source;
   Figure achieved_tflops;
 };
 
-std::vector<Row> RowsOf(const Report& report) {
-  std::vector<Row> rows;
-  for (const auto& timeline : report.timelines) {
-    for (const auto& kernel : timeline->kernels)
-      rows.push_back({*kernel, kernel->kernel_name, kernel->category,
-                      static_cast<double>(kernel->count.value_or(1)), kernel->total_us.value_or(0),
-                      kernel->ideal_us ? "shapes" : "", kernel->achieved_tflops});
-  }
-  for (const LaunchGroup& group : GroupLaunches(report.launches)) {
-    Row& row = rows.emplace_back(Row{*group.typical, group.typical->kernel_name, "",
-                                     static_cast<double>(group.count), group.total_us.value_or(0),
-                                     group.typical->ideal_us ? "counters" : ""});
-    if (!row.ideal_us) continue;
-    row.ideal_us = row.modelled_us = 0;
-    for (const Launch* launch : group.launches) {
-      const auto repeats = static_cast<double>(launch->invocations.value_or(1));
-      *row.ideal_us += repeats * launch->ideal_us.value_or(0);
-      *row.modelled_us += repeats * launch->modelled_us.value_or(0);
-    }
-    row.attainment_pct = Rounded(100 * *row.ideal_us / *row.modelled_us, 2);
-  }
-  return rows;
+KernelTotal TotalOf(const TimedKernel& kernel) {
+  const Attainment& attainment = kernel;
+  KernelTotal total{attainment};
+  total.name = kernel.kernel_name;
+  total.category = kernel.category;
+  total.count = AsDouble(kernel.count.value_or(1));
+  total.total_us = kernel.total_us.value_or(0);
+  total.achieved_tflops = kernel.achieved_tflops;
+  if (total.ideal_us) total.source = WorkSource::kShapes;
+  return total;
 }
 
-bool ApplyStoredRow(const Value& stored, const Peaks& peaks, Row& row) {
-  const Figure flops = stored["flops"].number();
-  const Figure bytes = stored["bytes_moved"].number();
-  const auto storage = ParseStorage(stored["precision"].text());
-  const Figure stated_rate = stored["peak_tflops"].number();
-  Ideal ideal = IdealOf(flops.value_or(0), bytes.value_or(0),
-                        stated_rate > 0 ? 1e12 * *stated_rate
-                                        : RateFor(peaks, storage.value_or(Storage()).type, true),
-                        peaks);
-  // Times that the row states win over those from its amounts.
-  ideal.compute_us = stored["compute_us"].number().value_or(ideal.compute_us);
-  if (const Figure read = stored["read_us"].number(), write = stored["write_us"].number();
-      read || write)
-    ideal.memory_us = read.value_or(0) + write.value_or(0);
-  else if (const Figure stated = stored["hbm_bw_gbps"].number(); stated > 0)
-    ideal.memory_us = bytes.value_or(0) / (1e3 * *stated);
-  const double ideal_us = stored["ideal_us"].number().value_or(ideal.us());
-  if (ideal_us <= 0 || row.total_us <= 0) return false;
-  const std::string bound = Lowercase(stored["bound_type"].text());
-  SetFields(ideal_us * row.count, row.total_us,
-            bound.empty() ? ideal.compute_us >= ideal.memory_us : bound.starts_with("compute"),
-            row);
-  std::tie(row.flops, row.bytes_moved, row.compute_dtype, row.source) =
-      std::tuple(flops, bytes, PlainText(stored["precision"]), "store");
-  return true;
+// The typical launch gives the FLOPs, the bytes and the bound.
+KernelTotal TotalOf(const LaunchGroup& group) {
+  const Attainment& typical = *group.typical;
+  KernelTotal total{typical};
+  total.name = group.typical->kernel_name;
+  total.count = AsDouble(group.count);
+  total.total_us = group.total_us.value_or(0);
+  if (!typical.ideal_us) return total;
+
+  double ideal_us = 0;
+  double modelled_us = 0;
+  for (const Launch* launch : group.launches) {
+    const double repeats = AsDouble(launch->invocations.value_or(1));
+    ideal_us += repeats * launch->ideal_us.value_or(0);
+    modelled_us += repeats * launch->modelled_us.value_or(0);
+  }
+  total.source = WorkSource::kCounters;
+  total.ideal_us = ideal_us;
+  total.modelled_us = modelled_us;
+  total.attainment_pct = Rounded(100 * ideal_us / modelled_us, 2);
+  return total;
+}
+
+std::vector<KernelTotal> KernelsOf(const Report& report) {
+  std::vector<KernelTotal> kernels;
+  for (const auto& timeline : report.timelines) {
+    for (const auto& kernel : timeline->kernels) kernels.push_back(TotalOf(*kernel));
+  }
+  for (const LaunchGroup& group : GroupLaunches(report.launches)) kernels.push_back(TotalOf(group));
+  return kernels;
 }
 
 // A name that was copied from a web page may have no-break spaces.
@@ -209,56 +78,123 @@ std::string ExactNameOf(std::string_view kernel_name) {
   return Lowercase(Replaced(kernel_name, "\u00a0", " "));
 }
 
+// The name that a store's rows are joined by where no row has the exact one.
+std::string FamilyOf(std::string_view kernel_name) {
+  constexpr size_t kLongestFamilyName = 80;
+  struct KernelFamily {
+    std::string_view mark;  // A part of the name. The first that is found decides.
+    std::string_view family;
+  };
+  static constexpr auto kFamilies = std::to_array<KernelFamily>({
+      {.mark = "cijk_", .family = "hipblaslt_gemm"},
+      {.mark = "a16w16", .family = "aiter_asm_gemm"},
+      {.mark = "attn_fwd", .family = "attention"},
+      {.mark = "flash_attn", .family = "attention"},
+      {.mark = "moe_ck2stages", .family = "moe_gemm"},
+      {.mark = "moe_ck_tile", .family = "moe_gemm"},
+      {.mark = "vectorized_layer_norm", .family = "rms_norm"},
+      {.mark = "rms_norm", .family = "rms_norm"},
+      {.mark = "topk", .family = "topk"},
+      {.mark = "rope", .family = "rope"},
+      {.mark = "rotary", .family = "rope"},
+      {.mark = "nccl", .family = "allreduce"},
+      {.mark = "allreduce", .family = "allreduce"},
+      {.mark = "copy", .family = "memcpy"},
+      {.mark = "memcpy", .family = "memcpy"},
+      {.mark = "softmax", .family = "softmax"},
+      {.mark = "skinny", .family = "skinny_gemm"},
+  });
+  const std::string lower = Lowercase(kernel_name);
+  for (const KernelFamily& known : kFamilies) {
+    if (Contains(lower, known.mark)) return std::string(known.family);
+  }
+  return lower.substr(0, kLongestFamilyName);
+}
+
+// Times that the row states win over those from its amounts, and its own peaks over the GPU's.
+IdealTime IdealTimeOf(const StoredKernelRow& row, const Peaks& peaks) {
+  const Dtype type = ParseStorage(row.precision).value_or(Storage()).type;
+  const double peak_flops =
+      KnownAbove(row.peak_tflops, 0) ? 1e12 * *row.peak_tflops : KernelMatrixFlops(peaks, type);
+  const double bytes = row.bytes_moved.value_or(0);
+  IdealTime ideal;
+  ideal.compute_us = row.compute_us.value_or(MicrosecondsFor(row.flops.value_or(0), peak_flops));
+  if (row.read_us || row.write_us)
+    ideal.memory_us = row.read_us.value_or(0) + row.write_us.value_or(0);
+  else if (KnownAbove(row.hbm_bw_gbps, 0))
+    ideal.memory_us = bytes / (1e3 * *row.hbm_bw_gbps);
+  else
+    ideal.memory_us = MicrosecondsFor(bytes, peaks.bandwidth);
+  return ideal;
+}
+
+// False, and `kernel` is left alone, if either has no time.
+bool ApplyStoredRow(const StoredKernelRow& row, const Peaks& peaks, KernelTotal& kernel) {
+  const IdealTime ideal = IdealTimeOf(row, peaks);
+  const double ideal_us = row.ideal_us.value_or(ideal.us());
+  if (ideal_us <= 0 || kernel.total_us <= 0) return false;
+  Roof bound = ideal.Bound();
+  if (!row.bound_type.empty())
+    bound = Lowercase(row.bound_type).starts_with("compute") ? Roof::kCompute : Roof::kMemory;
+  SetTimes(ideal_us * kernel.count, kernel.total_us, bound, kernel);
+  kernel.flops = row.flops;
+  kernel.bytes_moved = row.bytes_moved;
+  kernel.compute_dtype = row.precision;
+  kernel.achieved_tflops.reset();
+  kernel.source = WorkSource::kStore;
+  return true;
+}
+
 // A row of the exact name wins over the trace's shapes, and those over a row of the same family.
-void ApplyStore(const Store& store, const Peaks& peaks, std::vector<Row>& rows,
+void ApplyStore(const Store& store, const Peaks& peaks, std::vector<KernelTotal>& kernels,
                 Messages& messages) {
-  std::map<std::string, std::vector<const Value*>> exact;
-  std::map<std::string, std::vector<const Value*>> by_family;
-  for (const Value& stored : store.kernels().rows) {
-    exact[ExactNameOf(stored["name"].text())].push_back(&stored);
-    by_family[FamilyOf(stored["name"].text())].push_back(&stored);
+  using Rows = std::vector<const StoredKernelRow*>;
+  std::map<std::string, Rows> by_name;
+  std::map<std::string, Rows> by_family;
+  for (const StoredKernelRow& row : store.kernels()) {
+    by_name[ExactNameOf(row.name)].push_back(&row);
+    by_family[FamilyOf(row.name)].push_back(&row);
   }
-  for (Row& row : rows) {
-    const auto named = exact.find(ExactNameOf(row.name));
-    const bool is_exact = named != exact.end();
-    const std::vector<const Value*>& matches =
-        is_exact ? named->second : by_family[FamilyOf(row.name)];
-    if (matches.empty() || (!is_exact && row.ideal_us)) continue;
-    if (ApplyStoredRow(*matches.back(), peaks, row) && matches.size() > 1)
+  for (KernelTotal& kernel : kernels) {
+    const auto named = by_name.find(ExactNameOf(kernel.name));
+    const bool is_exact = named != by_name.end();
+    if (!is_exact && kernel.ideal_us) continue;
+    const Rows& matches = is_exact ? named->second : by_family[FamilyOf(kernel.name)];
+    if (matches.empty()) continue;
+    const bool is_used = ApplyStoredRow(*matches.back(), peaks, kernel);
+    if (is_used && matches.size() > 1)
       messages.Log(Format("{}: {} rows match {}; the last is used", kKernelSheet.file_name,
-                          matches.size(), BriefName(row.name)));
+                          matches.size(), BriefName(kernel.name)));
   }
 }
 
-double Saving(const Row& row) { return row.modelled_us.value_or(0) - row.ideal_us.value_or(0); }
-
-Value Intensity(const Row& row) {
-  return row.flops && row.bytes_moved > 0 ? FigureValue(*row.flops / *row.bytes_moved) : Value();
-}
-
-Value::List StoreRows(const std::vector<Row>& rows, const Peaks& peaks) {
-  Value::List stored;
-  for (const Row& row : rows) {
-    // A row stands for every call, so it is written only where the model covers most of them.
-    if (!row.ideal_us || row.modelled_us < 0.5 * row.total_us) continue;
-    const double per_call = row.total_us / row.count / *row.modelled_us;
-    stored.emplace_back(Object{{"name", row.name},
-                               {"kernel_category", row.category},
-                               {"precision", row.compute_dtype},
-                               {"flops", WholeValue(row.flops)},
-                               {"bytes_moved", WholeValue(row.bytes_moved)},
-                               {"arithmetic_intensity", Intensity(row)},
-                               {"flops_per_byte", Intensity(row)},
-                               {"bound_type", row.roofline_bound},
-                               {"ideal_us", Rounded(*row.ideal_us * per_call, 6)},
-                               {"hbm_bw_gbps", FigureValue(peaks.bandwidth / 1e9)},
-                               {"roofline_source", row.source}});
+std::vector<StoredKernelRow> StoreRows(const std::vector<KernelTotal>& kernels,
+                                       const Peaks& peaks) {
+  // A row stands for every call, so it is written only where the model covers most of them.
+  constexpr double kLeastModelledShare = 0.5;
+  std::vector<StoredKernelRow> rows;
+  for (const KernelTotal& kernel : kernels) {
+    if (!kernel.ideal_us || *kernel.modelled_us < kLeastModelledShare * kernel.total_us) continue;
+    // The mean call is taken to reach the same share of its roofline as the modelled ones.
+    const double mean_call_share = kernel.total_us / kernel.count / *kernel.modelled_us;
+    rows.push_back({.name = kernel.name,
+                    .kernel_category = kernel.category,
+                    .precision = kernel.compute_dtype,
+                    .flops = RoundedWhole(kernel.flops),
+                    .bytes_moved = RoundedWhole(kernel.bytes_moved),
+                    .arithmetic_intensity = kernel.Intensity(),
+                    .flops_per_byte = kernel.Intensity(),
+                    .bound_type = kernel.roofline_bound,
+                    .ideal_us = Rounded(*kernel.ideal_us * mean_call_share, 6),
+                    .hbm_bw_gbps = RoundedFigure(peaks.bandwidth / 1e9),
+                    .roofline_source = std::string(NameOf(kernel.source))});
   }
-  return stored;
+  return rows;
 }
 
 Result<Gpu> GpuOf(const KernelsRequest& request, const Report& report) {
-  if (report.timelines.size() + (report.launches.empty() ? 0 : 1) != 1)
+  const size_t counter_reports = report.launches.empty() ? 0 : 1;
+  if (report.timelines.size() + counter_reports != 1)
     return FailUsage("`roofline kernels` takes one trace, or one counter report");
   if (request.gpu) return *request.gpu;
   const std::string& name =
@@ -270,124 +206,125 @@ Result<Gpu> GpuOf(const KernelsRequest& request, const Report& report) {
                                 : Format("'{}' is not a known GPU", name));
 }
 
-Object Totals(const std::vector<Row>& rows, const Report& report) {
-  double total = 0;
-  double modelled = 0;
-  double ideal = 0;
-  for (const Row& row : rows) {
-    total += row.total_us;
-    modelled += row.modelled_us.value_or(0);
-    ideal += row.ideal_us.value_or(0);
-  }
-  const auto of_devices = [&](std::string_view member) {
-    double sum = 0;
-    for (const auto& timeline : report.timelines) {
-      for (const Value& device : timeline->devices.list())
-        sum += device[member].number().value_or(0);
+// Summed over a trace's devices. All are 0 for a counter report.
+struct DeviceTotals {
+  double span_us = 0;
+  double busy_us = 0;
+  double compute_us = 0;
+  double exposed_communication_us = 0;
+  double idle_us = 0;
+};
+
+DeviceTotals DeviceTotalsOf(const Report& report) {
+  DeviceTotals totals;
+  for (const auto& timeline : report.timelines) {
+    for (const Value& device : timeline->devices.list()) {
+      totals.span_us += device["span_us"].number().value_or(0);
+      totals.busy_us += device["busy_us"].number().value_or(0);
+      totals.compute_us += device["compute_us"].number().value_or(0);
+      totals.exposed_communication_us += device["exposed_communication_us"].number().value_or(0);
+      totals.idle_us += device["idle_us"].number().value_or(0);
     }
-    return sum;
-  };
-  const auto percent = [](double part, double whole) {
-    return whole > 0 ? Value(Rounded(100 * part / whole, 2)) : Value();
-  };
-  const double span = of_devices("span_us");
-  return {{"kernel_time_us", total > 0 || rows.empty() ? Value(Rounded(total, 3)) : Value()},
-          {"ideal_us", modelled > 0 ? Value(Rounded(ideal, 3)) : Value()},
-          {"unmodelled_pct", percent(std::max(total - modelled, 0.0), total)},
-          {"efficiency_pct", percent(ideal, modelled)},
-          {"end_to_end_efficiency_pct", percent(ideal * of_devices("busy_us"), modelled * span)},
-          {"compute_pct", percent(of_devices("compute_us"), span)},
-          {"comm_pct", percent(of_devices("exposed_communication_us"), span)},
-          {"idle_pct", percent(of_devices("idle_us"), span)}};
+  }
+  return totals;
+}
+
+Figure PercentOf(double part, double whole) {
+  return whole > 0 ? Figure(Rounded(100 * part / whole, 2)) : std::nullopt;
+}
+
+void SetTotals(const std::vector<KernelTotal>& kernels, const DeviceTotals& devices,
+               TraceRoofline& result) {
+  double total_us = 0;
+  double modelled_us = 0;
+  double ideal_us = 0;
+  for (const KernelTotal& kernel : kernels) {
+    total_us += kernel.total_us;
+    modelled_us += kernel.modelled_us.value_or(0);
+    ideal_us += kernel.ideal_us.value_or(0);
+  }
+  // Kernels that seem to take no time were not timed.
+  if (total_us > 0 || kernels.empty()) result.kernel_time_us = Rounded(total_us, 3);
+  if (modelled_us > 0) result.ideal_us = Rounded(ideal_us, 3);
+  result.unmodelled_pct = PercentOf(std::max(total_us - modelled_us, 0.0), total_us);
+  result.efficiency_pct = PercentOf(ideal_us, modelled_us);
+  result.end_to_end_efficiency_pct =
+      PercentOf(ideal_us * devices.busy_us, modelled_us * devices.span_us);
+  result.compute_pct = PercentOf(devices.compute_us, devices.span_us);
+  result.communication_pct = PercentOf(devices.exposed_communication_us, devices.span_us);
+  result.idle_pct = PercentOf(devices.idle_us, devices.span_us);
+}
+
+KernelRoofline RooflineOf(const KernelTotal& kernel) {
+  return {.kernel_name = kernel.name,
+          .category = kernel.category,
+          .count = kernel.count,
+          .total_us = kernel.total_us > 0 ? Figure(kernel.total_us) : std::nullopt,
+          .modelled_us = RoundedFigure(kernel.modelled_us),
+          .ideal_us = RoundedFigure(kernel.ideal_us),
+          .saving_us = kernel.ideal_us ? RoundedFigure(kernel.SavingUs()) : std::nullopt,
+          .attainment_pct = kernel.attainment_pct,
+          .roofline_bound = EnumNamed<Roof>(kernel.roofline_bound),
+          .flops = RoundedWhole(kernel.flops),
+          .bytes_moved = RoundedWhole(kernel.bytes_moved),
+          .arithmetic_intensity = kernel.Intensity(),
+          .achieved_tflops = kernel.achieved_tflops,
+          .roofline_estimate_capped = kernel.roofline_estimate_capped,
+          .source = kernel.source};
 }
 
 }  // namespace
 
-void SetAttainment(Report& report,
-                   const std::function<const Peaks*(const std::string&)>& peaks_for) {
-  for (const auto& timeline : report.timelines) {
-    if (const Peaks* peaks = timeline->operator_calls.empty() ? nullptr : peaks_for(timeline->gpu);
-        peaks != nullptr && peaks->bandwidth > 0)
-      SetFromShapes(*timeline, *peaks);
-  }
-  for (const auto& launch : report.launches) {
-    if (const Peaks* peaks = launch->dram_read_bytes ? peaks_for(launch->gpu) : nullptr;
-        peaks != nullptr && peaks->bandwidth > 0)
-      SetFromCounters(*launch, *peaks);
-  }
-}
-
-Result<Object> RunKernelRoofline(const KernelsRequest& request, Report& report,
-                                 Messages& messages) {
+Result<TraceRoofline> RunKernelRoofline(const KernelsRequest& request, Report& report,
+                                        Messages& messages) {
   KW_TRY(const Gpu gpu, GpuOf(request, report));
-  const Store store = Store::Open(request.store, gpu.name, {}, messages);
+  const Store store = Store::Open(request.store, gpu.name, /*model_names=*/{}, messages);
   // A store's peaks are a whole module's, as the GPU table's are.
-  Peaks of_module = Peaks::Of(gpu, request.convention);
-  store.OverridePeaks(of_module);
-  const Peaks peaks = of_module.SharedBy(gpu.devices.value_or(1));
+  Peaks module_peaks = Peaks::Of(gpu, request.convention);
+  store.OverridePeaks(module_peaks);
+  const Peaks peaks = module_peaks.SharedBy(gpu.devices.value_or(1));
   KW_CHECK(peaks.Require(Dtype::kBf16));
-  SetAttainment(report, [&](const std::string&) { return &peaks; });
-  std::vector<Row> rows = RowsOf(report);
-  ApplyStore(store, peaks, rows, messages);
-  if (request.store.is_strict && store.is_open() &&
-      std::ranges::find(rows, "store", &Row::source) == rows.end())
-    messages.failures.push_back(Format("no row of {} matches a kernel", kKernelSheet.file_name));
-  std::ranges::stable_sort(rows, std::greater(), [](const Row& row) {
-    return std::tuple(row.ideal_us.has_value(), Saving(row), row.total_us);
-  });
-  if (!request.store.export_folder.empty() && messages.failures.empty())
-    KW_CHECK(
-        Export(request.store, {.peaks = of_module, .kernels = StoreRows(rows, peaks)}, messages));
 
-  Object result{
-      {"file_path", report.launches.empty() ? report.timelines.front()->file_path
-                                            : report.launches.front()->file_path},
-      {"gpu", gpu.name},
-      {"peaks", request.convention == Convention::kAchievable ? "achievable" : "theoretical"},
-      {"hbm_bw_gbps", FigureValue(peaks.bandwidth / 1e9)},
-      {"peak_tflops", PeakRates(peaks)}};
-  std::ranges::move(Totals(rows, report), std::back_inserter(result));
-  Value::List kernels;
-  for (const Row& row : rows) {
-    kernels.emplace_back(
-        Object{{"kernel_name", row.name},
-               {"category", TextOrNull(row.category)},
-               {"count", WholeValue(row.count)},
-               {"total_us", row.total_us > 0 ? Value(row.total_us) : Value()},
-               {"modelled_us", FigureValue(row.modelled_us)},
-               {"ideal_us", FigureValue(row.ideal_us)},
-               {"saving_us", row.ideal_us ? FigureValue(Saving(row)) : Value()},
-               {"attainment_pct", row.attainment_pct},
-               {"roofline_bound", TextOrNull(row.roofline_bound)},
-               {"flops", WholeValue(row.flops)},
-               {"bytes_moved", WholeValue(row.bytes_moved)},
-               {"arithmetic_intensity", Intensity(row)},
-               {"achieved_tflops", row.source == "store" ? Value() : Value(row.achieved_tflops)},
-               {"roofline_estimate_capped", row.roofline_estimate_capped},
-               {"source", TextOrNull(row.source)}});
+  SetAttainment(report, [&](const std::string& /*gpu*/) { return &peaks; });
+  std::vector<KernelTotal> kernels = KernelsOf(report);
+  ApplyStore(store, peaks, kernels, messages);
+  const bool uses_store = std::ranges::any_of(
+      kernels, [](const KernelTotal& kernel) { return kernel.source == WorkSource::kStore; });
+  if (request.store.is_strict && store.is_open() && !uses_store)
+    messages.failures.push_back(Format("no row of {} matches a kernel", kKernelSheet.file_name));
+  std::ranges::stable_sort(kernels, std::greater(), [](const KernelTotal& kernel) {
+    return std::tuple(kernel.ideal_us.has_value(), kernel.SavingUs(), kernel.total_us);
+  });
+  if (!request.store.export_folder.empty() && messages.failures.empty()) {
+    const StoreExport contents{.peaks = module_peaks, .kernels = StoreRows(kernels, peaks)};
+    KW_CHECK(Export(request.store, contents, messages));
   }
-  result.push_back({"kernels", std::move(kernels)});
+
+  TraceRoofline result{.file_path = report.launches.empty() ? report.timelines.front()->file_path
+                                                            : report.launches.front()->file_path,
+                       .gpu = gpu.name,
+                       .convention = request.convention,
+                       .bandwidth_gb_s = RoundedFigure(peaks.bandwidth / 1e9),
+                       .peak_tflops = PeakTflops::Of(peaks)};
+  SetTotals(kernels, DeviceTotalsOf(report), result);
+  result.kernels.reserve(kernels.size());
+  for (const KernelTotal& kernel : kernels) result.kernels.push_back(RooflineOf(kernel));
   return result;
 }
 
-Object SnapshotMembers(const Value& result) {
-  Object members{{"kernel_roofline_path", result["file_path"]},
-                 {"compute_pct", result["compute_pct"]},
-                 {"idle_pct", result["idle_pct"]},
-                 {"comm_pct", result["comm_pct"]}};
-  const Value::List& kernels = result["kernels"].list();
-  const auto top = std::ranges::max_element(
-      kernels, {}, [](const Value& kernel) { return kernel["total_us"].number(); });
-  if (top == kernels.end() || result["kernel_time_us"].number() <= 0) return members;
-  const Value share = Rounded(
-      100 * (*top)["total_us"].number().value_or(0) / result["kernel_time_us"].number().value_or(1),
-      2);
-  members.push_back({"top_bottleneck", (*top)["category"]});
-  members.push_back({"top_kernel", Object{{"name", (*top)["kernel_name"]},
-                                          {"gpu_pct", share},
-                                          {"efficiency_pct", (*top)["attainment_pct"]},
-                                          {"bound_type", (*top)["roofline_bound"]}}});
-  return members;
+TracedRun TraceRoofline::AsTracedRun() const {
+  TracedRun run{.file_path = file_path,
+                .compute_pct = compute_pct,
+                .idle_pct = idle_pct,
+                .communication_pct = communication_pct};
+  if (!KnownAbove(kernel_time_us, 0)) return run;
+  const KernelRoofline& top = *std::ranges::max_element(kernels, {}, &KernelRoofline::total_us);
+  run.top_category = top.category;
+  run.top_kernel = TopKernel{.name = top.kernel_name,
+                             .share_pct = *PercentOf(top.total_us.value_or(0), *kernel_time_us),
+                             .attainment_pct = top.attainment_pct,
+                             .bound = std::string(NameOf(top.roofline_bound))};
+  return run;
 }
 
 }  // namespace kw

@@ -4,54 +4,42 @@
 #include <string>
 #include <vector>
 
-#include "roofline/prediction.h"
+#include "roofline/headline.h"
+#include "roofline/llm_result.h"
 #include "roofline/server_args.h"
-#include "roofline/serving.h"
-#include "roofline/snapshot.h"
 
 namespace kw {
+
+// The numbers that a sweep combines. Deployment explains each.
+struct SweepAxes {
+  std::vector<int64_t> tp;
+  std::vector<int64_t> ep;
+  std::vector<int64_t> pp;
+  std::vector<int64_t> dcp;
+  std::vector<int64_t> pcp;
+  std::vector<int64_t> input_tokens;
+  std::vector<int64_t> output_tokens;
+  std::vector<int64_t> concurrency;
+};
 
 // An empty list takes its value from the server's arguments, or else the default.
 struct LlmRequest {
   std::string model;
   std::string model_type;
   std::vector<Gpu> gpus;
-  std::vector<std::string> precisions, kv_dtypes;
-  std::vector<int64_t> tp, ep, pp, dcp, pcp, concurrency, input_tokens, output_tokens;
+  std::vector<std::string> precisions;
+  std::vector<std::string> kv_dtypes;
+  SweepAxes axes;
   std::string activation_dtype;
   std::string framework;
   Convention convention = Convention::kAchievable;
   ServerArgs server;
   Achieved achieved;
   StoreOptions store;
+  bool selects_operations = false;  // --table names them, and only a snapshot has any.
 };
 
-// One configuration of a sweep. Rates are empty where it does not fit.
-struct SweepPoint {
-  std::string_view gpu;  // Points into the request.
-  Dtype precision;
-  Deployment deployment;
-  std::optional<bool> fits;
-  int64_t running_batch = 0;
-  std::optional<double> rate, prefill_rate, predicted_ms, low_ms, high_ms;
-  bool is_compute_bound = false;
-  bool is_on_frontier = false;
-
-  double RatePerGpu() const {
-    return rate.value_or(0) / static_cast<double>(deployment.tp * deployment.pp);
-  }
-  double RatePerUser() const {
-    return rate.value_or(0) / static_cast<double>(std::max<int64_t>(running_batch, 1));
-  }
-};
-
-struct LlmResult {
-  std::string model_id;
-  Value::Object snapshot;         // Of a single configuration.
-  std::vector<SweepPoint> sweep;  // Of several.
-  std::vector<std::string> notes;
-};
-
-Result<LlmResult> RunLlmRoofline(const LlmRequest& request, Messages& messages);
+// `request` must outlive the result.
+Result<LlmRoofline> RunLlmRoofline(const LlmRequest& request, Messages& messages);
 
 }  // namespace kw

@@ -65,14 +65,14 @@ Arguments ParseArguments(const OperatorCalls& calls) {
 }
 
 // `a` is [batch,] M × K and `b` is [batch,] K × N, whatever their strides.
-std::optional<Cost> Product(const Argument& a, const Argument& b) {
+std::optional<OperatorCost> Product(const Argument& a, const Argument& b) {
   if (a.shape.size() < 2 || b.shape.size() != a.shape.size() || !a.type ||
       a.shape.back() != b.shape[b.shape.size() - 2] || a.shape.back() == 0)
     return std::nullopt;
   const double outputs = Volume(a.shape) / a.shape.back() * b.shape.back();
   const double depth = a.shape.back() * a.element_bytes / BytesOf(*a.type);
-  return Cost{2 * outputs * depth, a.bytes() + b.bytes(), outputs * std::max(a.element_bytes, 2.0),
-              *a.type, true};
+  return OperatorCost{2 * outputs * depth, a.bytes() + b.bytes(),
+                      outputs * std::max(a.element_bytes, 2.0), *a.type, true};
 }
 
 // Arguments have been added over PyTorch's releases, so they are counted from the first bool.
@@ -100,7 +100,7 @@ constexpr auto kAttentionOperators = std::to_array<AttentionOperator>({
     {"_efficient_attention_backward", 1, -1, 3},
 });
 
-std::optional<Cost> Attention(const AttentionOperator& kind, const Arguments& arguments) {
+std::optional<OperatorCost> Attention(const AttentionOperator& kind, const Arguments& arguments) {
   const bool is_backward = kind.name.ends_with("backward");
   const size_t first = is_backward ? 1 : 0;
   if (arguments.size() < first + 3) return std::nullopt;
@@ -130,11 +130,11 @@ std::optional<Cost> Attention(const AttentionOperator& kind, const Arguments& ar
   const double inputs = query.bytes() + key.bytes() + value.bytes();
   const double output = rows * value.shape[3] * query.element_bytes;
   const double flops = 2 * pairs * (query.shape[3] + value.shape[3]);
-  return is_backward ? Cost{2.5 * flops, inputs + (2 * output), inputs, *query.type, true}
-                     : Cost{flops, inputs, output, *query.type, true};
+  return is_backward ? OperatorCost{2.5 * flops, inputs + (2 * output), inputs, *query.type, true}
+                     : OperatorCost{flops, inputs, output, *query.type, true};
 }
 
-std::optional<Cost> Convolution(std::string_view name, const Arguments& arguments) {
+std::optional<OperatorCost> Convolution(std::string_view name, const Arguments& arguments) {
   std::vector<Shape> lists;
   for (const Argument& argument : arguments) {
     if (argument.value.starts_with('['))
@@ -156,14 +156,14 @@ std::optional<Cost> Convolution(std::string_view name, const Arguments& argument
         std::floor((input[i + 2] + (2 * padding[i]) - (lists[2][i] * (filter[i + 2] - 1)) - 1) /
                    std::max(stride[i], 1.0)) +
         1;
-  return Cost{2 * outputs * Volume(filter, 1), arguments[0].bytes() + arguments[1].bytes(),
-              outputs * arguments[0].element_bytes, *arguments[0].type, true};
+  return OperatorCost{2 * outputs * Volume(filter, 1), arguments[0].bytes() + arguments[1].bytes(),
+                      outputs * arguments[0].element_bytes, *arguments[0].type, true};
 }
 
 // Reads each of the first `inputs` arguments once; an `out` tensor comes after them. `writes` is
 // the output's size as a share of the largest input's.
-std::optional<Cost> Streaming(const Arguments& arguments, size_t inputs, double writes) {
-  Cost cost;
+std::optional<OperatorCost> Streaming(const Arguments& arguments, size_t inputs, double writes) {
+  OperatorCost cost;
   double largest = 0;
   for (const Argument& argument : std::span(arguments).first(std::min(inputs, arguments.size()))) {
     cost.read_bytes += argument.bytes();
@@ -176,7 +176,7 @@ std::optional<Cost> Streaming(const Arguments& arguments, size_t inputs, double 
 
 }  // namespace
 
-std::optional<Cost> CostOf(const OperatorCalls& calls) {
+std::optional<OperatorCost> CostOf(const OperatorCalls& calls) {
   std::string_view name = calls.name;
   const Arguments arguments = Consume(name, "aten::") ? ParseArguments(calls) : Arguments();
   if (arguments.empty()) return std::nullopt;
@@ -191,8 +191,8 @@ std::optional<Cost> CostOf(const OperatorCalls& calls) {
     return Convolution(name, arguments);
   if (name.ends_with('_')) name.remove_suffix(1);
   if (name == "copy" && arguments.size() > 1)
-    return Cost{0, arguments[1].bytes(), arguments[0].bytes()};
-  if (IsAmong(name, "fill zero")) return Cost{0, 0, arguments[0].bytes()};
+    return OperatorCost{0, arguments[1].bytes(), arguments[0].bytes()};
+  if (IsAmong(name, "fill zero")) return OperatorCost{0, 0, arguments[0].bytes()};
   if (IsAmong(name, "sum mean amax amin argmax all any linalg_vector_norm"))
     return Streaming(arguments, 1, 0);
   if (IsAmong(name, "eq ne lt le gt ge")) return Streaming(arguments, 2, 0);

@@ -8,7 +8,7 @@
 namespace kw {
 
 // The least work of one call.
-struct Cost {
+struct OperatorCost {
   double flops = 0;
   double read_bytes = 0;
   double write_bytes = 0;
@@ -17,6 +17,6 @@ struct Cost {
 };
 
 // Empty for an operator that has no model, or whose shapes or types the trace lacks.
-std::optional<Cost> CostOf(const OperatorCalls& calls);
+std::optional<OperatorCost> CostOf(const OperatorCalls& calls);
 
 }  // namespace kw

@@ -3,33 +3,45 @@
 #include "support/format.h"
 
 namespace kw {
+namespace {
+
+// The first of `types` whose rate is known.
+std::optional<Dtype> FirstKnown(const Peaks& peaks, std::initializer_list<Dtype> types) {
+  for (const Dtype type : types) {
+    if (peaks[type].flops > 0) return type;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 Peaks Peaks::Of(const Gpu& gpu, Convention convention) {
   using enum Dtype;
-  const bool achievable = convention == Convention::kAchievable;
+  const bool wants_achievable = convention == Convention::kAchievable;
+  Figure bandwidth_gb_s = gpu.memory_bandwidth_gb_s;
+  if (wants_achievable && gpu.achievable_memory_bandwidth_gb_s)
+    bandwidth_gb_s = gpu.achievable_memory_bandwidth_gb_s;
+
   // Vendors' "GB" of memory are binary, and of bandwidth decimal.
   Peaks peaks{.gpu = gpu.name,
               .is_amd = gpu.architecture.starts_with("gfx"),
               .convention = convention,
-              .bandwidth = 1e9 * (achievable && gpu.achievable_memory_bandwidth_gb_s
-                                      ? gpu.achievable_memory_bandwidth_gb_s
-                                      : gpu.memory_bandwidth_gb_s)
-                                     .value_or(0),
+              .bandwidth = 1e9 * bandwidth_gb_s.value_or(0),
               .link_bandwidth = 1e9 * gpu.link_gb_s.value_or(0),
               .memory_bytes = 0x1p30 * gpu.memory_gb.value_or(0),
               .vector_flops = 1e12 * gpu.fp32_tflops.value_or(0)};
-  const auto set = [&](Dtype type, std::optional<double> vendor,
-                       std::optional<double> measured = {}) {
-    peaks[type] =
-        achievable && measured ? Rate{1e12 * *measured, true} : Rate{1e12 * vendor.value_or(0)};
+  const auto rate = [&](Figure vendor_tflops, Figure measured_tflops = {}) -> Rate {
+    if (wants_achievable && measured_tflops)
+      return {.flops = 1e12 * *measured_tflops, .is_achievable = true};
+    return {.flops = 1e12 * vendor_tflops.value_or(0)};
   };
-  set(kFp32, gpu.fp32_tflops);
-  set(kTf32, gpu.tf32_tflops);
-  set(kFp16, gpu.fp16_tflops, gpu.achievable_fp16_tflops);
-  set(kBf16, gpu.bf16_tflops, gpu.achievable_bf16_tflops);
-  set(kFp8, gpu.fp8_tflops, gpu.achievable_fp8_tflops);
-  set(kInt8, gpu.int8_tops);
-  set(kFp4, gpu.fp4_tflops, gpu.achievable_fp4_tflops);
+  peaks[kFp32] = rate(gpu.fp32_tflops);
+  peaks[kTf32] = rate(gpu.tf32_tflops);
+  peaks[kFp16] = rate(gpu.fp16_tflops, gpu.achievable_fp16_tflops);
+  peaks[kBf16] = rate(gpu.bf16_tflops, gpu.achievable_bf16_tflops);
+  peaks[kFp8] = rate(gpu.fp8_tflops, gpu.achievable_fp8_tflops);
+  peaks[kInt8] = rate(gpu.int8_tops);
+  peaks[kFp4] = rate(gpu.fp4_tflops, gpu.achievable_fp4_tflops);
   return peaks;
 }
 
@@ -44,18 +56,14 @@ Peaks Peaks::SharedBy(double devices) const {
 std::optional<Dtype> Peaks::MatrixType(Dtype type) const {
   using enum Dtype;
   // Four-bit integers are unpacked to 16 bits, and so is int8 where that is faster.
-  if (type == kInt4 || (type == kInt8 && (*this)[kInt8].flops < (*this)[kBf16].flops)) type = kBf16;
-  for (;;) {
-    if ((*this)[type].flops > 0) return type;
-    if (type == kFp32 || type == kFp16)
-      return type == kFp16 && (*this)[kBf16].flops > 0 ? std::optional(kBf16) : std::nullopt;
-    if (type == kFp4)
-      type = kFp8;
-    else if (type == kBf16)
-      type = kFp16;
-    else
-      type = type == kTf32 ? kFp32 : kBf16;
-  }
+  const bool is_unpacked =
+      type == kInt4 || (type == kInt8 && (*this)[kInt8].flops < (*this)[kBf16].flops);
+  if (is_unpacked) type = kBf16;
+
+  if ((*this)[type].flops > 0) return type;
+  if (type == kFp32 || type == kTf32) return FirstKnown(*this, {kFp32});
+  if (type == kFp4) return FirstKnown(*this, {kFp8, kBf16, kFp16});
+  return FirstKnown(*this, {kBf16, kFp16});
 }
 
 Status Peaks::Require(Dtype type) const {
@@ -66,25 +74,34 @@ Status Peaks::Require(Dtype type) const {
       bandwidth > 0 ? Format("{} peak", NameOf(type)) : "memory bandwidth", gpu);
 }
 
-Value::Object PeakRates(const Peaks& peaks) {
-  Value::Object rates;
-  for (const Dtype type :
-       {Dtype::kFp32, Dtype::kTf32, Dtype::kFp16, Dtype::kBf16, Dtype::kFp8, Dtype::kFp4}) {
-    if (peaks[type].flops > 0)
-      rates.push_back({std::string(NameOf(type)), peaks[type].flops / 1e12});
-  }
-  return rates;
+PeakTflops PeakTflops::Of(const Peaks& peaks) {
+  const auto tflops = [&](Dtype type) {
+    return peaks[type].flops > 0 ? Figure(peaks[type].flops / 1e12) : std::nullopt;
+  };
+  return {.fp32 = tflops(Dtype::kFp32),
+          .tf32 = tflops(Dtype::kTf32),
+          .fp16 = tflops(Dtype::kFp16),
+          .bf16 = tflops(Dtype::kBf16),
+          .fp8 = tflops(Dtype::kFp8),
+          .fp4 = tflops(Dtype::kFp4)};
 }
 
-std::string_view ConventionOf(const Peaks::Rate& rate) {
-  return rate.is_achievable ? "achievable" : "vendor";
-}
-
-std::string SourceOf(const Peaks& peaks, const Peaks::Rate& rate) {
-  if (rate.is_from_store) return "gpu_arch_peaks.csv";
-  return Format("{} for {}",
-                rate.is_achievable ? "best published measurement" : "vendor's dense peak",
-                peaks.gpu);
+RecordFields<PeakTflops> PeakTflops::Fields() {
+  constexpr auto kPeak = [](std::string_view name, std::string_view description) {
+    return FieldInfo{.name = name,
+                     .unit = "TFLOPS",
+                     .description = description,
+                     .presence = Presence::kWhenKnown};
+  };
+  static constexpr auto kFields = std::to_array<Field<PeakTflops>>({
+      Bind<&PeakTflops::fp32>(kPeak("fp32", "The peak for matrices in fp32.")),
+      Bind<&PeakTflops::tf32>(kPeak("tf32", "The peak for matrices in tf32.")),
+      Bind<&PeakTflops::fp16>(kPeak("fp16", "The peak for matrices in fp16.")),
+      Bind<&PeakTflops::bf16>(kPeak("bf16", "The peak for matrices in bf16.")),
+      Bind<&PeakTflops::fp8>(kPeak("fp8", "The peak for matrices in fp8.")),
+      Bind<&PeakTflops::fp4>(kPeak("fp4", "The peak for matrices in fp4.")),
+  });
+  return {.name = "PeakTflops", .fields = kFields};
 }
 
 }  // namespace kw

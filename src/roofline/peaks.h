@@ -5,18 +5,26 @@
 #include <string>
 
 #include "hardware/gpus.h"
+#include "model/field.h"
 #include "roofline/precision.h"
-#include "support/value.h"
 
 namespace kw {
 
+// Achievable peaks are the best published measurements. Theoretical ones are the vendor's.
 enum class Convention : uint8_t { kAchievable, kTheoretical };
+template <>
+inline constexpr auto kEnumNames<Convention> = Names("achievable", "theoretical");
+
+// The part of the roofline that some work lies under.
+enum class Roof : uint8_t { kMemory, kCompute };
+template <>
+inline constexpr auto kEnumNames<Roof> = Names("memory", "compute");
 
 // One GPU's limits. Every roofline takes them from one of these, so that no two figures in a result
-// can rest on different peaks.
+// can rest on different peaks. Each is 0 where it is unknown.
 struct Peaks {
   struct Rate {
-    double flops = 0;  // For each second; 0 if unknown.
+    double flops = 0;  // For each second.
     bool is_achievable = false;
     bool is_from_store = false;
   };
@@ -35,6 +43,9 @@ struct Peaks {
   // has. Empty if none is known.
   std::optional<Dtype> MatrixType(Dtype type) const;
 
+  // The rate of that type.
+  const Rate& MatrixRate(Dtype type) const { return (*this)[MatrixType(type).value_or(type)]; }
+
   Rate& operator[](Dtype type) { return matrix[static_cast<size_t>(type)]; }
   const Rate& operator[](Dtype type) const { return matrix[static_cast<size_t>(type)]; }
 
@@ -44,18 +55,27 @@ struct Peaks {
   std::string gpu;
   bool is_amd = false;
   Convention convention = Convention::kAchievable;
-  double bandwidth = 0;  // Bytes for each second.
-  double link_bandwidth = 0;
+  double bandwidth = 0;       // Of memory, in bytes for each second.
+  double link_bandwidth = 0;  // To the other GPUs, likewise.
   double memory_bytes = 0;
   double vector_flops = 0;
-  std::array<Rate, kDtypeNames.size()> matrix;
+  std::array<Rate, kEnumNames<Dtype>.size()> matrix;
 };
 
 // The known TFLOPS for each type of matrix.
-Value::Object PeakRates(const Peaks& peaks);
+struct PeakTflops {
+  static PeakTflops Of(const Peaks& peaks);
 
-// "achievable" or "vendor", and where the rate is from.
-std::string_view ConventionOf(const Peaks::Rate& rate);
-std::string SourceOf(const Peaks& peaks, const Peaks::Rate& rate);
+  Figure fp32;
+  Figure tf32;
+  Figure fp16;
+  Figure bf16;
+  Figure fp8;
+  Figure fp4;
+
+  static RecordFields<PeakTflops> Fields();
+};
+
+inline Value::Object PeakRates(const Peaks& peaks) { return ToObject(PeakTflops::Of(peaks)); }
 
 }  // namespace kw

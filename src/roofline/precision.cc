@@ -9,10 +9,10 @@ std::optional<Storage> ParseStorage(std::string_view name) {
   const std::string lower = Lowercase(Trim(name));
   std::string_view word = lower;
   if (!Consume(word, "torch.")) Consume(word, "c10::");
-  if (IsOneOf(word, {"bf16", "bfloat16"})) return Plainly(kBf16);
-  if (IsOneOf(word, {"fp16", "f16", "float16", "half"})) return Plainly(kFp16);
-  if (IsOneOf(word, {"fp32", "f32", "float32", "float"})) return Plainly(kFp32);
-  if (word == "tf32") return Plainly(kTf32);
+  if (IsOneOf(word, {"bf16", "bfloat16"})) return Unscaled(kBf16);
+  if (IsOneOf(word, {"fp16", "f16", "float16", "half"})) return Unscaled(kFp16);
+  if (IsOneOf(word, {"fp32", "f32", "float32", "float"})) return Unscaled(kFp32);
+  if (word == "tf32") return Unscaled(kTf32);
   // A method's name may also give the type of its inputs, as in w4afp8, so the narrowest is taken.
   // One byte of scale for every 16 values in NVFP4 and every 32 in MXFP4, and two for every 128 in
   // int4.
@@ -24,9 +24,9 @@ std::optional<Storage> ParseStorage(std::string_view name) {
                    ContainsAny(word, {"w4a8", "fp8"}) ? std::optional(kFp8) : std::nullopt};
   if (Contains(word, "mxfp8")) return Storage{kFp8, 1 + (1.0 / 32)};
   if (ContainsAny(word, {"fp8", "float8"}) || word == "f8" || word.starts_with("f8_"))
-    return Plainly(kFp8);
+    return Unscaled(kFp8);
   if (IsOneOf(word, {"int8", "i8", "w8a8", "w8a8_int8", "w8a16", "w8a8_sq_per_channel"}))
-    return Plainly(kInt8);
+    return Unscaled(kInt8);
   return std::nullopt;
 }
 

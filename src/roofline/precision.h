@@ -1,21 +1,20 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "support/enum_names.h"
 #include "support/result.h"
 
 namespace kw {
 
 // Widest first.
 enum class Dtype : uint8_t { kFp32, kTf32, kFp16, kBf16, kFp8, kInt8, kFp4, kInt4 };
-inline constexpr auto kDtypeNames =
-    std::to_array<std::string_view>({"fp32", "tf32", "fp16", "bf16", "fp8", "int8", "fp4", "int4"});
-
-constexpr std::string_view NameOf(Dtype type) { return kDtypeNames[static_cast<size_t>(type)]; }
+template <>
+inline constexpr auto kEnumNames<Dtype> =
+    Names("fp32", "tf32", "fp16", "bf16", "fp8", "int8", "fp4", "int4");
 
 constexpr double BytesOf(Dtype type) {
   if (type <= Dtype::kTf32) return 4;
@@ -33,7 +32,7 @@ struct Storage {
   bool operator==(const Storage&) const = default;
 };
 
-inline Storage Plainly(Dtype type) { return {type, BytesOf(type)}; }
+inline Storage Unscaled(Dtype type) { return {.type = type, .bytes = BytesOf(type)}; }
 
 // From any usual name of a type or a quantization method: "bfloat16", "fp8_e4m3", "nvfp4", "awq".
 std::optional<Storage> ParseStorage(std::string_view name);

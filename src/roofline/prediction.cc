@@ -1,54 +1,68 @@
 #include "roofline/prediction.h"
 
 #include <algorithm>
+#include <tuple>
 
+#include "roofline/numbers.h"
 #include "support/json.h"
 
 namespace kw {
 namespace {
 
-struct Fit {
-  Fit() {
-    constexpr std::string_view kText =
-#include "tpot_fit.json.inc"
-        ;
-    const Value fit = ParseJson(kText).value_or(Value());
-    for (size_t i = 0; i < weights.size(); ++i)
-      weights[i] = fit["terms"][kTpotTerms[i]].number().value_or(0);
-    amd_factor = fit["amd_factor"].number().value_or(1);
-    low = fit["low"].number().value_or(1);
-    high = fit["high"].number().value_or(1);
-  }
-
-  std::array<double, kTpotTerms.size()> weights{};
-  double amd_factor;
-  double low;
-  double high;
+struct TpotFit {
+  TpotTerms weights;
+  double amd_factor = 1;
+  double low_factor = 1;
+  double high_factor = 1;
 };
+
+// The file is built into the program, so it cannot be damaged.
+TpotFit ReadFit() {
+  constexpr std::string_view kText =
+#include "tpot_fit.json.inc"
+      ;
+  const Value stored = ParseJson(kText).value_or(Value());
+  TpotFit fit{.amd_factor = stored["amd_factor"].number().value_or(1),
+              .low_factor = stored["low"].number().value_or(1),
+              .high_factor = stored["high"].number().value_or(1)};
+  std::ignore = ReadFields(stored["terms"], fit.weights);
+  return fit;
+}
+
+TpotTerms TermsOf(const LanguageModel& model, const Deployment& deployment,
+                  const ServingCeiling& ceiling) {
+  const double batch = AsDouble(ceiling.running_batch);
+  // While one request decodes, each of the others is replaced once, and its prefill interrupts.
+  const double prefills_for_each_token =
+      (batch - 1) / AsDouble(deployment.output_tokens * deployment.pp);
+  return {.step_ms = 1000 * ceiling.decode.time_s,
+          .prefill_ms = 1000 * prefills_for_each_token * ceiling.prefill.time_s,
+          .layers = AsDouble(model.layers),
+          .expert_layers = AsDouble(model.ExpertLayers()),
+          .collectives = ceiling.decode.collectives,
+          .requests = batch};
+}
+
+double WeightedSum(const TpotTerms& weights, const TpotTerms& terms) {
+  return (weights.step_ms * terms.step_ms) + (weights.prefill_ms * terms.prefill_ms) +
+         (weights.layers * terms.layers) + (weights.expert_layers * terms.expert_layers) +
+         (weights.collectives * terms.collectives) + (weights.requests * terms.requests);
+}
 
 }  // namespace
 
-Prediction PredictTpot(const LanguageModel& model, const Peaks& peaks, const Deployment& deployment,
-                       const Ceiling& ceiling) {
-  static const Fit kFit;
-  const Step& decode = ceiling.decode;
-  const auto batch = static_cast<double>(ceiling.running_batch);
-  // While one request decodes, each of the others is replaced once, and its prefill interrupts.
-  const double prefills =
-      (batch - 1) / static_cast<double>(deployment.output_tokens * deployment.pp);
-  double expert_layers = 0;
-  for (const ModelBlock& block : model.blocks)
-    expert_layers += block.experts > 0 ? static_cast<double>(block.count) : 0;
-  Prediction prediction{.terms = {1000 * decode.time_s, 1000 * prefills * ceiling.prefill.time_s,
-                                  static_cast<double>(model.layers), expert_layers,
-                                  decode.collectives, batch}};
-  for (size_t i = 0; i < prediction.terms.size(); ++i)
-    prediction.tpot_ms += kFit.weights[i] * prediction.terms[i];
-  if (peaks.is_amd) prediction.tpot_ms *= kFit.amd_factor;
-  prediction.tpot_ms = std::max(prediction.tpot_ms, 1000 * decode.time_s);
-  prediction.low_ms = std::max(kFit.low * prediction.tpot_ms, 1000 * decode.time_s);
-  prediction.high_ms = kFit.high * prediction.tpot_ms;
-  return prediction;
+TpotPrediction PredictTpot(const LanguageModel& model, const Peaks& peaks,
+                           const Deployment& deployment, const ServingCeiling& ceiling) {
+  static const TpotFit kFit = ReadFit();
+  const TpotTerms terms = TermsOf(model, deployment, ceiling);
+  double fitted_ms = WeightedSum(kFit.weights, terms);
+  if (peaks.is_amd) fitted_ms *= kFit.amd_factor;
+  // No estimate may beat the ceiling.
+  const double tpot_ms = std::max(fitted_ms, terms.step_ms);
+  return {.terms = terms,
+          .tpot_ms = tpot_ms,
+          .low_ms = std::max(kFit.low_factor * tpot_ms, terms.step_ms),
+          .high_ms = kFit.high_factor * tpot_ms};
 }
 
 }  // namespace kw

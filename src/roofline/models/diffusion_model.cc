@@ -9,7 +9,6 @@
 #include "roofline/models/config.h"
 #include "roofline/models/quantization.h"
 #include "roofline/models/safetensors.h"
-#include "roofline/numbers.h"
 #include "support/files.h"
 
 namespace kw {
@@ -89,7 +88,7 @@ Result<std::optional<DiffusionModel>> LoadDiffusionModel(const ModelFiles& files
     model.measured_bytes = checkpoint->bytes;
     const auto largest = std::ranges::max_element(
         checkpoint->modules, {}, [](const auto& entry) { return entry.second.bytes; });
-    model.storage = Plainly(largest->second.type.value_or(Dtype::kBf16));
+    model.storage = Unscaled(largest->second.type.value_or(Dtype::kBf16));
   }
   const Result<Quantization> quantization = Quantization::Parse(root["quantization_config"]);
   if (!quantization)
@@ -110,22 +109,6 @@ Result<std::optional<DiffusionModel>> LoadDiffusionModel(const ModelFiles& files
       !described)
     return Fail("{}: the transformer's config.json: {}", model.id, described.error().message);
   return model;
-}
-
-Value::Object ModelSummary(const DiffusionModel& model) {
-  const Value params = model.is_video ? Value() : WholeValue(model.TotalParams());
-  return {
-      {"model_id", model.id},
-      {"model_type", model.model_type},
-      {"layers", model.is_video ? Value() : WholeValue(model.layers)},
-      {"total_params", params},
-      {"active_params", params},
-      {"weight_bytes", WholeValue(model.WeightBytes())},
-      {"weight_bytes_source", model.measured_bytes ? "safetensors" : "config"},
-      {"precision", NameOf(model.storage.type)},
-      {"kv_bytes_per_token", {}},
-      {"blocks", Value::List()},
-      {"notes", Value::List{"These cover the transformer, and not the text encoders or the VAE."}}};
 }
 
 }  // namespace kw

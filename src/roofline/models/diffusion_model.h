@@ -43,6 +43,4 @@ struct DiffusionModel {
 // Empty if the files are not those of a diffusers model.
 Result<std::optional<DiffusionModel>> LoadDiffusionModel(const ModelFiles& files);
 
-Value::Object ModelSummary(const DiffusionModel& model);
-
 }  // namespace kw

@@ -36,7 +36,7 @@ double LanguageModel::TotalParams() const {
 }
 
 double LanguageModel::ActiveParams() const {
-  if (RoutedBytes() == 0) return TotalParams();
+  if (!HasExperts()) return TotalParams();
   return SmallParams(*this) +
          SumOverWeights(*this, [&](const ModelBlock& block, const Weight& weight) {
            return Params(block, weight) * ActiveShare(block, weight);
@@ -63,6 +63,21 @@ double LanguageModel::ActiveBytes() const {
          });
 }
 
+int64_t LanguageModel::ExpertLayers() const {
+  int64_t count = 0;
+  for (const ModelBlock& block : blocks) {
+    if (block.experts > 0) count += block.count;
+  }
+  return count;
+}
+
+std::optional<KvCache> LanguageModel::FirstCache() const {
+  for (const ModelBlock& block : blocks) {
+    if (block.cache) return block.cache;
+  }
+  return std::nullopt;
+}
+
 double LanguageModel::KvBytesPerToken(double element_bytes) const {
   return SequenceBytes(1, element_bytes) - SequenceBytes(0, element_bytes);
 }
@@ -71,9 +86,11 @@ double LanguageModel::SequenceBytes(double tokens, double element_bytes) const {
   double bytes = 0;
   for (const ModelBlock& block : blocks) {
     double own = block.state_elements * block.state_element_bytes;
-    if (const auto& cache = block.cache)
-      own += (cache->window > 0 ? std::min(tokens, cache->window) : tokens) *
-             ((cache->elements * element_bytes) + cache->index_elements);
+    if (block.cache) {
+      const double window = block.cache->window;
+      const double tokens_kept = window > 0 ? std::min(tokens, window) : tokens;
+      own += tokens_kept * block.cache->TokenBytes(element_bytes);
+    }
     bytes += static_cast<double>(block.count) * own;
   }
   return bytes;
@@ -102,9 +119,9 @@ LanguageModel LanguageModel::StoredAs(Storage storage) const {
   for (ModelBlock& block : model.blocks) {
     for (Weight& weight : block.weights) {
       // A quantized checkpoint shows which modules its makers found too sensitive.
-      if (!storage.is_quantized() || weight.storage.is_quantized() ||
-          (weight.is_quantizable && !main.is_quantized()))
-        weight.storage = storage;
+      const bool may_be_quantized =
+          weight.storage.is_quantized() || (weight.is_quantizable && !main.is_quantized());
+      if (may_be_quantized || !storage.is_quantized()) weight.storage = storage;
     }
   }
   return model;
@@ -113,7 +130,7 @@ LanguageModel LanguageModel::StoredAs(Storage storage) const {
 void AddBlock(std::vector<ModelBlock>& blocks, ModelBlock block) {
   const int64_t count = block.count;
   for (ModelBlock& other : blocks) {
-    block.count = other.count;
+    block.count = other.count;  // So that the comparison passes over the counts.
     if (other != block) continue;
     other.count += count;
     return;

@@ -36,22 +36,31 @@ struct Weight {
 
 // What a block remembers of each token.
 struct KvCache {
+  double TokenBytes(double element_bytes) const {
+    return (elements * element_bytes) + index_elements;
+  }
+
   double heads = 0;
   double kv_heads = 0;    // 1 for a latent, which all heads share.
   double elements = 0;    // For each token.
   double query_size = 0;  // For each head, as prefill computes it.
   double value_size = 0;
-  double latent_size = 0;     // Decoding multiplies by the latent itself, where there is one.
-  double window = 0;          // The most tokens that it keeps and reads; 0 for all.
-  bool is_chunked = false;    // The window restarts instead of sliding.
-  double selected = 0;        // A sparse layer keeps every token, and reads this many.
-  double index_elements = 0;  // It chooses them from one byte of each of these,
-  double index_heads = 0;     // with this many heads.
+  double latent_size = 0;   // Decoding multiplies by the latent itself, where there is one.
+  double window = 0;        // The most tokens that it keeps and reads; 0 for all.
+  bool is_chunked = false;  // The window restarts instead of sliding.
+
+  // A sparse layer keeps every token, but reads only those that its indexer scores highest.
+  double selected = 0;        // How many it reads; 0 for a layer that is not sparse.
+  double index_elements = 0;  // Of the indexer's key for each token, at one byte each.
+  double index_heads = 0;
 
   bool operator==(const KvCache&) const = default;
 };
 
 struct ModelBlock {
+  // Attention and recurrences do. An MLP or an expert works on each token alone.
+  bool MixesTokens() const { return cache || state_elements > 0; }
+
   std::string kind;
   int64_t count = 1;
   std::vector<Weight> weights;
@@ -78,6 +87,12 @@ struct LanguageModel {
   double RoutedBytes() const;
   double ActiveBytes() const;
 
+  bool HasExperts() const { return RoutedBytes() > 0; }
+  int64_t ExpertLayers() const;
+
+  // Of its first attention block.
+  std::optional<KvCache> FirstCache() const;
+
   // What one more token adds to a sequence that is shorter than every window.
   double KvBytesPerToken(double element_bytes) const;
   double SequenceBytes(double tokens, double element_bytes) const;
@@ -102,8 +117,10 @@ struct LanguageModel {
   std::optional<double> measured_bytes;  // From safetensors headers or a store.
   std::optional<double> vision_params;
   std::optional<double> mtp_params;
-  bool is_whole_model =
-      false;  // A store gave only totals, so there are no operations to tell apart.
+
+  // A store gave only totals, so there are no operations to tell apart.
+  bool is_whole_model = false;
+
   std::vector<std::string> notes;
 };
 

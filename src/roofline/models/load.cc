@@ -5,7 +5,6 @@
 #include "roofline/models/architectures.h"
 #include "roofline/models/quantization.h"
 #include "roofline/models/safetensors.h"
-#include "roofline/numbers.h"
 
 namespace kw {
 namespace {
@@ -22,7 +21,7 @@ Result<Quantization> ReadQuantization(const ModelFiles& files, const Config& con
 
 Storage PlainStorageOf(const Checkpoint& checkpoint) {
   for (const auto& [path, stored] : checkpoint.modules) {
-    if (stored.type && *stored.type < Dtype::kFp8) return Plainly(*stored.type);
+    if (stored.type && *stored.type < Dtype::kFp8) return Unscaled(*stored.type);
   }
   return {};
 }
@@ -88,43 +87,6 @@ Result<LanguageModel> LoadLanguageModel(const ModelFiles& files, std::string_vie
   if (const Status described = Describe(files, root, model_type, model); !described)
     return Fail("{}: config.json: {}", files.id(), described.error().message);
   return model;
-}
-
-Value::Object ModelSummary(const LanguageModel& model, Storage kv) {
-  std::vector<ModelBlock> parts = model.blocks;
-  if (model.embedding_params > 0)
-    parts.insert(parts.begin(), {.kind = "embedding", .small_params = model.embedding_params});
-  Value::List blocks;
-  for (const ModelBlock& block : parts) {
-    const LanguageModel part{.blocks = {block}, .plain = model.plain};
-    blocks.emplace_back(
-        Value::Object{{"kind", block.kind},
-                      {"count", block.count},
-                      {"params", WholeValue(part.TotalParams())},
-                      {"weight_bytes", WholeValue(part.WeightBytes())},
-                      {"precision", NameOf(part.MainStorage().type)},
-                      {"kv_bytes_per_token", WholeValue(part.KvBytesPerToken(kv.bytes))}});
-  }
-  const double bytes = kv.bytes;
-  constexpr double kLong = 1 << 26;
-  return {{"model_id", model.id},
-          {"model_type", model.model_type},
-          {"layers", model.layers},
-          {"total_params", WholeValue(model.TotalParams())},
-          {"active_params", WholeValue(model.ActiveParams())},
-          {"weight_bytes", WholeValue(model.WeightBytes())},
-          {"weight_bytes_source", model.measured_bytes ? "safetensors" : "config"},
-          {"precision", NameOf(model.MainStorage().type)},
-          {"quantization", TextOrNull(model.quantization)},
-          {"kv_dtype", NameOf(kv.type)},
-          {"kv_bytes_per_token", WholeValue(model.KvBytesPerToken(bytes))},
-          {"kv_bytes_per_token_past_windows",
-           WholeValue(model.SequenceBytes(kLong + 1, bytes) - model.SequenceBytes(kLong, bytes))},
-          {"state_bytes_per_sequence", WholeValue(model.SequenceBytes(0, bytes))},
-          {"vision_params", WholeValue(model.vision_params)},
-          {"mtp_params", WholeValue(model.mtp_params)},
-          {"blocks", std::move(blocks)},
-          {"notes", model.notes}};
 }
 
 }  // namespace kw

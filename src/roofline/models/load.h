@@ -10,7 +10,4 @@ namespace kw {
 // `model_type` overrides the config's, unless it is empty.
 Result<LanguageModel> LoadLanguageModel(const ModelFiles& files, std::string_view model_type);
 
-// The result of `roofline model`. Its KV cache is stored as `kv`.
-Value::Object ModelSummary(const LanguageModel& model, Storage kv);
-
 }  // namespace kw

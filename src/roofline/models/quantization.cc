@@ -90,7 +90,7 @@ Result<Storage> StorageOfMethod(const Value& declared, std::string_view method) 
                    bytes + (group > 0 ? (2 + bytes) / group : 0)};
   }
   if (declared["load_in_4bit"] == true) return Storage{Dtype::kInt4, 0.5 + (4.0 / 64)};
-  if (declared["load_in_8bit"] == true) return Plainly(Dtype::kInt8);
+  if (declared["load_in_8bit"] == true) return Unscaled(Dtype::kInt8);
   std::optional<Storage> storage = ParseStorage(method);
   if (!storage) return Fail("its quantization method, '{}', is not understood", method);
   if (const Value::List& block = declared["weight_block_size"].list();
@@ -207,7 +207,7 @@ Result<Quantization> Quantization::Parse(const Value& declared) {
   // In SGLang only the routed experts of this method have four bits.
   if (result.groups_.empty() && result.method == "w4afp8") {
     KW_TRY(const Storage experts, StorageOfMethod({}, result.method));
-    result.groups_ = {{experts, Modules{.names = {"experts"}}}, {Plainly(Dtype::kFp8)}};
+    result.groups_ = {{experts, Modules{.names = {"experts"}}}, {Unscaled(Dtype::kFp8)}};
   }
   const bool is_only_for_cache =
       !result.kv_dtype.empty() && IsOneOf(result.method, {"", "compressed-tensors"});

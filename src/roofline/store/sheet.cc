@@ -1,10 +1,13 @@
+// People edit these files in spreadsheets, which may reorder and respell the columns, add some, and
+// save numbers in any locale. So reading takes three steps: match the headings to the format's
+// columns, decide the decimal mark from every number in the file, and only then parse the cells.
 #include "roofline/store/sheet.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <set>
 
+#include "roofline/store/rows.h"
 #include "support/csv.h"
 #include "support/files.h"
 #include "support/number_format.h"
@@ -13,185 +16,153 @@
 namespace kw {
 namespace {
 
-using enum Sheet::Kind;
-using Column = Sheet::Column;
+// A column as the file has it.
+struct FileColumn {
+  std::string_view name;  // As the format spells it, if it is one of the format's.
+  FieldType type = FieldType::kText;
+  std::optional<size_t> place;  // Among the format's columns.
+};
 
-constexpr auto kCeilingColumns = std::to_array<Column>({{"row_type", kText},
-                                                        {"op_name", kText},
-                                                        {"key_version", kText},
-                                                        {"fw", kText},
-                                                        {"prec", kText},
-                                                        {"act", kText},
-                                                        {"kv", kText},
-                                                        {"tp", kWhole},
-                                                        {"ep", kWhole},
-                                                        {"tep", kWhole},
-                                                        {"pp", kWhole},
-                                                        {"dcp", kWhole},
-                                                        {"pcp", kWhole},
-                                                        {"conc", kWhole},
-                                                        {"isl", kWhole},
-                                                        {"osl", kWhole},
-                                                        {"num_steps", kWhole},
-                                                        {"height", kWhole},
-                                                        {"width", kWhole},
-                                                        {"mem_tok_per_sec"},
-                                                        {"cmp_tok_per_sec"},
-                                                        {"peak_tok_per_sec"},
-                                                        {"prefill_tok_per_sec"},
-                                                        {"bound_kind", kText},
-                                                        {"theoretical_peak_tok_per_sec"},
-                                                        {"hbm_bw_gbps"},
-                                                        {"peak_achievable_tflops"},
-                                                        {"roofline_ideal_ms"},
-                                                        {"compute_peak_convention", kText},
-                                                        {"compute_peak_source", kText},
-                                                        {"flops"},
-                                                        {"bytes_moved"},
-                                                        {"ai"},
-                                                        {"time_s"},
-                                                        {"pct_time"}});
+FileColumn ColumnNamed(const std::string& heading, const Sheet::Format& format) {
+  const std::vector<FieldInfo>& fields = format.row().fields;
+  const std::string letters = LettersAndDigits(heading);
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (LettersAndDigits(fields[i].name) == letters)
+      return {.name = fields[i].name, .type = fields[i].type, .place = i};
+  }
+  return {.name = heading};
+}
 
-// A peak that is not positive is one that the file does not give.
-constexpr auto kPeaksColumns = std::to_array<Column>({{"name", kText},
-                                                      {"mem_bw_gbps", kSigned},
-                                                      {"matrix_bf16_tflops", kSigned},
-                                                      {"matrix_fp16_tflops", kSigned},
-                                                      {"matrix_fp32_tflops", kSigned},
-                                                      {"matrix_fp8_tflops", kSigned},
-                                                      {"matrix_mx4_tflops", kSigned},
-                                                      {"matrix_int8_tflops", kSigned},
-                                                      {"vector_fp32_tflops", kSigned},
-                                                      {"matrix_peak_convention", kText}});
+Result<std::vector<FileColumn>> MatchColumns(const std::vector<std::string>& headings,
+                                             const Sheet::Format& format) {
+  std::vector<FileColumn> columns;
+  columns.reserve(headings.size());
+  std::set<std::string_view> names;
+  for (const std::string& heading : headings) {
+    const FileColumn column = ColumnNamed(heading, format);
+    if (!heading.empty() && names.contains(column.name))
+      return Fail("the column {} appears twice", heading);
+    names.insert(column.name);
+    columns.push_back(column);
+  }
+  return columns;
+}
 
-constexpr auto kGeometryColumns = std::to_array<Column>({{"model_id", kText},
-                                                         {"weight_bytes"},
-                                                         {"num_layers", kWhole},
-                                                         {"num_kv_heads", kWhole},
-                                                         {"head_dim", kWhole},
-                                                         {"weight_dtype_bytes"},
-                                                         {"active_weight_bytes"},
-                                                         {"num_experts", kWhole},
-                                                         {"experts_per_tok", kWhole},
-                                                         {"expert_weight_bytes"},
-                                                         {"expert_weight_dtype_bytes"},
-                                                         {"hidden_size", kWhole},
-                                                         {"intermediate_size", kWhole},
-                                                         {"moe_intermediate_size", kWhole},
-                                                         {"moe_hidden_size", kWhole},
-                                                         {"vocab_size", kWhole},
-                                                         {"num_attention_heads", kWhole},
-                                                         {"moe_layers", kWhole},
-                                                         {"dense_ffn_layers", kWhole}});
+Result<NumberFormat> NumberFormatOf(CsvReader rows, const std::vector<FileColumn>& columns) {
+  NumberFormat numbers;
+  // A spreadsheet separates with semicolons because its locale has a decimal comma.
+  if (rows.separator() == ';') numbers.PreferComma();
+  while (rows.Next().value_or(false)) {
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (columns[i].type != FieldType::kText) numbers.Observe(rows[i], rows.line());
+    }
+  }
+  KW_CHECK(numbers.Settle(/*point_by_default=*/true));
+  return numbers;
+}
 
-constexpr auto kKernelColumns = std::to_array<Column>({{"name", kText},
-                                                       {"kernel_id", kText},
-                                                       {"source_file", kText},
-                                                       {"reusable_native_kernel", kText},
-                                                       {"kernel_category", kText},
-                                                       {"precision", kText},
-                                                       {"flops"},
-                                                       {"bytes_moved"},
-                                                       {"arithmetic_intensity"},
-                                                       {"flops_per_byte"},
-                                                       {"bound_type", kText},
-                                                       {"ideal_us"},
-                                                       {"compute_us"},
-                                                       {"read_us"},
-                                                       {"write_us"},
-                                                       {"peak_tflops"},
-                                                       {"hbm_bw_gbps"},
-                                                       {"roofline_source", kText},
-                                                       {"tier", kText}});
-
-Result<Value> ParseCell(std::string_view text, const Column& column, const NumberFormat& format) {
-  if (column.kind == kText)
-    return IsOneOf(text.substr(0, 2), {"'=", "'+", "'-", "'@"}) ? text.substr(1) : text;
-  if (column.kind == kWhole && Lowercase(text) == "na") return Value();
-  const std::optional<double> number = format.Parse(text);
+Result<Value> ParseCell(std::string_view text, FieldType type, const NumberFormat& numbers,
+                        bool allows_negative) {
+  if (type == FieldType::kText) {
+    // We write a quote before text that a spreadsheet would take for a formula.
+    const bool is_guarded = StartsWithAny(text, {"'=", "'+", "'-", "'@"});
+    return is_guarded ? text.substr(1) : text;
+  }
+  const bool must_be_whole = type == FieldType::kInteger;
+  if (must_be_whole && Lowercase(text) == "na") return Value();
+  const Figure number = numbers.Parse(text);
   if (!number || !std::isfinite(*number)) return Fail("'{}' is not a finite number", text);
-  if (*number < 0 && column.kind != kSigned) return Fail("'{}' is negative", text);
+  if (*number < 0 && !allows_negative) return Fail("'{}' is negative", text);
   const bool is_whole = *number == std::floor(*number) && std::abs(*number) < 0x1p53;
-  if (column.kind == kWhole && (!is_whole || *number > 0x1p31))
+  if (must_be_whole && (!is_whole || *number > 0x1p31))
     return Fail("'{}' is not a whole number below 2³¹", text);
   return is_whole ? Value(static_cast<int64_t>(*number)) : Value(*number);
 }
 
-Status ReadRows(std::string_view text, const Sheet::Format& format, Sheet& sheet) {
+Result<Sheet::Line> ParseLine(const CsvReader& row, const std::vector<FileColumn>& columns,
+                              const NumberFormat& numbers, const Sheet::Format& format) {
+  if (row.IsCut(columns.size()))
+    return Fail("line {}: cut: the last row is incomplete", row.line());
+  Sheet::Line line{.number = row.line(), .cells = Value::List(format.row().fields.size())};
+  for (size_t i = 0; i < row.cell_count(); ++i) {
+    if (row[i].empty()) continue;
+    if (i >= columns.size() || columns[i].name.empty())
+      return Fail("line {}, column {}: '{}' lies under no heading", row.line(), i + 1, row[i]);
+    const FileColumn& column = columns[i];
+    Result<Value> cell = ParseCell(row[i], column.type, numbers, format.allows_negative);
+    if (!cell)
+      return Fail("line {}, column {} ({}): {}", row.line(), i + 1, column.name,
+                  cell.error().message);
+    if (column.place)
+      line.cells[*column.place] = std::move(*cell);
+    else
+      line.extra_cells.push_back({std::string(column.name), std::move(*cell)});
+  }
+  return line;
+}
+
+Result<Sheet> ParseSheet(std::string_view text, const Sheet::Format& format) {
+  Sheet sheet;
+  if (Trim(text).empty()) return sheet;
   const std::string key = LettersAndDigits(format.key_column);
-  std::optional<CsvReader> table = CsvReader::Find(
-      text, text.size(), "", [&](const CsvReader& line) { return line.Named({key}).has_value(); });
-  if (!table) return Fail("no line is a header with the column {}", format.key_column);
-  const std::vector<std::string>& headings = table->headings();
-  std::vector<Column> columns;
-  std::set<std::string_view> names;
-  for (const std::string& heading : headings) {
-    const auto known =
-        std::ranges::find(format.columns, LettersAndDigits(heading),
-                          [](const Column& column) { return LettersAndDigits(column.name); });
-    columns.push_back(known != format.columns.end() ? *known : Column{heading, kText});
-    if (!heading.empty() && !names.insert(columns.back().name).second)
-      return Fail("the column {} appears twice", heading);
-    if (known == format.columns.end() && !heading.empty()) sheet.extra_columns.push_back(heading);
+  const auto is_header = [&](const CsvReader& line) { return line.Named({key}).has_value(); };
+  const std::optional<CsvReader> header = CsvReader::Find(text, text.size(), "", is_header);
+  if (!header) return Fail("no line is a header with the column {}", format.key_column);
+
+  KW_TRY(const std::vector<FileColumn> columns, MatchColumns(header->headings(), format));
+  for (const FileColumn& column : columns) {
+    if (!column.place && !column.name.empty()) sheet.extra_columns.emplace_back(column.name);
   }
-  NumberFormat numbers;
-  for (CsvReader row = *table; row.Next().value_or(false);) {
-    for (size_t i = 0; i < columns.size(); ++i) {
-      if (columns[i].kind != kText) numbers.Observe(row[i], row.line());
-    }
-  }
-  // A spreadsheet separates with semicolons because its locale has a decimal comma.
-  if (table->separator() == ';') numbers.PreferComma();
-  KW_CHECK(numbers.Settle(/*point_by_default=*/true));
-  for (CsvReader row = *table;;) {
-    KW_TRY(const bool more, row.Next());
-    if (!more) return {};
-    if (row.IsCut(columns.size()))
-      return Fail("line {}: cut: the last row is incomplete", row.line());
-    Value::Object cells;
-    for (size_t i = 0; i < row.cell_count(); ++i) {
-      if (row[i].empty()) continue;
-      if (i >= columns.size() || columns[i].name.empty())
-        return Fail("line {}, column {}: '{}' lies under no heading", row.line(), i + 1, row[i]);
-      const Result<Value> cell = ParseCell(row[i], columns[i], numbers);
-      if (!cell)
-        return Fail("line {}, column {} ({}): {}", row.line(), i + 1, columns[i].name,
-                    cell.error().message);
-      cells.push_back({std::string(columns[i].name), *cell});
-    }
-    sheet.rows.emplace_back(std::move(cells));
-    sheet.lines.push_back(row.line());
+  KW_TRY(const NumberFormat numbers, NumberFormatOf(*header, columns));
+  CsvReader row = *header;
+  while (true) {
+    KW_TRY(const bool has_row, row.Next());
+    if (!has_row) return sheet;
+    KW_TRY(Sheet::Line line, ParseLine(row, columns, numbers, format));
+    sheet.lines.push_back(std::move(line));
   }
 }
 
 }  // namespace
 
-constexpr Sheet::Format kCeilingSheet{"roofline_ceiling.csv", kCeilingColumns, "key_version"};
-constexpr Sheet::Format kPeaksSheet{"gpu_arch_peaks.csv", kPeaksColumns, "name"};
-constexpr Sheet::Format kGeometrySheet{"model_roofline_meta.csv", kGeometryColumns, "num_layers"};
-constexpr Sheet::Format kKernelSheet{"kernel_roofline.csv", kKernelColumns, "name"};
+constexpr Sheet::Format kCeilingSheet{
+    .file_name = "roofline_ceiling.csv", .row = InfoOf<CeilingRow>, .key_column = "key_version"};
+constexpr Sheet::Format kPeaksSheet{.file_name = "gpu_arch_peaks.csv",
+                                    .row = InfoOf<PeaksRow>,
+                                    .key_column = "name",
+                                    .allows_negative = true};
+constexpr Sheet::Format kGeometrySheet{
+    .file_name = "model_roofline_meta.csv", .row = InfoOf<GeometryRow>, .key_column = "num_layers"};
+constexpr Sheet::Format kKernelSheet{
+    .file_name = "kernel_roofline.csv", .row = InfoOf<StoredKernelRow>, .key_column = "name"};
 
 Result<Sheet> Sheet::Read(const std::string& folder, const Format& format) {
   const std::string path = JoinPath(folder, format.file_name);
-  Sheet sheet;
-  if (!IsRegularFile(path)) return sheet;
-  const Status read = ReadTextFile(path).and_then([&](const Blob& text) {
-    return Trim(text.bytes()).empty() ? Status() : ReadRows(text.bytes(), format, sheet);
-  });
-  if (!read) return Fail("{}: {}", path, read.error().message);
+  if (!IsRegularFile(path)) return Sheet();
+  Result<Sheet> sheet = ReadTextFile(path).and_then(
+      [&](const Blob& text) { return ParseSheet(text.bytes(), format); });
+  if (!sheet) return Fail("{}: {}", path, sheet.error().message);
   return sheet;
 }
 
 std::string Sheet::Csv(const Format& format) const {
-  std::vector<std::string> names;
-  for (const Column& column : format.columns) names.emplace_back(column.name);
-  names.insert(names.end(), extra_columns.begin(), extra_columns.end());
   std::string text;
-  for (size_t row = 0; row <= rows.size(); ++row) {
-    for (const std::string& name : names) {
-      AppendCsvCell(row == 0 ? Value(name) : rows[row - 1][name], text);
-      text += &name == &names.back() ? '\n' : ',';
+  const auto add_cell = [&](const Value& cell) {
+    AppendCsvCell(cell, text);
+    text += ',';
+  };
+  const auto end_line = [&] { text.back() = '\n'; };
+
+  for (const std::string_view name : format.row().field_names) add_cell(name);
+  for (const std::string& name : extra_columns) add_cell(name);
+  end_line();
+  for (const Line& line : lines) {
+    for (const Value& cell : line.cells) add_cell(cell);
+    for (const std::string& name : extra_columns) {
+      const auto cell = std::ranges::find(line.extra_cells, name, &Value::Member::key);
+      add_cell(cell == line.extra_cells.end() ? Value() : cell->value);
     }
+    end_line();
   }
   return text;
 }

@@ -1,7 +1,6 @@
 // A folder of CSV files in Hyperloom's format; docs/roofline-csv.md describes them.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,7 +8,7 @@
 
 #include "roofline/models/language_model.h"
 #include "roofline/peaks.h"
-#include "roofline/store/sheet.h"
+#include "roofline/store/rows.h"
 
 namespace kw {
 
@@ -28,8 +27,11 @@ struct StoreOptions {
   std::string export_folder;
 };
 
-// The key of a row of roofline_ceiling.csv, with its types folded.
-std::string CeilingKey(const Value& row);
+// The rows of one configuration.
+struct StoredCeiling {
+  std::optional<CeilingRow> arm;
+  std::vector<CeilingRow> operations;
+};
 
 // A store is judged once, as it is opened. One that is refused is empty from then on, so that
 // nothing of it can reach a result.
@@ -39,14 +41,9 @@ class Store {
   static Store Open(const StoreOptions& options, const std::string& gpu,
                     const std::vector<std::string>& model_names, Messages& messages);
 
-  struct StoredCeiling {
-    Value arm;
-    Value::List operations;
-  };
-
-  // For a row of key columns. `why_untrusted` skips the lookup. Logs a miss, which fails strict
-  // mode.
-  const StoredCeiling* FindCeiling(const Value& key, Convention convention,
+  // Null unless it has an arm with a positive ceiling. `why_untrusted`, unless it is empty, skips
+  // the lookup. Logs a miss, which fails strict mode.
+  const StoredCeiling* FindCeiling(const CeilingKey& key, Convention convention,
                                    std::string_view why_untrusted, Messages& messages) const;
 
   void OverridePeaks(Peaks& peaks) const;
@@ -55,28 +52,31 @@ class Store {
   // export.
   std::optional<LanguageModel> Geometry(const LanguageModel* native, Messages& messages) const;
 
-  const Sheet& kernels() const { return kernels_; }
+  const std::vector<StoredKernelRow>& kernels() const { return kernels_; }
   bool is_open() const { return is_open_; }
 
  private:
   Status Load(const std::string& gpu, const std::vector<std::string>& model_names,
               Messages& messages);
+  Result<const StoredCeiling*> UsableCeiling(const CeilingKey& key, Convention convention,
+                                             std::string_view why_untrusted) const;
 
   StoreOptions options_;
   bool is_open_ = false;
-  std::map<std::string, StoredCeiling> ceilings_;
-  Value peaks_;
-  Value geometry_;
-  Sheet kernels_;
+  std::map<std::string, StoredCeiling> ceilings_;  // By the text of their key.
+  PeaksRow peaks_;
+  std::optional<GeometryRow> geometry_;
+  Value::Object geometry_extra_cells_;
+  std::vector<StoredKernelRow> kernels_;
 };
 
 // What a run adds to a store. Parts that are left empty are not touched.
 struct StoreExport {
   Peaks peaks;
   std::vector<std::string> model_names;
-  Value geometry;
-  Value::List ceilings;
-  std::optional<Value::List> kernels;
+  std::optional<GeometryRow> geometry;
+  std::vector<CeilingRow> ceilings;
+  std::optional<std::vector<StoredKernelRow>> kernels;
 };
 
 // Under a lock on the folder. It refuses a store that is another GPU's or model's, or cannot be
