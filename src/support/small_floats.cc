@@ -1,49 +1,118 @@
 #include "support/small_floats.h"
 
-#include <algorithm>
+#include <llvm/ADT/APFloat.h>
+
+#include <array>
+#include <atomic>
 #include <bit>
 #include <cmath>
+#include <vector>
 
 namespace kw {
+namespace {
+
+using llvm::APFloat;
+
+constexpr int kFloatMantissaBits = 23;
+
+const llvm::fltSemantics& SemanticsOf(const FloatFormat& format) {
+  switch (format.id) {
+    case SmallFloat::kHalf:
+      return APFloat::IEEEhalf();
+    case SmallFloat::kBfloat16:
+      return APFloat::BFloat();
+    case SmallFloat::kFp8Fnuz:
+      return APFloat::Float8E4M3FNUZ();
+    case SmallFloat::kBf8Fnuz:
+      break;
+  }
+  return APFloat::Float8E5M2FNUZ();
+}
+
+float DecodeSlowly(uint32_t bits, const FloatFormat& format) {
+  const APFloat value(SemanticsOf(format), llvm::APInt(format.bits(), bits));
+  if (!value.isNaN()) return value.convertToFloat();
+  // The top bit of an FNUZ format's only NaN is no sign.
+  const bool nan_has_sign = APFloat::semanticsHasInf(SemanticsOf(format));
+  return nan_has_sign && value.isNegative() ? -NAN : NAN;
+}
+
+uint32_t EncodeSlowly(float value, const FloatFormat& format) {
+  APFloat number(value);
+  if (number.isNaN()) {
+    number = APFloat::getQNaN(SemanticsOf(format), number.isNegative());
+  } else {
+    bool is_inexact = false;
+    number.convert(SemanticsOf(format), APFloat::rmNearestTiesToEven, &is_inexact);
+  }
+  return number.bitcastToAPInt().getZExtValue();
+}
+
+std::vector<float> DecodeAll(const FloatFormat& format) {
+  std::vector<float> values(size_t{1} << format.bits());
+  for (size_t bits = 0; bits < values.size(); ++bits) values[bits] = DecodeSlowly(bits, format);
+  return values;
+}
+
+template <const FloatFormat& kFormat>
+std::span<const float> KeptValues() {
+  static const std::vector<float> kValues = DecodeAll(kFormat);
+  return kValues;
+}
+
+// Rounding looks at the mantissa bits that the format keeps and at the next one. Of the bits below
+// that, it only asks whether any is set. So a float's top bits and that one "sticky" bit decide the
+// answer, and are the key of a table: 21 bits for a half. Entries are filled as they are asked for.
+template <const FloatFormat& kFormat>
+uint32_t Encode(float value) {
+  constexpr int kStickyBits = kFloatMantissaBits - kFormat.mantissa_bits - 1;
+  constexpr int kKeyBits = 32 - kStickyBits + 1;
+  // The answer plus one, so that 0 is an empty entry. No answer is 0xFFFF, a NaN with a payload.
+  static std::array<std::atomic<uint16_t>, size_t{1} << kKeyBits> answers;
+
+  const auto bits = std::bit_cast<uint32_t>(value);
+  const bool is_sticky = (bits & ((1U << kStickyBits) - 1)) != 0;
+  std::atomic<uint16_t>& entry = answers[((bits >> kStickyBits) << 1) | uint32_t{is_sticky}];
+  const uint16_t known = entry.load(std::memory_order_relaxed);
+  if (known != 0) return known - 1;
+  const uint32_t answer = EncodeSlowly(value, kFormat);
+  entry.store(answer + 1, std::memory_order_relaxed);
+  return answer;
+}
+
+}  // namespace
+
+std::span<const float> ValuesOf(const FloatFormat& format) {
+  switch (format.id) {
+    case SmallFloat::kHalf:
+      return KeptValues<kHalf>();
+    case SmallFloat::kBfloat16:
+      return KeptValues<kBfloat16>();
+    case SmallFloat::kFp8Fnuz:
+      return KeptValues<kFp8Fnuz>();
+    case SmallFloat::kBf8Fnuz:
+      break;
+  }
+  return KeptValues<kBf8Fnuz>();
+}
 
 float DecodeFloat(uint32_t bits, const FloatFormat& format) {
-  const uint32_t sign = 1U << (format.exponent_bits + format.mantissa_bits);
-  const uint32_t one = 1U << format.mantissa_bits;
-  const uint32_t mantissa = bits & (one - 1);
-  const auto exponent = static_cast<int>((bits & (sign - 1)) >> format.mantissa_bits);
-  if (format.is_fnuz && (bits & ((2 * sign) - 1)) == sign) return NAN;
-  float size = 0;
-  if (!format.is_fnuz && exponent == (1 << format.exponent_bits) - 1)
-    size = mantissa == 0 ? INFINITY : NAN;
-  else if (exponent == 0)
-    size = mantissa == 0
-               ? 0
-               : std::ldexp(static_cast<float>(mantissa), 1 - format.bias - format.mantissa_bits);
-  else
-    size = std::bit_cast<float>((static_cast<uint32_t>(exponent - format.bias + 127) << 23) |
-                                (mantissa << (23 - format.mantissa_bits)));
-  return (bits & sign) != 0 ? -size : size;
+  const std::span<const float> values = ValuesOf(format);
+  return values[bits & (values.size() - 1)];
 }
 
 uint32_t EncodeFloat(float value, const FloatFormat& format) {
-  const uint32_t sign_bit = 1U << (format.exponent_bits + format.mantissa_bits);
-  const uint32_t infinity = format.is_fnuz ? sign_bit : sign_bit - (1U << format.mantissa_bits);
-  const uint32_t sign = std::signbit(value) ? sign_bit : 0;
-  if (std::isnan(value))
-    return format.is_fnuz ? sign_bit : sign | infinity | (1U << (format.mantissa_bits - 1));
-  const uint32_t magnitude = std::bit_cast<uint32_t>(value) & 0x7FFFFFFF;
-  const int own_exponent = std::max(static_cast<int>(magnitude >> 23), 1);
-  const uint64_t significand = magnitude - (static_cast<uint32_t>(own_exponent - 1) << 23);
-  const int exponent = own_exponent - 127 + format.bias;
-  const int dropped = std::min(23 - format.mantissa_bits + std::max(1 - exponent, 0), 40);
-  const uint64_t rounded =
-      (significand + (uint64_t{1} << (dropped - 1)) - 1 + ((significand >> dropped) & 1)) >>
-      dropped;
-  // The leading one adds to the exponent, and so does a carry out of the rounding.
-  const uint64_t bits = std::min<uint64_t>(
-      (static_cast<uint64_t>(std::max(exponent, 1) - 1) << format.mantissa_bits) + rounded,
-      infinity);
-  return format.is_fnuz && (bits == 0 || bits == infinity) ? bits : sign | bits;
+  switch (format.id) {
+    case SmallFloat::kHalf:
+      return Encode<kHalf>(value);
+    case SmallFloat::kBfloat16:
+      return Encode<kBfloat16>(value);
+    case SmallFloat::kFp8Fnuz:
+      return Encode<kFp8Fnuz>(value);
+    case SmallFloat::kBf8Fnuz:
+      break;
+  }
+  return Encode<kBf8Fnuz>(value);
 }
 
 }  // namespace kw
