@@ -33,17 +33,13 @@ def places(matrix: str, table: str, bits: int) -> Iterator[str]:
 
 def agrees(calculator: list[str], architecture: str, name: str) -> bool:
     details = output_of([*calculator, "-i", name, "-d"])
-    cycles, registers = (
-        int(re.findall(rf"{label}: (\d+)", details)[0])
-        for label in ("Execution cycles", "GPRs required for D")
-    )
+    cycles = int(re.findall(r"Execution cycles: (\d+)", details)[0])
     wanted = {f"passes {cycles // 4}"}
     input_bits = int(re.findall(r"\d+", name.removesuffix("_1k"))[-1])
     for matrix in "ABD":
         table = output_of([*calculator, "-i", name, f"-{matrix}", "-R", "--csv"])
         wanted.update(places(matrix, table, max(input_bits, 32) if matrix == "D" else input_bits))
-    text = f"{name} v[0:{registers - 1}], v40, v42, 0"
-    ours = output_of([DEFAULT_PROGRAM.with_name("matrix_layouts"), architecture, text])
+    ours = output_of([DEFAULT_PROGRAM.with_name("matrix_layouts"), architecture, name])
     return set(ours.splitlines()) == wanted
 
 

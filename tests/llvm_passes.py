@@ -1,6 +1,6 @@
-"""Asks LLVM's hazard pass which wait states a piece of AMD assembly lacks.
+"""Asks LLVM's passes which wait states and waits a piece of AMD assembly lacks.
 
-The pass reads MIR, not assembly. `llvm-mc -show-inst` gives each instruction's opcode, and its operands
+They read MIR, not assembly. `llvm-mc -show-inst` gives each instruction's opcode, and its operands
 in MIR's order. What is left is to name the opcode as it is called before encoding, to say whether it
 writes its first operand, and to add the operands that MIR calls implicit:
 
@@ -21,7 +21,7 @@ KEEPS_ITS_NAME = (
     r"V_(PK_|DOT|FMA_MIX|READ\w*LANE|WRITELANE|ACCVGPR_MOV|S?WMMA)|.*_(e32|e64|sdwa|dpp)$"
 )
 WRITES_NOTHING = (
-    r"S_(CMP|C?BRANCH|ENDPGM|NOP|WAITCNT|BARRIER|TRAP|SETREG|SENDMSG)"
+    r"S_(CMP|C?BRANCH|ENDPGM|NOP|WAITCNT|BARRIER|TRAP|SETREG|SENDMSG)|BUFFER_WBL2"
     r"|(BUFFER|GLOBAL|FLAT)_STORE|DS_WRITE|V_CMP.*_e32"
 )
 IMPLICIT_OPERANDS = {
@@ -112,8 +112,7 @@ def wait_states_in(mir):
     return sum(int(count) + 1 for count in nops) + mir.count("V_NOP")
 
 
-def missing_wait_states(arch, pieces):
-    """For each piece of assembly, the wait states that LLVM adds to it, with XNACK on."""
+def mir_functions(arch, pieces):
     # Each piece gets labels of its own.
     source = "".join(
         f"piece{number}:\n{piece.replace('.L', f'.L{number}_')}\n"
@@ -121,10 +120,22 @@ def missing_wait_states(arch, pieces):
     )
     dump = tool("llvm-mc-22", f"-triple={TRIPLE}", f"-mcpu={arch}", "-show-inst", input=source)
     dumps = re.split(r"^piece\d+:", dump, flags=re.MULTILINE)[1:]
-    before = [mir_function(f"piece{number}", text) for number, text in enumerate(dumps)]
+    return [mir_function(f"piece{number}", text) for number, text in enumerate(dumps)]
+
+
+def missing_wait_states(arch, pieces):
+    """For each piece of assembly, the wait states that LLVM adds to it, with XNACK on."""
+    before = mir_functions(arch, pieces)
     flags = (f"-mtriple={TRIPLE}", f"-mcpu={arch}", "-mattr=+xnack", "-run-pass=post-RA-hazard-rec")
     output = tool("llc-22", *flags, "-x=mir", "-o=-", input="".join(before))
     after = re.split(r"^name: +piece\d+", output, flags=re.MULTILINE)[1:]
     return [
         wait_states_in(new) - wait_states_in(old) for old, new in zip(before, after, strict=True)
     ]
+
+
+def last_wait(arch, piece):
+    """The s_waitcnt that LLVM puts last in a piece of assembly."""
+    (mir,) = mir_functions(arch, [piece + "\ns_endpgm"])
+    flags = (f"-mtriple={TRIPLE}", f"-mcpu={arch}", "-start-before=si-insert-waitcnts")
+    return re.findall(r"s_waitcnt.*", tool("llc-22", *flags, "-x=mir", "-o=-", input=mir))[-1]

@@ -4,7 +4,8 @@ import re
 
 import pytest
 from gemm_helpers import compile_gemm, edit, gemm, library
-from helpers import assembly, pick, run, tool
+from helpers import assembly, only_kernel, pick, run, tool, write
+from llvm_passes import last_wait, missing_wait_states
 
 SHARD = "lib/TensileLibrary_Half_gfx942"
 
@@ -108,6 +109,94 @@ def test_waits_races_and_bounds(body, fault):
     assert outcome(body)["id"] == (fault or "wrong_result")
 
 
+# Flat addresses: v[6:7] is in A, v[8:9] in LDS, and v[10:11] is one or the other by lane.
+FLAT_ADDRESSES = (
+    LOAD_A
+    + """v_mov_b64 v[6:7], s[4:5]
+s_mov_b64 s[6:7], src_shared_base
+v_mov_b32 v8, v1
+v_mov_b32 v9, s7
+v_and_b32 v12, 1, v0
+v_cmp_eq_u32 vcc, 0, v12
+v_cndmask_b32 v10, v6, v8, vcc
+v_cndmask_b32 v11, v7, v9, vcc
+"""
+)
+USE = "\nv_mov_b32 v4, v2"
+
+
+@pytest.mark.parametrize(
+    ("accesses", "is_covered"),
+    [
+        ("global_load_dword v2, v[6:7], off\nglobal_load_dword v3, v[6:7], off\n", True),
+        ("flat_load_dword v2, v[6:7]\nflat_load_dword v3, v[6:7]\n", False),
+        ("flat_load_dword v2, v[6:7]\nglobal_load_dword v3, v[6:7], off\n", False),
+        ("global_load_dword v2, v[6:7], off\nflat_load_dword v3, v[6:7]\n", False),
+        ("global_load_dword v2, v[6:7], off\nflat_store_dword v[8:9], v0\n", False),
+        ("global_load_dword v2, v[6:7], off\nbuffer_wbl2\n", False),
+    ],
+)
+def test_llc_the_analysis_and_the_emulator_agree_on_what_returns_in_order(accesses, is_covered):
+    """Whether a wait that leaves the second access outstanding covers the first."""
+    llcs_wait = last_wait("gfx942", accesses + USE)
+    assert ("vmcnt(1)" if is_covered else "vmcnt(0)") in llcs_wait
+    assert outcome(FLAT_ADDRESSES + accesses + llcs_wait + USE)["id"] == "wrong_result"
+
+    hasty = accesses + "s_waitcnt vmcnt(1)" + USE
+    (wait,) = only_kernel(write("k.s", assembly(hasty)), "--listing")["wait_sites"]
+    assert len(wait["operations"]) == (1 if is_covered else 0)
+    fault = "wrong_result" if is_covered else "missing_wait"
+    assert outcome(FLAT_ADDRESSES + hasty)["id"] == fault
+
+
+FLAT_WRITE = "flat_store_dword v[8:9], v0\nds_read_b32 v3, v1\n"
+READ_NEIGHBOUR = "\ns_barrier\nv_xor_b32 v2, 256, v1\nds_read_b32 v2, v2"
+FLAT_READ = "flat_load_dword v2, v[8:9]\nds_bpermute_b32 v3, v1, v1\n"
+WRITE_NEIGHBOUR = "\ns_barrier\nv_xor_b32 v4, 256, v1\nds_write_b32 v4, v0"
+
+
+@pytest.mark.parametrize(
+    ("body", "fault"),
+    [
+        ("flat_load_dword v2, v[6:7]\ns_waitcnt vmcnt(0)" + USE, None),
+        ("flat_load_dword v2, v[8:9]\ns_waitcnt vmcnt(0)" + USE, "missing_wait"),
+        ("flat_load_dword v2, v[8:9]\ns_waitcnt lgkmcnt(0)" + USE, None),
+        ("flat_load_dword v2, v[10:11]\ns_waitcnt vmcnt(0)" + USE, "missing_wait"),
+        ("flat_load_dword v2, v[10:11]\ns_waitcnt lgkmcnt(0)" + USE, "missing_wait"),
+        ("flat_load_dword v2, v[10:11]\ns_waitcnt vmcnt(0) lgkmcnt(0)" + USE, None),
+        ("flat_load_dword v2, v[6:7]\nflat_load_dword v2, v[6:7]", "missing_wait"),
+        (
+            "ds_read_b32 v2, v1\nflat_load_dword v3, v[8:9]\ns_waitcnt lgkmcnt(1)" + USE,
+            "missing_wait",
+        ),
+        (FLAT_WRITE + "s_waitcnt lgkmcnt(1)" + READ_NEIGHBOUR, "lds_race"),
+        (FLAT_WRITE + "s_waitcnt lgkmcnt(0)" + READ_NEIGHBOUR, None),
+        (FLAT_READ + "s_waitcnt lgkmcnt(1)" + WRITE_NEIGHBOUR, "lds_race"),
+        (FLAT_READ + "s_waitcnt lgkmcnt(0)" + WRITE_NEIGHBOUR, None),
+    ],
+)
+def test_a_flat_access_needs_a_wait_for_zero_wherever_it_went(body, fault):
+    assert outcome(FLAT_ADDRESSES + body)["id"] == (fault or "wrong_result")
+
+
+@pytest.mark.parametrize("arch", ["gfx942", "gfx90a"])
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("v_mov_b32 v2, 0", "v_mfma_f32_16x16x16f16 v[16:19], v[2:3], v[2:3], v[16:19]"),
+        ("v_mfma_f32_16x16x16f16 v[16:19], v[2:3], v[2:3], v[20:23]", "v_mov_b32 v20, 0"),
+        ("v_mfma_f32_16x16x16f16 v[16:19], v[2:3], v[2:3], v[20:23]", "ds_read_b32 v20, v1"),
+        ("v_mfma_f64_16x16x4f64 v[16:23], v[2:3], v[2:3], v[16:23]", "ds_read_b32 v16, v1"),
+        ("v_mfma_f64_16x16x4f64 v[16:23], v[2:3], v[2:3], v[16:23]", "ds_write_b32 v1, v16"),
+    ],
+)
+def test_each_kind_of_matrix_hazard_needs_llvms_wait_states(arch, earlier, later):
+    (needed,) = missing_wait_states(arch, [f"{earlier}\n{later}"])
+    for states, fault in ((needed, "wrong_result"), (needed - 1, "missing_gap")):
+        body = f"{ADDRESS}{earlier}\n" + "s_nop 0\n" * states + later
+        assert outcome(body, arch)["id"] == fault
+
+
 @pytest.mark.parametrize("arch", ["gfx942", "gfx90a"])
 @pytest.mark.parametrize(
     ("opcode", "inputs", "outputs"),
@@ -118,7 +207,7 @@ def test_waits_races_and_bounds(body, fault):
         ("F64_16X16X4F64", 2, 8),
     ],
 )
-def test_the_gap_after_a_matrix_instruction_is_llvms(arch, opcode, inputs, outputs):
+def test_the_wait_states_after_a_matrix_instruction_are_llvms(arch, opcode, inputs, outputs):
     def registers(first, count):
         return "$" + "_".join(f"vgpr{first + i}" for i in range(count))
 
@@ -139,9 +228,9 @@ body: |
         "-o=-",
         input=mir,
     )
-    gap = sum(int(count) + 1 for count in re.findall(r"s_nop (\d+)", text))
+    needed = sum(int(count) + 1 for count in re.findall(r"s_nop (\d+)", text))
     product = re.findall(r"v_mfma.*\n", text)[0]
-    for states, fault in ((gap, "wrong_result"), (gap - 1, "missing_gap")):
+    for states, fault in ((needed, "wrong_result"), (needed - 1, "missing_gap")):
         assert outcome(product + "s_nop 0\n" * states + "v_mov_b32 v1, v16", arch)["id"] == fault
 
 

@@ -3,15 +3,13 @@
 #pragma once
 
 #include <array>
-#include <memory>
 #include <optional>
 #include <unordered_map>
 
+#include "emulator/decoder.h"
 #include "emulator/fault.h"
 #include "emulator/memory.h"
-#include "emulator/operation.h"
 #include "emulator/program.h"
-#include "isa/amd/disassembler.h"
 
 namespace kw::emulator {
 
@@ -30,14 +28,7 @@ class Emulator {
   std::optional<Fault> Run(const Program& program, const Dispatch& dispatch, Memory& memory);
 
  private:
-  class Launch;
-
-  struct Decoder {
-    std::unique_ptr<Disassembler> disassembler;
-    std::unordered_map<uint64_t, Operation> short_operations, long_operations;  // By encoding.
-  };
-
-  Result<const Operation*> Decode(const Program& program, uint64_t address);
+  Decoder& DecoderFor(const AmdTarget& target);
 
   std::unordered_map<const AmdTarget*, Decoder> decoders_;
 };

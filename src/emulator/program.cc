@@ -12,6 +12,7 @@ namespace {
 
 constexpr uint64_t kLargestImage = uint64_t{2} << 30;
 constexpr uint64_t kMostArgumentBytes = 1 << 16;
+constexpr int kDeepestBundle = 3;
 
 Status ReadKernels(const ElfFile& elf, Program& program) {
   KW_TRY(const std::vector<ElfFile::Symbol> symbols, elf.Symbols());
@@ -30,29 +31,22 @@ Status ReadKernels(const ElfFile& elf, Program& program) {
       entry->second.argument_bytes = std::min<uint64_t>(
           kernel[".kernarg_segment_size"].integer().value_or(0), kMostArgumentBytes);
       for (const Value& argument : kernel[".args"].list()) {
-        if (std::string_view kind = argument[".value_kind"].text(); Consume(kind, "hidden_"))
-          entry->second.hidden_arguments.emplace(kind, argument[".offset"].integer().value_or(0));
+        const std::string_view kind = argument[".value_kind"].text();
+        if (!kind.starts_with("hidden_")) continue;
+        entry->second.hidden_arguments.emplace(After(kind, "hidden_"),
+                                               argument[".offset"].integer().value_or(0));
       }
     }
   }
   return {};
 }
 
-Result<Program> FromBytes(const Blob& data, const AmdTarget& target, int depth) {
-  if (const Input input{.data = data}; depth < 3 && kOffloadBundleReader.probe(input)) {
-    Contents contents;
-    KW_CHECK(kOffloadBundleReader.read(input, {}, contents));
-    Result<Program> program = Fail("the bundle holds no code");
-    for (size_t i = 0; i < contents.members.size() && !program; ++i)
-      program = contents.members[i].load().and_then(
-          [&](const Blob& member) { return FromBytes(member, target, depth + 1); });
-    return program;
-  }
+Result<Program> FromElf(const Blob& data, const AmdTarget& target) {
   KW_TRY(const ElfFile elf, ElfFile::Parse(data.bytes()));
   if (elf.header().e_machine != EM_AMDGPU || (elf.header().e_flags & 0xFF) != target.elf_machine)
     return Fail("it is not code for {}", target.name);
   if (elf.header().e_type != ET_DYN) return Fail("it has not been linked");
-  Program program{&target};
+  Program program{.target = &target};
   for (const ElfFile::Section& section : elf.sections()) {
     if ((section.header.sh_flags & SHF_ALLOC) == 0) continue;
     if (section.header.sh_addr > kLargestImage || section.header.sh_size > kLargestImage)
@@ -63,6 +57,21 @@ Result<Program> FromBytes(const Blob& data, const AmdTarget& target, int depth) 
     program.image.replace(section.header.sh_addr, bytes.size(), bytes);
   }
   KW_CHECK(ReadKernels(elf, program));
+  return program;
+}
+
+// Of a bundle, the first member that is code for `target`, or else why the last is not.
+Result<Program> FromBytes(const Blob& data, const AmdTarget& target, int depth) {
+  const Input input{.data = data};
+  if (depth >= kDeepestBundle || !kOffloadBundleReader.probe(input)) return FromElf(data, target);
+  Contents contents;
+  KW_CHECK(kOffloadBundleReader.read(input, {}, contents));
+  Result<Program> program = Fail("the bundle holds no code");
+  for (const auto& member : contents.members) {
+    program = member.load().and_then(
+        [&](const Blob& bytes) { return FromBytes(bytes, target, depth + 1); });
+    if (program) break;
+  }
   return program;
 }
 

@@ -1,5 +1,10 @@
 // Scalar, buffer, global, flat, scratch and LDS instructions, after chapters 8 to 11 of AMD's CDNA3
-// guide.
+// guide. There are three layers:
+//
+//   Run*           works out each lane's address, in the way of its kind of instruction
+//   TransferLane   does that lane's load, store or atomic between registers and a few bytes
+//   Access*        copies those bytes to or from LDS, a buffer, scratch or the code, and checks
+//   them
 #include <algorithm>
 #include <cstring>
 #include <map>
@@ -11,241 +16,315 @@
 namespace kw::emulator {
 namespace {
 
-using O = const Operation&;
-using Kind = Argument::Kind;
-using Data = std::array<uint32_t, 16>;
+using Path = SharedMemory::Path;
 
-constexpr uint64_t kAddressMask = (uint64_t{1} << 48) - 1;
+constexpr int kWordBytes = 4;
+constexpr int kMostWords = 16;  // Of s_load_dwordx16.
 
-void MoveShared(Wave& wave, uint64_t address, uint32_t size, bool writes, void* data,
-                bool is_direct = false) {
-  if (address + size > wave.shared.size())
-    return wave.Raise("out_of_bounds",
-                      Format("it {} byte {} of LDS, which has {}", writes ? "writes" : "reads",
-                             address, wave.shared.size()));
+// The bytes that one lane reads or writes.
+struct Payload {
+  std::string_view verb() const { return is_write ? "writes" : "reads"; }
+
+  void* data = nullptr;
+  uint32_t size = 0;
+  bool is_write = false;
+};
+
+void AccessLds(Wave& wave, uint64_t address, Payload payload, Path path) {
+  if (address + payload.size > wave.shared.size()) {
+    return wave.Raise(FaultKind::kOutOfBounds, Format("it {} byte {} of LDS, which has {}",
+                                                      payload.verb(), address, wave.shared.size()));
+  }
   const SharedMemory::Access access{
-      wave.index, (is_direct ? wave.vector_queue : wave.lds_queue).issued, is_direct};
-  if (const auto other =
-          writes ? wave.shared.Write(access, U32(address), size, data)
-                 : wave.shared.Read(access, U32(address), size, wave.vector_queue.done, data))
-    wave.Raise("lds_race",
-               Format("wave {} {} byte {} of LDS, and no wait and barrier order that with wave {}",
-                      wave.index, writes ? "writes" : "reads", address, *other));
+      .wave = wave.index, .path = path, .number = wave.LatestOn(path)};
+  const std::optional<uint32_t> rival =
+      payload.is_write ? wave.shared.Write(access, U32(address), payload.size, payload.data)
+                       : wave.shared.Read(access, U32(address), payload.size,
+                                          wave.DoneOn(Path::kDirect), payload.data);
+  if (!rival) return;
+  wave.Raise(FaultKind::kLdsRace,
+             Format("wave {} {} byte {} of LDS, and no wait and barrier order that with wave {}",
+                    wave.index, payload.verb(), address, *rival));
 }
 
-// By a flat address, which may lead to scratch or the code too.
-void Move(Wave& wave, int lane, uint64_t address, uint32_t size, bool writes, void* data) {
-  char* place = wave.memory.Find(address, size, writes);
-  if (place == nullptr && (address >> 32) == kSharedAperture) {
-    ++wave.lds_queue.issued;
-    return MoveShared(wave, U32(address), size, writes, data);
-  }
-  if ((address >> 32) == kPrivateAperture) {
-    if (Low(address, 32) + size > wave.scratch_bytes)
-      return wave.Raise("out_of_bounds", Format("it reaches byte {} of scratch, which has {}",
-                                                U32(address), wave.scratch_bytes));
-    place = &wave.scratch[(lane * wave.scratch_bytes) + U32(address)];
-  }
-  if (place != nullptr)
-    std::memcpy(writes ? place : data, writes ? data : place, size);
-  else if (!writes && address >= kCodeBase && address - kCodeBase + size <= wave.image.size())
-    std::memcpy(data, &wave.image[address - kCodeBase], size);
+void Copy(char* place, Payload payload) {
+  if (payload.is_write)
+    std::memcpy(place, payload.data, payload.size);
   else
-    wave.Raise("out_of_bounds",
-               Format("it {} {}", writes ? "writes" : "reads", wave.memory.Describe(address)));
+    std::memcpy(payload.data, place, payload.size);
 }
 
-uint32_t& Word(Wave& wave, const Argument& argument, int i, int lane) {
-  return argument.is_vector() ? wave.Vector(argument, i)[lane] : wave.scalars[argument.first + i];
-}
-
-// Carries out one lane's load, store or atomic. `move` takes an offset, a size, a direction and
-// data.
-void Access(Wave& wave, O operation, int lane, const Argument& source, const Argument& target,
-            const auto& move) {
-  const Transfer& transfer = operation.transfer;
-  Data data{};
-  const int words = (transfer.bytes + 3) / 4;
-  if (transfer.is_store) {
-    for (int i = 0; i < words; ++i)
-      data[i] = Word(wave, source, i, lane) >> (transfer.is_high ? 16 : 0);
-    return move(transfer.bytes, true, data.data());
+void AccessScratch(Wave& wave, int lane, uint32_t offset, Payload payload) {
+  if (uint64_t{offset} + payload.size > wave.scratch_bytes) {
+    return wave.Raise(FaultKind::kOutOfBounds, Format("it reaches byte {} of scratch, which has {}",
+                                                      offset, wave.scratch_bytes));
   }
-  move(transfer.bytes, false, data.data());
-  if (operation.function != nullptr) {
-    Inputs x{data[0], Word(wave, source, 0, lane),
-             source.count > 1 ? Word(wave, source, 1, lane) : 0};
-    uint32_t changed = U32(operation.function(x));
-    move(4, true, &changed);
-    if (!operation.returns) return;
+  Copy(&wave.scratch[(lane * wave.scratch_bytes) + offset], payload);
+}
+
+// By a flat address, which may lead to a buffer, LDS, scratch or the code.
+void AccessMemory(Wave& wave, int lane, uint64_t address, Payload payload) {
+  const uint64_t aperture = address >> 32;
+  char* in_buffer = wave.memory.Find(address, payload.size, payload.is_write);
+  if (in_buffer == nullptr && aperture == kSharedAperture) {
+    wave.flat_targets.lds = true;
+    return AccessLds(wave, U32(address), payload, Path::kFlat);
+  }
+  wave.flat_targets.memory = true;
+  if (aperture == kPrivateAperture) return AccessScratch(wave, lane, U32(address), payload);
+  if (in_buffer != nullptr) return Copy(in_buffer, payload);
+  const bool is_in_code =
+      address >= kCodeBase && address - kCodeBase + payload.size <= wave.image.size();
+  if (is_in_code && !payload.is_write) {
+    std::memcpy(payload.data, &wave.image[address - kCodeBase], payload.size);
+    return;
+  }
+  wave.Raise(FaultKind::kOutOfBounds,
+             Format("it {} {}", payload.verb(), wave.memory.Describe(address)));
+}
+
+// The four SGPRs that describe a buffer.
+struct BufferResource {
+  static constexpr int kAddressBits = 48;
+
+  BufferResource(const Wave& wave, const Argument& registers)
+      : base(Low(wave.Pair(registers.first), kAddressBits)),
+        size_bytes(wave.scalars[registers.first + 2]),
+        has_stride((wave.Pair(registers.first) >> kAddressBits) != 0) {}
+
+  uint64_t base;
+  uint64_t size_bytes;
+  bool has_stride;  // Or swizzling.
+};
+
+// Each word that passes the buffer's end is dropped, or read as zero.
+void AccessBuffer(Wave& wave, int lane, const BufferResource& buffer, uint64_t offset,
+                  Payload payload) {
+  const uint64_t room = buffer.size_bytes - std::min(offset, buffer.size_bytes);
+  if (room < payload.size) payload.size = U32(room) / kWordBytes * kWordBytes;
+  if (payload.size > 0) AccessMemory(wave, lane, buffer.base + offset, payload);
+}
+
+// Carries out one lane's load, store or atomic. `access` takes a Payload.
+void TransferLane(Wave& wave, const Operation& operation, int lane, const Argument& source,
+                  const Argument& target, const auto& access) {
+  const Transfer& transfer = operation.transfer;
+  const int words = (transfer.bytes + kWordBytes - 1) / kWordBytes;
+  const int half_shift = transfer.is_high ? 16 : 0;
+  std::array<uint32_t, kMostWords> data{};
+  if (transfer.is_store) {
+    for (int i = 0; i < words; ++i) data[i] = wave.Word(source, i, lane) >> half_shift;
+    return access(Payload{.data = data.data(), .size = transfer.bytes, .is_write = true});
+  }
+
+  access(Payload{.data = data.data(), .size = transfer.bytes});
+  if (operation.is_atomic()) {
+    Inputs inputs{.a = data[0],
+                  .b = wave.Word(source, 0, lane),
+                  .c = source.count > 1 ? wave.Word(source, 1, lane) : 0};
+    uint32_t changed = U32(operation.function(inputs));
+    access(Payload{.data = &changed, .size = kWordBytes, .is_write = true});
+    if (!operation.modifiers.returns) return;
   }
   if (transfer.is_signed) data[0] = Signed(data[0], uint64_t{8} * transfer.bytes);
   // With ECC in its registers, which these GPUs have, the other half is cleared and not kept.
-  if (transfer.is_half) data[0] = Low(data[0], 16) << (transfer.is_high ? 16 : 0);
-  if (operation.goes_to_lds)
-    return MoveShared(wave, Low(wave.scalars[kM0], 16) + operation.offset + (uint64_t{4} * lane), 4,
-                      true, data.data(), /*is_direct=*/true);
-  for (int i = 0; i < words; ++i) Word(wave, target, i, lane) = data[i];
+  if (transfer.is_half) data[0] = Low(data[0], 16) << half_shift;
+  if (operation.modifiers.lds) {
+    const uint64_t first_lane = Low(wave.scalars[kM0], 16) + operation.modifiers.offset;
+    const Payload word{.data = data.data(), .size = kWordBytes, .is_write = true};
+    return AccessLds(wave, first_lane + (uint64_t{kWordBytes} * lane), word, Path::kDirect);
+  }
+  for (int i = 0; i < words; ++i) wave.Word(target, i, lane) = data[i];
 }
 
-// Each word that passes the end is dropped, or read as zero.
-void MoveInRange(Wave& wave, int lane, uint64_t base, uint64_t offset, uint64_t limit,
-                 uint32_t size, bool writes, void* data) {
-  const uint64_t room = limit - std::min(offset, limit);
-  if (const uint32_t moved = room >= size ? size : U32(room) & ~3U; moved > 0)
-    Move(wave, lane, base + offset, moved, writes, data);
+// A scalar access has the arguments data, base and offset. It ignores an address's lowest two bits.
+constexpr uint64_t kScalarAddressMask = ~uint64_t{3};
+
+int64_t ScalarOffset(const Wave& wave, const Operation& operation) {
+  const Argument& offset = operation.arguments[2];
+  const bool is_constant = offset.kind == Argument::Kind::kConstant;
+  return (is_constant ? I32(offset.constant) : I64(wave.Read(offset))) + operation.modifiers.offset;
 }
 
-template <bool kIsBuffer>
-void ScalarAccess(Wave& wave, O operation) {
-  const auto& [data, base, displacement, fourth, fifth] = operation.arguments;
-  const int64_t offset = (displacement.kind == Kind::kConstant ? I32(displacement.constant)
-                                                               : I64(wave.Read(displacement))) +
-                         operation.offset;
-  Access(wave, operation, 0, data, data, [&](uint32_t size, bool writes, void* bytes) {
-    if (kIsBuffer)
-      MoveInRange(wave, 0, wave.Pair(base.first) & kAddressMask, offset & ~3,
-                  wave.scalars[base.first + 2], size, writes, bytes);
-    else
-      Move(wave, 0, (wave.Pair(base.first) + offset) & ~uint64_t{3}, size, writes, bytes);
+void RunScalar(Wave& wave, const Operation& operation) {
+  const Argument& data = operation.arguments[0];
+  const uint64_t address = wave.Pair(operation.arguments[1].first) + ScalarOffset(wave, operation);
+  TransferLane(wave, operation, 0, data, data, [&](Payload payload) {
+    AccessMemory(wave, 0, address & kScalarAddressMask, payload);
   });
 }
 
-void BufferAccess(Wave& wave, O operation) {
+void RunScalarBuffer(Wave& wave, const Operation& operation) {
   const Argument& data = operation.arguments[0];
-  const Argument& address = operation.arguments[operation.count - 3];
-  const int descriptor = operation.arguments[operation.count - 2].first;
-  const uint64_t base = wave.Pair(descriptor) & kAddressMask;
-  const uint64_t scalar_offset = U32(wave.Read(operation.arguments[operation.count - 1]));
-  const bool is_scratch = (base >> 32) == kPrivateAperture;
-  if (!is_scratch && (operation.has_idxen || (wave.Pair(descriptor) >> 48) != 0))
-    return wave.Raise("unknown_instruction", "buffers with a stride or an index are not emulated");
+  const BufferResource buffer(wave, operation.arguments[1]);
+  const uint64_t offset = ScalarOffset(wave, operation) & kScalarAddressMask;
+  TransferLane(wave, operation, 0, data, data,
+               [&](Payload payload) { AccessBuffer(wave, 0, buffer, offset, payload); });
+}
+
+// The arguments are [data,] lane offset, resource and scalar offset. A load into LDS has no data.
+void RunBuffer(Wave& wave, const Operation& operation) {
+  const Modifiers& modifiers = operation.modifiers;
+  const int last = operation.argument_count - 1;
+  const Argument& data = operation.arguments[0];
+  const Argument& lane_offset = operation.arguments[last - 2];
+  const BufferResource buffer(wave, operation.arguments[last - 1]);
+  const uint64_t scalar_offset = U32(wave.Read(operation.arguments[last]));
+  const bool is_scratch = (buffer.base >> 32) == kPrivateAperture;
+  if (!is_scratch && (modifiers.idxen || buffer.has_stride)) {
+    return wave.Raise(FaultKind::kUnknownInstruction,
+                      "buffers with a stride or an index are not emulated");
+  }
   wave.ForEachLane([&](int lane) {
     // This sum wraps at 32 bits. The scalar offset is added after that, and is in the range check.
     const uint64_t offset =
-        U32((operation.has_offen ? wave.Read(address, lane) : 0) + operation.offset);
-    Access(wave, operation, lane, data, data, [&](uint32_t size, bool writes, void* bytes) {
+        U32((modifiers.offen ? wave.Read(lane_offset, lane) : 0) + modifiers.offset);
+    TransferLane(wave, operation, lane, data, data, [&](Payload payload) {
       // In scratch, the scalar offset counts the bytes of all lanes.
       if (is_scratch)
-        Move(wave, lane, base + (scalar_offset / kLanes) + offset, size, writes, bytes);
+        AccessMemory(wave, lane, buffer.base + (scalar_offset / kLanes) + offset, payload);
       else
-        MoveInRange(wave, lane, base, offset + scalar_offset, wave.scalars[descriptor + 2], size,
-                    writes, bytes);
+        AccessBuffer(wave, lane, buffer, offset + scalar_offset, payload);
     });
   });
 }
 
-// The arguments are [target,] address, [source,] [scalar base].
+// Global, flat and scratch. The arguments are [target,] address, [source,] [scalar base].
 template <bool kIsScratch>
-void FlatAccess(Wave& wave, O operation) {
-  const bool has_source = operation.transfer.is_store || operation.function != nullptr;
-  const int first = has_source && !(operation.function != nullptr && operation.returns) ? 0 : 1;
-  const Argument& address = operation.arguments[first];
-  const uint64_t base =
-      wave.Read(operation.arguments[first + (has_source ? 2 : 1)]) + operation.offset;
+void RunFlat(Wave& wave, const Operation& operation) {
+  const bool has_source = operation.transfer.is_store || operation.is_atomic();
+  const bool has_target = operation.is_atomic() ? operation.modifiers.returns : !has_source;
+  const int address_position = has_target ? 1 : 0;
+  const Argument& target = operation.arguments[0];
+  const Argument& lane_address = operation.arguments[address_position];
+  const Argument& source = operation.arguments[address_position + 1];
+  const Argument& scalar_base = operation.arguments[address_position + (has_source ? 2 : 1)];
+  const uint64_t base = wave.Read(scalar_base) + operation.modifiers.offset;
   wave.ForEachLane([&](int lane) {
-    const uint64_t place = base + wave.Read(address, lane);
-    Access(wave, operation, lane, operation.arguments[first + 1], operation.arguments[0],
-           [&](uint32_t size, bool writes, void* bytes) {
-             Move(wave, lane, kIsScratch ? (kPrivateAperture << 32) | U32(place) : place, size,
-                  writes, bytes);
-           });
+    uint64_t address = base + wave.Read(lane_address, lane);
+    if (kIsScratch) address = (kPrivateAperture << 32) | U32(address);
+    TransferLane(wave, operation, lane, source, target,
+                 [&](Payload payload) { AccessMemory(wave, lane, address, payload); });
   });
 }
 
-void SharedAccess(Wave& wave, O operation) {
+// The arguments are target and address, or address and one or two sources. ds_read2 and ds_write2
+// make two accesses, whose offsets count in strides: `ds_read2_b64 v[0:3], v8 offset0:1 offset1:5`
+// reads v[0:1] from v8 + 8, and v[2:3] from v8 + 40.
+void RunLds(Wave& wave, const Operation& operation) {
   const Transfer& transfer = operation.transfer;
   const Argument& address = operation.arguments[transfer.is_store ? 0 : 1];
+  const bool is_pair = transfer.pair_stride != 0;
+  const int accesses = is_pair ? 2 : 1;
+  const int stride = is_pair ? transfer.pair_stride : 1;
+  const std::array offsets{operation.modifiers.offset * stride,
+                           operation.modifiers.offset1 * stride};
+  std::array targets{operation.arguments[0], operation.arguments[0]};
+  targets[1].first += transfer.bytes / kWordBytes;
   wave.ForEachLane([&](int lane) {
     const uint32_t base = U32(wave.Read(address, lane));
-    for (int i = 0; i < (transfer.pair_stride != 0 ? 2 : 1); ++i) {
-      const uint32_t place = base + ((i == 0 ? operation.offset : operation.second_offset) *
-                                     std::max<int>(transfer.pair_stride, 1));
-      Argument target = operation.arguments[0];
-      target.first += i * transfer.bytes / 4;
-      Access(wave, operation, lane, operation.arguments[1 + i], target,
-             [&](uint32_t size, bool writes, void* bytes) {
-               MoveShared(wave, place, size, writes, bytes);
-             });
+    for (int i = 0; i < accesses; ++i) {
+      const uint32_t place = base + offsets[i];
+      TransferLane(wave, operation, lane, operation.arguments[1 + i], targets[i],
+                   [&](Payload payload) { AccessLds(wave, place, payload, Path::kLds); });
     }
   });
 }
 
-void PullFromLanes(Wave& wave, O operation) {
+// ds_bpermute_b32: each lane takes the value of the lane that its address names, or 0 if that is
+// off.
+void RunBackwardPermute(Wave& wave, const Operation& operation) {
   const Lanes values = wave.Vector(operation.arguments[2]);
   wave.ForEachLane([&](int lane) {
-    const uint64_t from =
-        ((wave.Read(operation.arguments[1], lane) + operation.offset) / 4) % kLanes;
-    wave.Write(operation.arguments[0], lane, ((wave.exec() >> from) & 1) != 0 ? values[from] : 0);
+    const uint64_t address = wave.Read(operation.arguments[1], lane) + operation.modifiers.offset;
+    const uint64_t from = (address / kWordBytes) % kLanes;
+    wave.Write(operation.arguments[0], lane, HasBit(wave.exec(), from) ? values[from] : 0);
   });
 }
 
 // From "short_d16_hi" or "b128".
 bool ReadWidth(std::string_view name, Transfer& transfer) {
-  static const std::map<std::string_view, int> kBytes{
-      {"byte", 1},     {"ubyte", 1},     {"sbyte", -1},  {"short", 2},    {"ushort", 2},
-      {"sshort", -2},  {"dword", 4},     {"dwordx2", 8}, {"dwordx3", 12}, {"dwordx4", 16},
-      {"dwordx8", 32}, {"dwordx16", 64}, {"b8", 1},      {"u8", 1},       {"i8", -1},
-      {"b16", 2},      {"u16", 2},       {"i16", -2},    {"b32", 4},      {"b64", 8},
+  static const std::map<std::string_view, uint8_t> kBytes{
+      {"byte", 1},     {"ubyte", 1},     {"sbyte", 1},   {"short", 2},    {"ushort", 2},
+      {"sshort", 2},   {"dword", 4},     {"dwordx2", 8}, {"dwordx3", 12}, {"dwordx4", 16},
+      {"dwordx8", 32}, {"dwordx16", 64}, {"b8", 1},      {"u8", 1},       {"i8", 1},
+      {"b16", 2},      {"u16", 2},       {"i16", 2},     {"b32", 4},      {"b64", 8},
       {"b96", 12},     {"b128", 16}};
-  const auto found = kBytes.find(Before(name, "_"));
-  if (found == kBytes.end() || !IsOneOf(After(name, "_"), {"", "d16", "d16_hi"})) return false;
-  transfer.bytes = std::abs(found->second);
-  transfer.is_signed = found->second < 0;
-  transfer.is_half = Contains(name, "d16");
-  transfer.is_high = name.ends_with("_hi");
+  const std::string_view type = Before(name, "_");
+  const std::string_view half = After(name, "_");
+  const auto found = kBytes.find(type);
+  if (found == kBytes.end() || !IsOneOf(half, {"", "d16", "d16_hi"})) return false;
+  transfer.bytes = found->second;
+  transfer.is_signed = IsOneOf(type, {"sbyte", "sshort", "i8", "i16"});
+  transfer.is_half = !half.empty();
+  transfer.is_high = half == "d16_hi";
   return true;
 }
 
-// `a` is what memory holds.
+// From "load" and "dwordx2", or "write2st64" and "b32".
+std::optional<Transfer> TransferOf(std::string_view verb, std::string_view width) {
+  if (!IsOneOf(verb,
+               {"load", "store", "read", "write", "read2", "write2", "read2st64", "write2st64"}))
+    return std::nullopt;
+  Transfer transfer{.is_store = verb == "store" || verb.starts_with("write")};
+  if (!ReadWidth(width, transfer)) return std::nullopt;
+  if (Contains(verb, "2"))
+    transfer.pair_stride = transfer.bytes * (verb.ends_with("st64") ? 64 : 1);
+  return transfer;
+}
+
+// `a` is what memory holds, and `b` and `c` are the data. Null if it is not emulated.
 Function AtomicOf(std::string_view name) {
   static const std::map<std::string_view, Function> kAtomics{
-      {"add", KW_COMPUTES(x.a + x.b)},
-      {"sub", KW_COMPUTES(x.a - x.b)},
-      {"swap", KW_COMPUTES(x.b)},
-      {"cmpswap", KW_COMPUTES(x.a == x.c ? x.b : x.a)},
-      {"inc", KW_COMPUTES(x.a >= x.b ? 0 : x.a + 1)},
-      {"dec", KW_COMPUTES(x.a == 0 || x.a > x.b ? x.b : x.a - 1)},
-      {"umax", KW_COMPUTES(std::max(x.a, x.b))},
-      {"add_f32", KW_COMPUTES(Bits(F32(x.a) + F32(x.b)))}};
+      {"add", KW_COMPUTES(in.a + in.b)},
+      {"sub", KW_COMPUTES(in.a - in.b)},
+      {"swap", KW_COMPUTES(in.b)},
+      {"cmpswap", KW_COMPUTES(in.a == in.c ? in.b : in.a)},
+      {"inc", KW_COMPUTES(in.a >= in.b ? 0 : in.a + 1)},
+      {"dec", KW_COMPUTES(in.a == 0 || in.a > in.b ? in.b : in.a - 1)},
+      {"umax", KW_COMPUTES(std::max(in.a, in.b))},
+      {"add_f32", KW_COMPUTES(Bits(F32(in.a) + F32(in.b)))}};
   const auto found = kAtomics.find(name);
   return found == kAtomics.end() ? nullptr : found->second;
 }
 
+struct Addressing {
+  std::string_view prefix;
+  Operation::Runner run;
+};
+constexpr auto kAddressings = std::to_array<Addressing>({
+    {.prefix = "s_buffer_", .run = RunScalarBuffer},
+    {.prefix = "s_", .run = RunScalar},
+    {.prefix = "buffer_", .run = RunBuffer},
+    {.prefix = "global_", .run = RunFlat</*kIsScratch=*/false>},
+    {.prefix = "flat_", .run = RunFlat</*kIsScratch=*/false>},
+    {.prefix = "scratch_", .run = RunFlat</*kIsScratch=*/true>},
+    {.prefix = "ds_", .run = RunLds},
+});
+
 }  // namespace
 
+// A mnemonic is a prefix, a verb and an object: buffer_ load _dwordx2, or global_ atomic _add_f32.
 bool BindMemory(std::string_view mnemonic, Operation& operation) {
-  struct Family {
-    std::string_view prefix;
-    Unit unit;
-    void (*run)(Wave&, O);
-  };
-  constexpr auto kFamilies =
-      std::to_array<Family>({{"s_buffer_", Unit::kScalarMemory, ScalarAccess<true>},
-                             {"s_", Unit::kScalarMemory, ScalarAccess<false>},
-                             {"buffer_", Unit::kVectorMemory, BufferAccess},
-                             {"global_", Unit::kVectorMemory, FlatAccess<false>},
-                             {"flat_", Unit::kVectorMemory, FlatAccess<false>},
-                             {"scratch_", Unit::kVectorMemory, FlatAccess<true>},
-                             {"ds_", Unit::kLds, SharedAccess}});
-  const auto family = std::ranges::find_if(
-      kFamilies, [&](const Family& one) { return Consume(mnemonic, one.prefix); });
-  if (family == kFamilies.end()) return false;
-  const std::string_view verb = Before(mnemonic, "_");
-  const std::string_view object = After(mnemonic, "_");
-  Transfer transfer{.is_store = verb == "store" || verb.starts_with("write")};
+  if (mnemonic == "ds_bpermute_b32") {
+    operation.run = RunBackwardPermute;
+    operation.unit = Unit::kMemory;
+    return true;
+  }
+  const auto addressing = std::ranges::find_if(
+      kAddressings, [&](const Addressing& one) { return mnemonic.starts_with(one.prefix); });
+  if (addressing == kAddressings.end()) return false;
+  const std::string_view rest = mnemonic.substr(addressing->prefix.size());
+  const std::string_view verb = Before(rest, "_");
+  const std::string_view object = After(rest, "_");
   const Function atomic = verb == "atomic" ? AtomicOf(object) : nullptr;
-  const bool is_transfer = IsOneOf(verb, {"load", "store", "read", "write", "read2", "write2",
-                                          "read2st64", "write2st64"}) &&
-                           ReadWidth(object, transfer);
-  if (!is_transfer && atomic == nullptr && mnemonic != "bpermute_b32") return false;
-  if (Contains(verb, "2"))
-    transfer.pair_stride = transfer.bytes * (verb.ends_with("st64") ? 64 : 1);
-  operation.run = verb == "bpermute" ? PullFromLanes : family->run;
-  operation.unit = family->unit;
+  const std::optional<Transfer> transfer = TransferOf(verb, object);
+  if (!transfer && atomic == nullptr) return false;
+  operation.run = addressing->run;
+  operation.unit = Unit::kMemory;
   operation.function = atomic;
-  operation.transfer = transfer;
-  operation.outputs = transfer.is_store ? 0 : 1;
+  operation.transfer = transfer.value_or(Transfer());
+  operation.outputs = operation.transfer.is_store ? 0 : 1;
   return true;
 }
 

@@ -17,7 +17,9 @@ constexpr AmdWaitCounters::Kinds kGcnKinds{
     .store = {.counter = AmdCounter::kLoad},
     .flat_load = {.counter = AmdCounter::kLoad, .in_order = false, .also_counts_as_lds = true},
     .flat_store = {.counter = AmdCounter::kLoad, .in_order = false, .also_counts_as_lds = true},
-    .sample = {.counter = AmdCounter::kLoad}};
+    .sample = {.counter = AmdCounter::kLoad},
+    // A wait for 0 covers buffer_wbl2, but llc 22 does not count on its place in the order.
+    .write_back = {.counter = AmdCounter::kLoad, .in_order = false}};
 
 // Stores get a counter of their own, and the counts of a flat access drop in order with the rest.
 constexpr AmdWaitCounters::Kinds kGfx10Kinds{
@@ -114,8 +116,9 @@ constinit const AmdWaitCounters kGfx125WaitCounters{
 std::optional<AmdMemoryKind> AmdMemoryKindOf(std::string_view mnemonic) {
   if (IsScalarAccess(mnemonic)) return AmdMemoryKind::kScalar;
   if (StartsWithAny(mnemonic, {"ds_", "lds_"})) return AmdMemoryKind::kLds;
-  // These move no data, but take a place in the queue.
-  if (IsOneOf(mnemonic, {"global_inv", "buffer_wbl2"})) return AmdMemoryKind::kLoad;
+  // These move no data of their own, but are counted.
+  if (mnemonic == "buffer_wbl2") return AmdMemoryKind::kWriteBack;
+  if (mnemonic == "global_inv") return AmdMemoryKind::kLoad;
   if (mnemonic.starts_with("global_wb")) return AmdMemoryKind::kStore;
   if (StartsWithAny(mnemonic, {"global_", "buffer_", "tbuffer_", "flat_", "scratch_", "image_",
                                "cluster_", "tensor_"})) {
@@ -174,6 +177,8 @@ const AmdCounting& AmdWaitCounters::CountingOf(AmdMemoryKind kind, bool returns_
       return kinds.bvh;
     case AmdMemoryKind::kAsync:
       return kinds.async;
+    case AmdMemoryKind::kWriteBack:
+      return kinds.write_back;
     case AmdMemoryKind::kTensor:
       break;
   }

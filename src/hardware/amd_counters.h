@@ -47,7 +47,7 @@ struct AmdCounterInfo {
 enum class AmdMemoryKind : uint8_t {
   kScalar,  // Also a message that returns a value.
   kLds,
-  kLoad,    // Global, buffer, scratch or image. Also a load into LDS, global_inv and buffer_wbl2.
+  kLoad,    // Global, buffer, scratch or image. Also a load into LDS, and global_inv.
   kStore,   // Also global_wb and global_wbinv.
   kAtomic,  // Counted as a load if it returns a value, and otherwise as a store.
   kFlatLoad,
@@ -57,11 +57,12 @@ enum class AmdMemoryKind : uint8_t {
   kBvh,
   kAsync,
   kTensor,
+  kWriteBack,  // buffer_wbl2
 };
 template <>
 inline constexpr auto kEnumNames<AmdMemoryKind> =
     Names("scalar", "lds", "load", "store", "atomic", "flat_load", "flat_store", "flat_atomic",
-          "sample", "bvh", "async", "tensor");
+          "sample", "bvh", "async", "tensor", "write_back");
 
 // Empty for an instruction that raises no counter. It compares text, so keep the answer.
 std::optional<AmdMemoryKind> AmdMemoryKindOf(std::string_view mnemonic);
@@ -84,7 +85,8 @@ struct AmdWaitCounters {
   };
   // A kind that the family lacks keeps the default, and is never asked for.
   struct Kinds {
-    AmdCounting scalar, lds, load, store, flat_load, flat_store, sample, bvh, async, tensor;
+    AmdCounting scalar, lds, load, store, flat_load, flat_store, sample, bvh, async, tensor,
+        write_back;
   };
 
   Counters counters;

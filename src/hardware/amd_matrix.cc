@@ -86,10 +86,4 @@ const AmdMatrixForm* FindAmdMatrixForm(MatrixUnit unit, std::string_view mnemoni
   return found != forms.end() && found->mnemonic == mnemonic ? &*found : nullptr;
 }
 
-int MatrixCycles(MatrixUnit unit, std::string_view mnemonic, MatrixShape /*shape*/,
-                 int widest_input_registers) {
-  const AmdMatrixForm* form = FindAmdMatrixForm(unit, mnemonic);
-  return form == nullptr ? 0 : form->TimingFor(widest_input_registers).cycles;
-}
-
 }  // namespace kw

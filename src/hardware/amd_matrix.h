@@ -12,6 +12,12 @@
 
 namespace kw {
 
+struct MatrixShape {
+  int m = 0;
+  int n = 0;
+  int k = 0;
+};
+
 enum class MatrixElement : uint8_t {
   kF64,
   kF32,

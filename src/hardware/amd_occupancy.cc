@@ -15,6 +15,7 @@ namespace kw {
 namespace {
 
 constexpr int64_t kUnlimited = 1 << 20;
+constexpr int kSimdsPerCu = 4;
 constexpr int kTrapHandlerSgprs = 16;  // Taken in every wave, because ROCm installs a handler.
 
 // The SIMDs that one workgroup can use, and what they share.
@@ -22,7 +23,7 @@ struct Pool {
   Pool(const AmdLimits& limits, const AmdUsage& usage) {
     const int halves = usage.cu_mode && limits.has_cu_mode ? 2 : 1;
     const int lanes_factor = 64 / usage.wave_size;
-    simds = 4 / halves;
+    simds = kSimdsPerCu / halves;
     lds_bytes = limits.lds_bytes_per_cu / halves;
     barriers = limits.barriers_per_cu / halves;
     vgpr_file = limits.vgpr_file * lanes_factor;
@@ -51,6 +52,7 @@ int64_t WorkgroupsByLds(const AmdLimits& limits, const Pool& pool, int64_t lds_b
   return pool.lds_bytes / AlignUp(lds_bytes, limits.lds_granule_bytes);
 }
 
+// What has to go for `workgroups` to fit, which makes `waves_per_simd`.
 AmdStep StepTo(const AmdLimits& limits, const Pool& pool, const AmdUsage& usage, int64_t workgroups,
                int64_t waves_per_simd) {
   const auto excess = [](int64_t used, int64_t budget) {
@@ -79,6 +81,8 @@ int64_t CompilerWavesBySgprs(const AmdLimits& limits, int64_t sgprs) {
   return sgprs <= 100 ? 8 : 7;
 }
 
+// LLVM's best case over all workgroup sizes from `min_workgroup_size` up to the usage's own. It
+// tries only the two ends of that range.
 int64_t CompilerWavesByWorkgroups(const AmdLimits& limits, const Pool& pool, const AmdUsage& usage,
                                   int64_t min_workgroup_size) {
   const int64_t by_lds = pool.lds_bytes / std::max<int64_t>(usage.lds_bytes, 1);
@@ -90,15 +94,13 @@ int64_t CompilerWavesByWorkgroups(const AmdLimits& limits, const Pool& pool, con
   const int64_t fewest_waves = DivideCeil(min_workgroup_size, usage.wave_size);
   const int64_t most_waves = DivideCeil(usage.workgroup_size, usage.wave_size);
   const int64_t small_workgroups = resident(fewest_waves);
-  int64_t waves = small_workgroups * fewest_waves;
-  if (const int64_t with_largest = resident(most_waves) * most_waves; with_largest >= waves) {
-    waves = with_largest;
-  } else {
-    // The smallest workgroups do better, and may grow into the slots that they leave.
-    waves +=
-        small_workgroups * std::min((slots - waves) / small_workgroups, most_waves - fewest_waves);
-  }
-  return DivideCeil(waves, pool.simds);
+  const int64_t with_smallest = small_workgroups * fewest_waves;
+  const int64_t with_largest = resident(most_waves) * most_waves;
+  if (with_largest >= with_smallest) return DivideCeil(with_largest, pool.simds);
+  // The smallest workgroups do better, and may each grow into the slots that they leave.
+  const int64_t growth =
+      std::min((slots - with_smallest) / small_workgroups, most_waves - fewest_waves);
+  return DivideCeil(small_workgroups * (fewest_waves + growth), pool.simds);
 }
 
 }  // namespace
@@ -129,9 +131,10 @@ AmdOccupancy HardwareOccupancy(const AmdLimits& limits, const AmdUsage& usage) {
   };
   const int64_t by_slots = workgroups_at(limits.wave_slots);
   const int64_t by_barriers = waves == 1 ? kUnlimited : pool.barriers;
+  const bool fills_slots = waves_per_simd(by_slots) == limits.wave_slots;
   // On a tie the first wins: saving registers cannot help where the slots are full too.
   const std::array<Bound, 5> bounds{{
-      {waves_per_simd(by_slots) == limits.wave_slots ? "wave_slots" : "workgroup_size", by_slots},
+      {fills_slots ? "wave_slots" : "workgroup_size", by_slots},
       {"barriers", by_barriers},
       {"vgprs", workgroups_at(pool.WavesByVgprs(usage.vgprs))},
       {"lds", WorkgroupsByLds(limits, pool, usage.lds_bytes)},

@@ -313,9 +313,11 @@ const AmdTarget* FindAmdTargetByMachine(uint8_t elf_machine) {
 }
 
 std::string_view ProcessorInTargetId(std::string_view target_id) {
-  target_id.remove_prefix(std::min(target_id.find("gfx"), target_id.size()));
-  const auto ends_name = [](char c) { return !IsWordCharacter(c) && c != '-'; };
-  return target_id.substr(0, std::ranges::find_if(target_id, ends_name) - target_id.begin());
+  const size_t start = std::min(target_id.find("gfx"), target_id.size());
+  size_t end = start;
+  while (end < target_id.size() && (IsWordCharacter(target_id[end]) || target_id[end] == '-'))
+    ++end;
+  return target_id.substr(start, end - start);
 }
 
 }  // namespace kw

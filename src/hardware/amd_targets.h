@@ -81,15 +81,4 @@ const AmdTarget* FindAmdTargetByMachine(uint8_t elf_machine);
 // The "gfx…" in a target ID such as "amdgcn-amd-amdhsa--gfx90a:xnack+"; empty if there is none.
 std::string_view ProcessorInTargetId(std::string_view target_id);
 
-struct MatrixShape {
-  int m = 0;
-  int n = 0;
-  int k = 0;
-};
-
-// Cycles that a matrix instruction occupies one SIMD's matrix unit; 0 if unknown. The f8f6f4
-// instructions are slower with 8-bit inputs, which take more than six registers.
-int MatrixCycles(MatrixUnit unit, std::string_view mnemonic, MatrixShape shape,
-                 int widest_input_registers);
-
 }  // namespace kw

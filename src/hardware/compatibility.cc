@@ -15,13 +15,15 @@ struct GenericTarget {
 };
 
 constexpr auto kGenericTargets = std::to_array<GenericTarget>({
-    {"gfx9-generic", "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c"},
-    {"gfx9-4-generic", "gfx942 gfx950"},
-    {"gfx10-1-generic", "gfx1010 gfx1011 gfx1012 gfx1013"},
-    {"gfx10-3-generic", "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036"},
-    {"gfx11-generic", "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153"},
-    {"gfx12-generic", "gfx1200 gfx1201"},
-    {"gfx12-5-generic", "gfx1250 gfx1251"},
+    {.name = "gfx9-generic", .processors = "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c"},
+    {.name = "gfx9-4-generic", .processors = "gfx942 gfx950"},
+    {.name = "gfx10-1-generic", .processors = "gfx1010 gfx1011 gfx1012 gfx1013"},
+    {.name = "gfx10-3-generic",
+     .processors = "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036"},
+    {.name = "gfx11-generic",
+     .processors = "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153"},
+    {.name = "gfx12-generic", .processors = "gfx1200 gfx1201"},
+    {.name = "gfx12-5-generic", .processors = "gfx1250 gfx1251"},
 });
 
 // A driver compiles PTX only if no cubin runs.
@@ -33,9 +35,9 @@ bool IsTegra(int sm) { return sm == 53 || sm == 62 || sm == 72 || sm == 87 || sm
 std::optional<int> NvidiaRank(std::string_view built_for, CodeForm form, std::string_view gpu) {
   const std::optional<int> code_sm = SmNumber(built_for);
   const std::optional<int> gpu_sm = SmNumber(gpu);
+  if (!code_sm || !gpu_sm || *code_sm > *gpu_sm) return std::nullopt;
   // "sm_90a" as the GPU asks for that variant of the code, and as the code runs nowhere else.
-  if (!code_sm || !gpu_sm || *code_sm > *gpu_sm || !IsDigit(gpu.back()) || built_for.ends_with('a'))
-    return std::nullopt;
+  if (!IsDigit(gpu.back()) || built_for.ends_with('a')) return std::nullopt;
   const int distance = *gpu_sm - *code_sm;
   const bool same_family = *code_sm / 10 == *gpu_sm / 10 && !IsTegra(*code_sm) && !IsTegra(*gpu_sm);
   if (form == CodeForm::kMachineCode) return same_family ? std::optional(distance) : std::nullopt;
@@ -46,8 +48,9 @@ std::optional<int> NvidiaRank(std::string_view built_for, CodeForm form, std::st
 }  // namespace
 
 bool CoversArchitecture(std::string_view wanted, std::string_view actual) {
-  return wanted == actual ||
-         (SmNumber(wanted) && IsDigit(wanted.back()) && SmNumber(wanted) == SmNumber(actual));
+  if (wanted == actual) return true;
+  const std::optional<int> wanted_sm = SmNumber(wanted);
+  return wanted_sm && IsDigit(wanted.back()) && wanted_sm == SmNumber(actual);
 }
 
 std::optional<int> CompatibilityRank(std::string_view built_for, CodeForm form,

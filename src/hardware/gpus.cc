@@ -54,8 +54,8 @@ std::optional<std::string> CanonicalArchitecture(std::string_view name) {
   if (const AmdTarget* amd = FindAmdTarget(name)) return std::string(amd->name);
   const auto sm = SmNumber(name);
   if (!sm) return std::nullopt;
-  return Format("sm_{}{}", *sm,
-                IsDigit(name.back()) ? "" : Lowercase(name.substr(name.size() - 1)));
+  const std::string_view variant = IsDigit(name.back()) ? "" : name.substr(name.size() - 1);
+  return Format("sm_{}{}", *sm, Lowercase(variant));
 }
 
 template <typename T>
@@ -78,12 +78,12 @@ Status ReadKey(std::string_view key, const Value& node, Gpu& gpu) {
     return Fail("is not a key; did you mean '{}'?", NearestName(key, keys));
   const std::string_view text = node.text();
   if (!node.is_text()) return Fail("must be text in quotes");
-  if (key != "architecture") {
-    (key == "source" ? gpu.source : gpu.link) = text;
-  } else if (const auto architecture = CanonicalArchitecture(text)) {
+  if (key == "source") gpu.source = text;
+  if (key == "link") gpu.link = text;
+  if (key == "architecture") {
+    const std::optional<std::string> architecture = CanonicalArchitecture(text);
+    if (!architecture) return Fail("must be a name such as gfx942 or sm_90, not '{}'", text);
     gpu.architecture = *architecture;
-  } else {
-    return Fail("must be a name such as gfx942 or sm_90, not '{}'", text);
   }
   return {};
 }
@@ -94,8 +94,9 @@ Status MergeGpu(std::string_view name, const TomlDocument& document, std::string
   const int64_t line = document.LineOf(Format("gpu.{}", name));
   if (!entry.is_object()) return Fail("line {}: expected a table, as in [gpu.{}]", line, name);
   const Gpu* known = FindGpu(gpus, name);
-  Gpu& gpu = known != nullptr ? gpus[known - gpus.data()]
-                              : gpus.emplace_back(Gpu{.name = std::string(name)});
+  const size_t index = known != nullptr ? known - gpus.data() : gpus.size();
+  if (known == nullptr) gpus.push_back({.name = std::string(name)});
+  Gpu& gpu = gpus[index];
   gpu.source = known != nullptr ? Format("{}, over {}", origin, gpu.source) : std::string(origin);
   for (const auto& [key, node] : entry.object()) {
     if (const Status read = ReadKey(key, node, gpu); !read) {
@@ -106,6 +107,15 @@ Status MergeGpu(std::string_view name, const TomlDocument& document, std::string
   if (gpu.architecture.empty())
     return Fail("line {}: the new GPU '{}' needs an architecture", line, name);
   return {};
+}
+
+// Empty if there is no such file.
+std::optional<std::string> UsersTablePath() {
+  const auto folder = UserFolder("XDG_CONFIG_HOME", ".config");
+  if (!folder) return std::nullopt;
+  std::string path = JoinPath(*folder, "gpus.toml");
+  if (!IsRegularFile(path)) return std::nullopt;
+  return path;
 }
 
 }  // namespace
@@ -129,9 +139,7 @@ Result<std::vector<Gpu>> LoadGpus() {
   std::vector<Gpu> gpus;
   KW_CHECK(MergeGpuTable(kBuiltInTable, "built in", gpus));
   std::optional<std::string> path = EnvironmentVariable("KERNWRIGHT_GPUS");
-  if (const auto folder = UserFolder("XDG_CONFIG_HOME", ".config"); !path && folder) {
-    if (IsRegularFile(JoinPath(*folder, "gpus.toml"))) path = JoinPath(*folder, "gpus.toml");
-  }
+  if (!path) path = UsersTablePath();
   if (!path) return gpus;
   const Status merged = ReadTextFile(*path).and_then(
       [&](const Blob& text) { return MergeGpuTable(text.bytes(), *path, gpus); });
@@ -156,6 +164,8 @@ std::vector<std::string> ArchitecturesWithLimits() {
 
 std::span<const GpuFigure> GpuFigures() { return kFigures; }
 
+// "NVIDIA H100 80GB HBM3" has all the words of H100-SXM. "NVIDIA H100 NVL" would have all those of
+// an entry called H100, but "nvl" marks it as another part.
 const Gpu* FindGpuOfDevice(const std::vector<Gpu>& gpus, std::string_view device_name) {
   const std::set<std::string> words = WordsOf(device_name);
   const Gpu* found = nullptr;

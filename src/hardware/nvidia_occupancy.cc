@@ -1,3 +1,6 @@
+// An SM takes whole blocks until some resource runs out, and the least number that any resource
+// allows decides. With 41 registers on sm_90, a thread takes 48, so each of the four partitions
+// holds 512 / 48 = 10 warps. Blocks of 3 warps then fit 40 / 3 = 13 times.
 #include "hardware/nvidia_occupancy.h"
 
 #include <algorithm>
@@ -19,23 +22,77 @@ constexpr int kRegisterGranule = 8;  // For each thread: a warp takes units of 2
 constexpr int kPartitions = kSchedulersPerSm;
 constexpr int kRegistersPerLane = kRegistersPerSm / kPartitions / kWarpSize;
 
-// {sm, family, warps, blocks, shared KiB, barriers}
 constexpr auto kTargets = std::to_array<NvidiaTarget>({
-    {70, "Volta", 64, 32, 96},
-    {72, "Volta", 64, 32, 96},
-    {75, "Turing", 32, 16, 64},
-    {80, "Ampere", 64, 32, 164},
-    {86, "Ampere", 48, 16, 100},
-    {87, "Ampere", 48, 16, 164},
-    {88, "Ampere", 48, 16, 100},
-    {89, "Ada", 48, 24, 100},
-    {90, "Hopper", 64, 32, 228, 64},
-    {100, "Blackwell", 64, 32, 228, 64},
-    {101, "Blackwell", 48, 24, 228, 24},
-    {103, "Blackwell", 64, 32, 228, 64},
-    {110, "Blackwell", 48, 24, 228, 24},
-    {120, "Blackwell", 48, 24, 100, 24},
-    {121, "Blackwell", 48, 24, 100, 24},
+    {.sm = 70, .family = "Volta", .warps_per_sm = 64, .blocks_per_sm = 32, .shared_kib_per_sm = 96},
+    {.sm = 72, .family = "Volta", .warps_per_sm = 64, .blocks_per_sm = 32, .shared_kib_per_sm = 96},
+    {.sm = 75,
+     .family = "Turing",
+     .warps_per_sm = 32,
+     .blocks_per_sm = 16,
+     .shared_kib_per_sm = 64},
+    {.sm = 80,
+     .family = "Ampere",
+     .warps_per_sm = 64,
+     .blocks_per_sm = 32,
+     .shared_kib_per_sm = 164},
+    {.sm = 86,
+     .family = "Ampere",
+     .warps_per_sm = 48,
+     .blocks_per_sm = 16,
+     .shared_kib_per_sm = 100},
+    {.sm = 87,
+     .family = "Ampere",
+     .warps_per_sm = 48,
+     .blocks_per_sm = 16,
+     .shared_kib_per_sm = 164},
+    {.sm = 88,
+     .family = "Ampere",
+     .warps_per_sm = 48,
+     .blocks_per_sm = 16,
+     .shared_kib_per_sm = 100},
+    {.sm = 89, .family = "Ada", .warps_per_sm = 48, .blocks_per_sm = 24, .shared_kib_per_sm = 100},
+    {.sm = 90,
+     .family = "Hopper",
+     .warps_per_sm = 64,
+     .blocks_per_sm = 32,
+     .shared_kib_per_sm = 228,
+     .barriers_per_sm = 64},
+    {.sm = 100,
+     .family = "Blackwell",
+     .warps_per_sm = 64,
+     .blocks_per_sm = 32,
+     .shared_kib_per_sm = 228,
+     .barriers_per_sm = 64},
+    {.sm = 101,
+     .family = "Blackwell",
+     .warps_per_sm = 48,
+     .blocks_per_sm = 24,
+     .shared_kib_per_sm = 228,
+     .barriers_per_sm = 24},
+    {.sm = 103,
+     .family = "Blackwell",
+     .warps_per_sm = 64,
+     .blocks_per_sm = 32,
+     .shared_kib_per_sm = 228,
+     .barriers_per_sm = 64},
+    {.sm = 110,
+     .family = "Blackwell",
+     .warps_per_sm = 48,
+     .blocks_per_sm = 24,
+     .shared_kib_per_sm = 228,
+     .barriers_per_sm = 24},
+    {.sm = 120,
+     .family = "Blackwell",
+     .warps_per_sm = 48,
+     .blocks_per_sm = 24,
+     .shared_kib_per_sm = 100,
+     .barriers_per_sm = 24},
+    {.sm = 121,
+     .family = "Blackwell",
+     .warps_per_sm = 48,
+     .blocks_per_sm = 24,
+     .shared_kib_per_sm = 100,
+     .barriers_per_sm = 24},
 });
 
 int64_t BlocksByRegisters(int64_t registers, int64_t warps) {
@@ -65,9 +122,24 @@ NvidiaStep StepTo(const NvidiaTarget& target, const NvidiaUsage& usage, int64_t 
   // Columns are allocated in powers of two.
   const auto column_budget =
       static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(kTensorMemoryColumns / blocks)));
-  return {static_cast<int>(blocks), std::max<int64_t>(usage.registers - register_budget, 0),
-          std::max<int64_t>(usage.shared_bytes - shared_budget, 0),
-          std::max<int64_t>(usage.tensor_memory_columns - column_budget, 0)};
+  const auto excess = [](int64_t used, int64_t budget) {
+    return std::max<int64_t>(used - budget, 0);
+  };
+  return {.blocks_per_sm = static_cast<int>(blocks),
+          .fewer_registers = excess(usage.registers, register_budget),
+          .fewer_shared_bytes = excess(usage.shared_bytes, shared_budget),
+          .fewer_tensor_memory_columns = excess(usage.tensor_memory_columns, column_budget)};
+}
+
+// Halving the columns of tensor memory may make room for several more blocks, and not just one.
+int BlocksAfter(const NvidiaStep& step, const NvidiaTarget& target, const NvidiaUsage& usage) {
+  NvidiaUsage lean = usage;
+  lean.registers -= step.fewer_registers;
+  lean.shared_bytes -= step.fewer_shared_bytes;
+  lean.tensor_memory_columns = 0;  // Left out here, so that this does not recur without end.
+  const int64_t columns = usage.tensor_memory_columns - step.fewer_tensor_memory_columns;
+  return static_cast<int>(std::min<int64_t>(HardwareOccupancy(target, lean).blocks_per_sm,
+                                            BlocksByTensorMemory(columns)));
 }
 
 }  // namespace
@@ -116,17 +188,8 @@ NvidiaOccupancy HardwareOccupancy(const NvidiaTarget& target, const NvidiaUsage&
   if (IsOneOf(least.name, {"registers", "shared_memory", "tensor_memory"})) {
     result.next_step = StepTo(target, usage, warps, least.blocks + 1);
   }
-  // Halving the columns may make room for several more blocks.
-  if (result.next_step && result.next_step->fewer_tensor_memory_columns > 0) {
-    NvidiaUsage lean = usage;
-    lean.registers -= result.next_step->fewer_registers;
-    lean.shared_bytes -= result.next_step->fewer_shared_bytes;
-    const int64_t columns =
-        usage.tensor_memory_columns - result.next_step->fewer_tensor_memory_columns;
-    lean.tensor_memory_columns = 0;
-    result.next_step->blocks_per_sm = static_cast<int>(std::min<int64_t>(
-        HardwareOccupancy(target, lean).blocks_per_sm, BlocksByTensorMemory(columns)));
-  }
+  if (result.next_step && result.next_step->fewer_tensor_memory_columns > 0)
+    result.next_step->blocks_per_sm = BlocksAfter(*result.next_step, target, usage);
   return result;
 }
 
