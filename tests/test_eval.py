@@ -511,6 +511,40 @@ def test_a_run_of_format_1_opens():
     assert json.loads(run("diff", folder, folder, "--json").stdout)["results"][0]["ratio"] == 1
 
 
+def test_a_kept_run_is_printed_whole():
+    folder = ROOT / "tests/inputs/run_v1"
+    header = json.loads((folder / "run.json").read_text())
+    result = json.loads((folder / "results.jsonl").read_text())["result"]
+    shown = json.loads(run("runs", "show", folder, "--json").stdout)
+    assert shown == {"schema_version": 1, **header, "run_folder": str(folder), "results": [result]}
+
+    flags = ("--table=candidate.operators", "--sort=total_us:asc", "--fields=impl,name", "--csv")
+    operators = sorted(result["dispatch"]["candidate"]["operators"], key=lambda o: o["total_us"])
+    rows = [f"{result['impl']},{operator['name']}" for operator in operators]
+    assert run("runs", "show", folder, *flags).stdout.split() == ["impl,name", *rows]
+
+
+def test_a_kept_result_of_the_wrong_type_is_located():
+    folder = ROOT / "tests/inputs/run_v1"
+    write("kept/run.json", (folder / "run.json").read_text())
+    journal = (folder / "results.jsonl").read_text()
+    write("kept/results.jsonl", journal.replace('"seed": 42', '"seed": "42"'))
+    complaint = run("runs", "show", "kept", status=3).stderr
+    assert "results.jsonl: line 1: 'seed' has the wrong type" in complaint
+
+
+def test_a_batch_can_be_filtered_and_keeps_its_verdict():
+    files = ("--reference", write("r.py", RELU), "--impl", write("good.py", GOOD))
+    flags = ("--stages=correctness", "--filter=correct", "--fields=impl,status")
+    batch = evaluate(*files, write("bad.py", model("return x")), *flags, status=1)
+    assert batch["results"] == [{"impl": "good.py", "status": "success"}]
+    assert pick(batch["summary"], "evaluated", "failed") == (2, 1)
+    # One evaluation has no main table, and --jsonl prints no table at all.
+    assert "give --table" in run("eval", *files, "--filter=correct", status=2).stderr
+    run("eval", *files, "--fields=impl", "--jsonl", status=2)
+    assert len(json.loads(run("runs", "list", "--json").stdout)["runs"]) == 1
+
+
 def test_tf32_stays_off_under_a_wider_setting():
     candidate = model(
         "assert torch.backends.cudnn.conv.fp32_precision == 'ieee'\nreturn x.relu()",

@@ -196,3 +196,38 @@ def test_a_candidates_constants():
     report = sweep("--impl=c.py", "--reference", write("r.py", PROBLEMS["slow"]), *flags)
     assert statuses(report) == ["success", "failure"] * 2
     assert report["best"]["parameters"] == {"PAUSE": 0.001, "STEP": 1}
+
+
+def test_trials_can_be_sorted_filtered_and_cut_to_fields():
+    words = ("--param=N=3,1,4,2", "--minimize=ms", "--", "sh", "-c", "echo ms=$(({N} * {N}))")
+    trials = sweep(*words)["trials"]
+    slowest_first = sorted(trials, key=lambda trial: -trial["metrics"]["ms"])
+    chosen = sweep("--sort=metrics.ms:desc", "--fields=parameters.N,rank", *words)["trials"]
+    assert chosen == [
+        {"parameters.N": trial["parameters"]["N"], "rank": trial["rank"]} for trial in slowest_first
+    ]
+
+    shown = run("runs", "show", "--filter=rank <= 2", "--fields=parameters.N", "--csv").stdout
+    best_two = [str(trial["parameters"]["N"]) for trial in trials if trial["rank"] <= 2]
+    assert shown.split() == ["parameters.N", *best_two]
+    jobs = run("runs", "show", "--table=results", "--fields=output_tail", "--csv").stdout
+    assert jobs.split() == ["output_tail", *(f"ms={trial['metrics']['ms']}" for trial in trials)]
+
+
+@pytest.mark.parametrize("flags", [["--top=1"], ["--format=html"], ["--fields=rnak"]])
+def test_a_selection_that_cannot_be_shown_is_refused_before_anything_runs(flags):
+    run("sweep", "--param=N=1", "--sort=rank", *flags, "--", "touch", "ran{N}", status=2)
+    assert not Path("ran1").exists()
+
+
+def test_the_list_of_runs_and_their_diff_can_be_filtered():
+    first = sweep("--param=N=1,2", "--", "test", "{N}", "=", "1")
+    second = sweep("--param=N=1,2", "--", "test", "{N}", "-gt", "0")
+    failing = run("runs", "list", "--filter=summary.failure > 0", "--fields=id", "--csv").stdout
+    assert failing.split() == ["id", first["run_id"]]
+
+    diff = ("diff", first["run_id"], second["run_id"], "--json")
+    rows = json.loads(run(*diff).stdout)["results"]
+    fixed = json.loads(run(*diff, '--filter=verdict == "fixed"').stdout)["results"]
+    assert fixed == [row for row in rows if row["name"] == "N=2"]
+    assert "are for kernels" in run(*diff, "--filter=spills > 0", status=2).stderr

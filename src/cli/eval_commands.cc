@@ -291,8 +291,13 @@ Result<Outcome> RunProfile(const ProfileArguments& arguments) {
                          .run = PlanOfRun(RunKind::kProfile, arguments)};
   KW_TRY(const ProfileOutcome outcome, RunProfiler(std::move(request), watcher));
   watcher.notify(Format("the report is kept in {}", outcome.report_folder));
-  Result<Outcome> analyzed =
-      RunAnalyze({.paths = {outcome.report_folder}, .output = arguments.output});
+  const Selection& selection = arguments.of_report;
+  Result<Outcome> analyzed = RunAnalyze({.paths = {outcome.report_folder},
+                                         .query = {.filter = selection.filter},
+                                         .sort = selection.sort,
+                                         .fields = selection.fields,
+                                         .table = selection.table,
+                                         .output = arguments.output});
   KW_CHECK(outcome.status);
   return analyzed;
 }

@@ -1,5 +1,6 @@
 #include "cli/eval_commands.h"
 #include "cli/options.h"
+#include "model/report.h"
 
 namespace kw {
 namespace {
@@ -186,6 +187,15 @@ void DefineProfile(Command& command, ProfileArguments& arguments) {
   AddRunningOptions(command, arguments);
   AddSendOption(command, arguments.sent);
   command.Output(arguments.output, /*has_html=*/true);
+  Selection& selection = arguments.of_report;
+  for (Option option :
+       {command.Add("--table", selection.table, "The table to print, as in `analyze`").Type("NAME"),
+        command.Text("--filter", selection.filter, "EXPR", "Keep the rows for which this is true"),
+        command.Text("--sort", selection.sort, "FIELD[:asc],...", "Order the rows"),
+        command.List("--fields", selection.fields, "FIELD,...",
+                     "Print only these; `metrics` lists them")})
+    option.Group("Output");
+  command.Prints<Report>(arguments.output);
   command.Footer(R"(Give the command after --. The report is kept as a run, and analyzed.
 
 Examples:

@@ -96,7 +96,7 @@ Result<EvalOutcome> Evaluate(EvalRequest request, const Watcher& watcher) {
   const KeptJobs kept = RunAndKeep(*session, run, jobs, request.parallel, conclude, watcher);
 
   // A run that holds nothing is not worth resuming, unless its jobs wait in Slurm's queue.
-  if (!run.has_results() && !Exists(run.ArtifactFolder("")) && target.type != "slurm") {
+  if (!run.has_results() && !Exists(run.ArtifactFolder("")) && target.type != TargetType::kSlurm) {
     RemoveAll(run.folder());
     KW_CHECK(kept.status);
   }
@@ -126,9 +126,9 @@ Evaluation ConcludeEval(const EvalJob& job, const EvalSettings& settings, const 
 }
 
 EvalSettings SettingsFor(EvalSettings settings, const Target& target) {
-  if (!settings.timeout_seconds) settings.timeout_seconds = target["eval_timeout"].integer();
-  settings.expects_gpu = target.is_rented() || !target["gpu_ids"].list().empty() ||
-                         (target.type == "slurm" && target["gres"] != "");
+  if (!settings.timeout_seconds) settings.timeout_seconds = target.settings.eval_timeout;
+  const bool asks_slurm_for_gpu = target.type == TargetType::kSlurm && !target.gres().empty();
+  settings.expects_gpu = target.is_rented() || !target.gpu_ids().empty() || asks_slurm_for_gpu;
   return settings;
 }
 

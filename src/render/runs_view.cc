@@ -48,16 +48,10 @@ void DrawRunList(const RunList& list, Page& page) {
                      std::move(rows)));
 }
 
-// Without the summary, whose fields depend on the run's kind.
+// Without the summary, whose fields depend on the run's kind. An empty list keeps its headings.
 Table CsvOf(const RunList& list) {
-  std::vector<Column> columns;
-  for (const FieldInfo& field : InfoOf<ListedRun>().fields) {
-    if (field.is_scalar()) columns.push_back({std::string(field.name)});
-  }
-  Value::List rows;
-  rows.reserve(list.runs.size());
-  for (const ListedRun& run : list.runs) rows.emplace_back(ToObject(run));
-  return Table::Of(std::move(columns), std::move(rows));
+  if (!list.runs.empty()) return PlainFieldsTable(list.runs);
+  return {.columns = PlainFieldsTable(std::vector<ListedRun>(1)).columns};
 }
 
 // A blank line ends it. The title of the results brings that, if there are any.
@@ -131,7 +125,8 @@ ResultViews ViewsOf(const RunList& list) {
 }
 
 ResultViews ViewsOf(const RunDiffReport& diff) {
-  return {.draw = [&diff](Page& page) { DrawRunDiff(diff, page); }};
+  return {.draw = [&diff](Page& page) { DrawRunDiff(diff, page); },
+          .csv = [&diff] { return PlainFieldsTable(diff.results); }};
 }
 
 ResultViews ViewsOf(const KeptEvalRun& run) {

@@ -1,3 +1,13 @@
+// A benchmark prints what it likes, and a figure that is misread spoils a ranking without a sign.
+// So this finds the last place where the label is followed by a number, reads the number and its
+// unit there, and gives nothing if they could mean something else. For the label "time":
+//
+//   time: 950 us              950 us
+//   time=1.2 +- 0.1 ms        1.2 ms
+//   time=3 M=128              3, since M is the next label and no unit
+//   time=2 ref.time=99        2, since the second label is a longer name
+//   time: 1,234               nothing: it may be 1234 or 1.234
+//   time: 1m30s               nothing
 #include "eval/sweep/printed_metric.h"
 
 #include <algorithm>
@@ -9,6 +19,10 @@
 
 namespace kw {
 namespace {
+
+// They look alike, and each takes two bytes.
+constexpr std::string_view kMicroSign = "\u00b5";
+constexpr std::string_view kGreekMu = "\u03bc";
 
 std::string_view WithoutLeading(std::string_view text, std::string_view characters) {
   return text.substr(std::min(text.find_first_not_of(characters), text.size()));
@@ -31,10 +45,10 @@ std::string_view TakeUnitWord(std::string_view& text) {
   const std::string_view whole = text;
   while (!text.empty()) {
     const char c = text.front();
-    if (IsLower(c) || IsUpper(c) || c == '/' || c == '%')
-      text.remove_prefix(1);
-    else if (!Consume(text, "\u00b5") && !Consume(text, "\u03bc"))
-      break;
+    const bool is_plain = IsLower(c) || IsUpper(c) || c == '/' || c == '%';
+    const bool is_micro = StartsWithAny(text, {kMicroSign, kGreekMu});
+    if (!is_plain && !is_micro) break;
+    text.remove_prefix(is_plain ? 1 : kMicroSign.size());
   }
   return whole.substr(0, whole.size() - text.size());
 }
@@ -59,11 +73,13 @@ std::optional<std::string_view> NumberAfter(std::string_view output, size_t at,
   const std::string_view after = output.substr(at + label.size());
   const std::string_view number = WithoutLeading(after, "\"':= \t");
   const std::string_view gap = after.substr(0, after.size() - number.size());
-  if (IsWordCharacter(label.back()) && Trim(gap).empty()) {
+  const bool has_no_separator = IsWordCharacter(label.back()) && Trim(gap).empty();
+  if (has_no_separator) {
+    if (gap.empty()) return std::nullopt;  // "ms2" is another name.
     // In "1.5 ms 200 GB/s" the label is the unit of the number before it.
     const size_t previous = before.find_last_not_of(" \t");
     const bool is_unit = previous != std::string_view::npos && IsDigit(before[previous]);
-    if (gap.empty() || is_unit) return std::nullopt;
+    if (is_unit) return std::nullopt;
   }
   std::string_view rest = number;
   return TakeNumber(rest) ? std::optional(number) : std::nullopt;
@@ -72,7 +88,8 @@ std::optional<std::string_view> NumberAfter(std::string_view output, size_t at,
 // In "1.2 +- 0.1 ms" the unit follows the spread.
 std::string_view WithoutSpread(std::string_view text) {
   std::string_view rest = WithoutBlanks(text);
-  if (!Consume(rest, "\u00b1") && !Consume(rest, "+/-") && !Consume(rest, "+-")) return text;
+  const bool has_sign = Consume(rest, "\u00b1") || Consume(rest, "+/-") || Consume(rest, "+-");
+  if (!has_sign) return text;
   rest = WithoutBlanks(rest);
   const bool has_spread = TakeNumber(rest).has_value();
   return has_spread && !WithoutBlanks(rest).starts_with('%') ? rest : text;
@@ -81,9 +98,22 @@ std::string_view WithoutSpread(std::string_view text) {
 // As the "30 s" of "1 min 30 s".
 bool StartsWithTime(std::string_view text) {
   text = WithoutBlanks(text);
-  if (!StartsWithDigit(text) || !TakeNumber(text)) return false;
+  if (!StartsWithDigit(text)) return false;
+  const bool has_number = TakeNumber(text).has_value();
+  if (!has_number) return false;
   text = WithoutBlanks(text);
   return IsUnitOfTime(TakeUnitWord(text));
+}
+
+// Whether `word`, which is followed by `rest`, is the next label, though it may be spelled like a
+// unit: "M=128", "ms_ref=2", "min 0.9" or "K 64".
+bool IsNextLabel(std::string_view word, std::string_view rest) {
+  const bool is_longer = !rest.empty() && IsWordCharacter(rest.front());
+  const std::string_view next = WithoutBlanks(rest);
+  if (is_longer || StartsWithAny(next, {"=", ":"})) return true;
+  // With only a space before the next number, these are likelier labels than units.
+  const bool is_usual_label = word == "min" || (word.size() == 1 && word != "s");
+  return is_usual_label && StartsWithDigit(next);
 }
 
 // The unit that `text`, which follows a number, starts with: empty if there is none. Nothing if
@@ -95,14 +125,10 @@ std::optional<std::string_view> UnitAt(std::string_view text) {
   if (word.empty() || word.starts_with('/')) return "";
   const bool is_long_time = IsAmong(word, "m min mins minute minutes h hr hour hours");
   if (is_long_time && StartsWithTime(rest)) return std::nullopt;
+
+  // A word that touches the number is its unit, known or not. After a space it may be any prose.
   if (is_attached) return StartsWithDigit(rest) ? std::nullopt : std::optional(word);
-  // The next label may be spelled like a unit: "M=128", "ms_ref=2", "min 0.9" or "K 64".
-  const std::string_view next = WithoutBlanks(rest);
-  const bool is_longer = !rest.empty() && IsWordCharacter(rest.front());
-  const bool has_value = next.starts_with('=') || next.starts_with(':');
-  const bool has_bare_value = StartsWithDigit(next) && (word.size() == 1 || word == "min");
-  const bool is_label = is_longer || has_value || (has_bare_value && word != "s");
-  return IsKnownUnit(word) && !is_label ? word : "";
+  return IsKnownUnit(word) && !IsNextLabel(word, rest) ? word : "";
 }
 
 std::optional<Quantity> QuantityAt(std::string_view text) {

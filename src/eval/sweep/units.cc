@@ -1,3 +1,12 @@
+// A unit is reduced to a dimension and a scale. Two units can be converted if their dimensions are
+// spelled alike:
+//
+//   ms        "time"         1e-3
+//   GiB/s     "bytes/time"   2^30
+//   tok/ms    "tok/time"     1e3
+//
+// So 1.2 ms is 1.2 × 1e-3 / 1e-6 = 1,200 us, while it/s ("it/time") and s/it ("time/it") cannot be
+// compared.
 #include "eval/sweep/units.h"
 
 #include <algorithm>
@@ -22,41 +31,43 @@ struct Spellings {
 
 // In lower case. Micro has two code points.
 constexpr auto kWholeUnits = std::to_array<Spellings>({
-    {"ps", "time", 1e-12},
-    {"ns nsec nsecs nanosecond nanoseconds", "time", 1e-9},
-    {"us \u00b5s \u03bcs usec usecs \u00b5sec \u03bcsec microsecond microseconds", "time", 1e-6},
-    {"ms msec msecs millisecond milliseconds", "time", 1e-3},
-    {"s sec secs second seconds", "time", 1},
-    {"min mins minute minutes", "time", 60},
-    {"h hr hour hours", "time", 3600},
-    {"% percent", "percent", 1},
+    {.words = "ps", .dimension = "time", .scale = 1e-12},
+    {.words = "ns nsec nsecs nanosecond nanoseconds", .dimension = "time", .scale = 1e-9},
+    {.words = "us \u00b5s \u03bcs usec usecs \u00b5sec \u03bcsec microsecond microseconds",
+     .dimension = "time",
+     .scale = 1e-6},
+    {.words = "ms msec msecs millisecond milliseconds", .dimension = "time", .scale = 1e-3},
+    {.words = "s sec secs second seconds", .dimension = "time", .scale = 1},
+    {.words = "min mins minute minutes", .dimension = "time", .scale = 60},
+    {.words = "h hr hour hours", .dimension = "time", .scale = 3600},
+    {.words = "% percent", .dimension = "percent", .scale = 1},
 });
 
 // These take a prefix. A bit and a byte differ only in their letter case.
 constexpr auto kBaseUnits = std::to_array<Spellings>({
-    {"B byte bytes Byte Bytes", "bytes"},
-    {"b bit bits", "bits"},
-    {"Bps", "bytes/time"},
-    {"bps", "bits/time"},
-    {"FLOP Flop flop", "flop"},
-    {"FLOPS FLOPs Flops flops", "flop/time"},
-    {"OP Op op", "op"},
-    {"OPS OPs Ops ops", "op/time"},
-    {"Hz hz", "frequency"},
-    {"W", "power"},
-    {"J", "energy"},
+    {.words = "B byte bytes Byte Bytes", .dimension = "bytes"},
+    {.words = "b bit bits", .dimension = "bits"},
+    {.words = "Bps", .dimension = "bytes/time"},
+    {.words = "bps", .dimension = "bits/time"},
+    {.words = "FLOP Flop flop", .dimension = "flop"},
+    {.words = "FLOPS FLOPs Flops flops", .dimension = "flop/time"},
+    {.words = "OP Op op", .dimension = "op"},
+    {.words = "OPS OPs Ops ops", .dimension = "op/time"},
+    {.words = "Hz hz", .dimension = "frequency"},
+    {.words = "W", .dimension = "power"},
+    {.words = "J", .dimension = "energy"},
 });
 
 constexpr auto kPrefixes = std::to_array<Spellings>({
-    {"k K", "", 1e3},
-    {"M", "", 1e6},
-    {"G g", "", 1e9},
-    {"T t", "", 1e12},
-    {"P", "", 1e15},
-    {"Ki ki", "", 0x1p10},
-    {"Mi", "", 0x1p20},
-    {"Gi", "", 0x1p30},
-    {"Ti", "", 0x1p40},
+    {.words = "k K", .scale = 1e3},
+    {.words = "M", .scale = 1e6},
+    {.words = "G g", .scale = 1e9},
+    {.words = "T t", .scale = 1e12},
+    {.words = "P", .scale = 1e15},
+    {.words = "Ki ki", .scale = 0x1p10},
+    {.words = "Mi", .scale = 0x1p20},
+    {.words = "Gi", .scale = 0x1p30},
+    {.words = "Ti", .scale = 0x1p40},
 });
 
 template <size_t kCount>
@@ -82,10 +93,13 @@ std::optional<Unit> WithPrefix(std::string_view prefix, std::string_view word) {
   return base;
 }
 
+// Of a word with no slash. Empty if we do not know it.
 std::optional<Unit> SimpleUnit(std::string_view word) {
   if (auto whole = Find(kWholeUnits, Lowercase(word))) return whole;
-  if (IsOneOf(word, {"k", "K", "M", "G", "T"})) return Find(kPrefixes, word);
-  for (size_t length = 0; length <= 2 && length < word.size(); ++length) {
+  const bool is_count = IsOneOf(word, {"k", "K", "M", "G", "T"});  // As in "1.2 M".
+  if (is_count) return Find(kPrefixes, word);
+  constexpr size_t kLongestPrefix = 2;
+  for (size_t length = 0; length <= kLongestPrefix && length < word.size(); ++length) {
     if (auto unit = WithPrefix(word.substr(0, length), word.substr(length))) return unit;
   }
   return std::nullopt;
@@ -100,8 +114,8 @@ Unit UnitOf(std::string_view word) {
   if (!Contains(word, "/")) return unit;
   const Unit divisor = part(After(word, "/"));
   // "TFLOPS/s" is a common way to write TFLOP/s.
-  if (divisor.dimension != "time" || !unit.dimension.ends_with("/time"))
-    unit.dimension += '/' + divisor.dimension;
+  const bool repeats_rate = divisor.dimension == "time" && unit.dimension.ends_with("/time");
+  if (!repeats_rate) unit.dimension += '/' + divisor.dimension;
   unit.scale /= divisor.scale;
   return unit;
 }
