@@ -58,33 +58,38 @@ class Tracker {
   Tracker(const ControlFlow& flow, std::span<const AddressStep> steps, const Block& block,
           Holdings at_start)
       : flow_(flow),
+        next_(block.begin),
         steps_left_(std::ranges::lower_bound(steps, block.begin, {}, &AddressStep::instruction),
                     steps.end()),
         holdings_(std::move(at_start)) {}
 
   const Holdings& holdings() const { return holdings_; }
 
-  // Takes each instruction of the block in turn.
-  void Run(int index) {
-    if (steps_left_.empty() || steps_left_.front().instruction != index) {
-      ForgetWrittenBy(index);
-      return;
+  // Runs on until instruction `end` is the next. It may not lie past the block's end.
+  void RunUpTo(int end) {
+    for (; next_ < end; ++next_) {
+      if (!steps_left_.empty() && steps_left_.front().instruction == next_) {
+        Apply(steps_left_.front());
+        steps_left_ = steps_left_.subspan(1);
+      } else {
+        ForgetWrittenBy(next_);
+      }
     }
-    const AddressStep& step = steps_left_.front();
-    steps_left_ = steps_left_.subspan(1);
+  }
 
-    const bool always_runs = !flow_.routine[index].is_predicated;
+ private:
+  Addresses Held(Holder holder) const { return HeldIn(holdings_, holder); }
+
+  void Apply(const AddressStep& step) {
+    const bool always_runs = !flow_.routine[step.instruction].is_predicated;
     Addresses result = ResultOf(step);
     if (!always_runs) result = Either(std::move(result), Held(step.destination));
-    ForgetWrittenBy(index);
+    ForgetWrittenBy(step.instruction);
     holdings_.erase(step.destination);
     if (!result.empty()) holdings_[step.destination] = std::move(result);
     if (step.kind == AddressStep::Kind::kConstant && always_runs)
       constants_[step.destination] = *step.constant;
   }
-
- private:
-  Addresses Held(Holder holder) const { return HeldIn(holdings_, holder); }
 
   void ForgetWrittenBy(int index) {
     for (const Operand& operand : flow_.routine.OperandsOf(index)) {
@@ -162,6 +167,7 @@ class Tracker {
   }
 
   const ControlFlow& flow_;
+  int next_;
   std::span<const AddressStep> steps_left_;
   Holdings holdings_;
   std::map<Holder, int64_t> constants_;
@@ -180,7 +186,7 @@ std::vector<Holdings> Propagate(const ControlFlow& flow, std::span<const Address
     waiting_ranks.erase(waiting_ranks.begin());
     const Block& block = flow.blocks[id];
     Tracker tracker(flow, steps, block, at_start[id]);
-    for (int i = block.begin; i < block.end; ++i) tracker.Run(i);
+    tracker.RunUpTo(block.end);
     for (const int successor : block.successors) {
       bool changed = true;
       if (is_reached[successor]) {
@@ -226,14 +232,15 @@ std::vector<CallSite> FindCalls(const ControlFlow& flow, std::span<const Address
 
   for (size_t id = 0; id < flow.blocks.size(); ++id) {
     const Block& block = flow.blocks[id];
-    Tracker tracker(flow, steps, block, at_start[id]);
+    std::optional<Tracker> tracker;  // Most blocks have no call, and need none.
     for (int i = block.begin; i < block.end; ++i) {
       const Instruction& instruction = flow.routine[i];
-      if (instruction.control == Control::kCall ||
-          (return_address && MayBeTailCall(instruction, block))) {
-        sites.push_back({i, TargetsOfCall(flow.routine, i, tracker.holdings())});
-      }
-      tracker.Run(i);
+      const bool is_site = instruction.control == Control::kCall ||
+                           (return_address && MayBeTailCall(instruction, block));
+      if (!is_site) continue;
+      if (!tracker) tracker.emplace(flow, steps, block, at_start[id]);
+      tracker->RunUpTo(i);
+      sites.push_back({i, TargetsOfCall(flow.routine, i, tracker->holdings())});
     }
   }
   return sites;

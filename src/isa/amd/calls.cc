@@ -117,12 +117,14 @@ bool MayCall(const Code& code) {
 
 std::vector<CallSite> FindCalls(const Code& code, CodeRole role) {
   if (!MayCall(code)) return {};
-  const ControlFlow flow = BuildControlFlow(code);
+  const ControlFlow flow = flow::BuildControlFlow(ToRoutine(code, RoutineDetail::kForCalls));
   std::optional<Holder> return_address;
   if (role == CodeRole::kFunction) return_address = Holder{.id = kReturnAddress};
   return flow::FindCalls(flow, AddressSteps(code, flow), return_address);
 }
 
-uint32_t FunctionBytes(const Code& code) { return flow::FunctionBytes(ToRoutine(code)); }
+uint32_t FunctionBytes(const Code& code) {
+  return flow::FunctionBytes(ToRoutine(code, RoutineDetail::kForCalls));
+}
 
 }  // namespace kw

@@ -53,9 +53,16 @@ flow::Operand ToNeutral(const Operand& operand, uint8_t vgpr_msb) {
           .halves = operand.halves};
 }
 
+void AddScalarWrites(const Instruction& instruction, flow::Routine& routine) {
+  for (const Operand& operand : instruction.operands()) {
+    if (!operand.is_written) break;
+    if (operand.is_scalar()) routine.AddOperand(ToNeutral(operand, /*vgpr_msb=*/0));
+  }
+}
+
 }  // namespace
 
-flow::Routine ToRoutine(const Code& code) {
+flow::Routine ToRoutine(const Code& code, RoutineDetail detail) {
   const std::vector<uint8_t> msbs = code.VgprMsbs();
   flow::Routine routine;
   routine.Reserve(code.size());
@@ -73,15 +80,21 @@ flow::Routine ToRoutine(const Code& code) {
     if (opcode.control != Control::kNone) target = DescribeTransfer(code, i, end_offset, neutral);
 
     routine.Add(neutral);
+    if (target) routine.AddTarget(*target);
+    if (detail == RoutineDetail::kForCalls) {
+      AddScalarWrites(instruction, routine);
+      continue;
+    }
     for (const Operand& operand : instruction.operands())
       routine.AddOperand(ToNeutral(operand, msbs[i]));
-    if (target) routine.AddTarget(*target);
     if (opcode.memory_kind || instruction.wait_count > 0)
       AddCounterEvents(code.family(), instruction, routine);
   }
   return routine;
 }
 
-ControlFlow BuildControlFlow(const Code& code) { return flow::BuildControlFlow(ToRoutine(code)); }
+ControlFlow BuildControlFlow(const Code& code) {
+  return flow::BuildControlFlow(ToRoutine(code, RoutineDetail::kWhole));
+}
 
 }  // namespace kw
