@@ -1,6 +1,6 @@
-// Runs every analysis on the made-up instruction set of toy_isa.h, which has what AMD's lacks:
-// predicates, jump tables, and scoreboards that any instruction can wait for. Expectations follow
-// from the listings alone.
+// Runs every analysis on the made-up instruction set of toy_isa.h, which has predicates, jump
+// tables, and scoreboards that any instruction can wait for. Expectations follow from the listings
+// alone.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

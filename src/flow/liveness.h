@@ -31,8 +31,7 @@ struct Liveness {
 // `preloaded` are the registers that the hardware fills at launch. Any other that is read before
 // some write is taken as an input too.
 //
-// `masks` has an entry for each instruction. It is empty if lanes part only by jumps and
-// predicates.
+// `masks` has an entry for each instruction, or none if the code never switches lanes off.
 Liveness AnalyzeLiveness(const ControlFlow& flow, const RegisterLayout& layout,
                          const RegisterSet& preloaded, std::span<const LaneMask> masks = {});
 

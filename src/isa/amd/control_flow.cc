@@ -87,6 +87,7 @@ flow::Routine ToRoutine(const Code& code, RoutineDetail detail) {
     }
     for (const Operand& operand : instruction.operands())
       routine.AddOperand(ToNeutral(operand, msbs[i]));
+    // Most instructions touch no counter, and this saves them a call.
     if (opcode.memory_kind || instruction.wait_count > 0)
       AddCounterEvents(code.family(), instruction, routine);
   }

@@ -46,13 +46,6 @@ void Counts::Add(const Code& code, int begin, int end) {
   }
 }
 
-Value Counts::MatrixOps() const {
-  Value::Object object;
-  for (const auto& [opcode, count] : matrix_opcodes) object.push_back({opcode->mnemonic, count});
-  std::ranges::sort(object, {}, &Value::Member::key);
-  return object;
-}
-
 int AgprsNamed(const Code& code) {
   int end = kFirstAgpr;
   for (int i = 0; i < code.size(); ++i) {

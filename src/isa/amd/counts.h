@@ -18,9 +18,6 @@ struct Counts {
   // Adds the instructions from `begin` up to `end`.
   void Add(const Code& code, int begin, int end);
 
-  // An object from mnemonic to count, in name order.
-  Value MatrixOps() const;
-
   InstructionMix mix;
   WidthCounts load_widths;
   WidthCounts store_widths;

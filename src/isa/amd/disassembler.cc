@@ -132,8 +132,7 @@ void AddOperand(const Operand& operand, Instruction& instruction) {
 
 void AddImmediate(const llvm::MCOperand& constant, Instruction& instruction) {
   if (instruction.immediate_count == instruction.immediates.size()) return;
-  // A literal that could have been an inline constant comes as an expression, and is read from its
-  // word.
+  // A literal that could have been an inline constant comes as an expression, with no value.
   const uint32_t literal = instruction.words[instruction.size_words > 1 ? 1 : 0];
   const int64_t value = constant.isImm() ? constant.getImm() : literal;
   instruction.immediates[instruction.immediate_count] = static_cast<int32_t>(value);

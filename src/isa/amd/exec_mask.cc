@@ -60,8 +60,7 @@ class Tracker {
     }
   }
 
-  // `ends_loop_pass` says that the instruction's block switches off the lanes that are done with a
-  // loop.
+  // `ends_loop_pass` says that its block switches off the lanes that are done with a loop.
   LaneMask Step(const Instruction& instruction, int wave_size, bool ends_loop_pass) {
     LaneMask mask{.depth = depth_};
     const Opcode& opcode = *instruction.opcode;

@@ -83,8 +83,7 @@ class FrameScan {
     return loads_.contains(store) && (store.register_id >= kArgumentVgprs || holds_lanes);
   }
 
-  // A function that has run out uses every VGPR up to its limit, which is a multiple of the
-  // granule.
+  // A function that has run out uses every VGPR up to its limit, a whole number of granules.
   bool MayHaveRunOutOfVgprs() const {
     constexpr int kSmallestGranule = 4;
     int vgprs = kFirstAgpr;

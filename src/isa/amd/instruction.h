@@ -40,8 +40,8 @@ struct Operand {
     return first < other.first + other.count && other.first < first + count;
   }
 
-  // `first`, under the operand of s_set_vgpr_msb. With 0b00'00'10'00, v5 in slot 1 is v517: 5 + 2 *
-  // 256.
+  // `first`, under the operand of s_set_vgpr_msb. Under 0b00'00'10'00, field 1 is 2, so v5 in
+  // slot 1 is v517.
   int FirstUnder(uint8_t vgpr_msb) const {
     if (!is_vgpr() || ignores_msb) return first;
     const int high_bits = (vgpr_msb >> (2 * msb_slot)) & 0b11;
@@ -59,7 +59,7 @@ struct WaitLimit {
 };
 
 // One distinct encoding, decoded. It does not know its address, so that equal ones can be shared.
-// Scanning a library is mostly waiting for these to come from memory, so keep it small.
+// A scan reads one for every instruction of a library, so keep it small.
 struct Instruction {
   static constexpr int kMaxWords = 5;
   static constexpr int kMaxOperands = 8;
