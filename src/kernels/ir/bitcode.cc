@@ -34,7 +34,9 @@ Result<std::string> Print(std::span<const std::string> /*arguments*/, std::strin
 }
 
 bool Probe(const Input& input) {
-  return StartsWithAny(input.bytes(), {"BC\xc0\xde", "\xde\xc0\x17\x0b"});
+  constexpr std::string_view kMagic = "BC\xc0\xde";
+  constexpr std::string_view kWrapperMagic = "\xde\xc0\x17\x0b";
+  return StartsWithAny(input.bytes(), {kMagic, kWrapperMagic});
 }
 
 Status Read(const Input& input, const ReadOptions& options, Contents& contents) {
@@ -46,6 +48,6 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
 }  // namespace
 
 constexpr IsolatedTask kPrintBitcodeTask{"the bitcode reader", Print};
-constexpr Reader kBitcodeReader{false, Probe, Read};
+constexpr Reader kBitcodeReader{.reads_text = false, .probe = Probe, .read = Read};
 
 }  // namespace kw

@@ -7,6 +7,14 @@
 
 namespace kw {
 
+std::string_view FirstStatement(std::string_view text) {
+  while (!text.empty()) {
+    const std::string_view line = Trim(TakeLine(text));
+    if (!line.empty() && !line.starts_with(';')) return line;
+  }
+  return {};
+}
+
 bool IsMatrixIntrinsic(std::string_view name) {
   return StartsWithAny(name, {"llvm.amdgcn.mfma", "llvm.amdgcn.smfmac", "llvm.amdgcn.wmma",
                               "llvm.amdgcn.swmmac", "llvm.nvvm.mma.", "llvm.nvvm.tcgen05.mma"}) ||
@@ -21,7 +29,10 @@ void SetSharedMemory(std::vector<LlvmTypes::Layout> variables, Kernel& kernel) {
   for (const LlvmTypes::Layout& variable : variables) {
     if (variable.bytes > 0) bytes = AlignUp(bytes, variable.alignment) + variable.bytes;
   }
-  (kernel.is_nvidia() ? kernel.shared_bytes : kernel.static_lds_bytes) = bytes;
+  if (kernel.is_nvidia())
+    kernel.shared_bytes = bytes;
+  else
+    kernel.static_lds_bytes = bytes;
 }
 
 }  // namespace kw

@@ -14,6 +14,9 @@ inline constexpr std::string_view kSpirvNote =
     "SPIR-V has no registers yet: it is optimized and compiled when it is loaded, so spills and "
     "occupancy are unknown. To see them, build for a GPU, as with --offload-arch=gfx942.";
 
+// The first line that is neither blank nor a comment, trimmed. Empty if there is none.
+std::string_view FirstStatement(std::string_view text);
+
 // Takes LLVM's name, as in "llvm.amdgcn.mfma.f32.16x16x16f16".
 bool IsMatrixIntrinsic(std::string_view name);
 

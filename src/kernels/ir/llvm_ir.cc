@@ -1,5 +1,14 @@
 // Triton and FlyDSL ship LLVM releases newer than ours, whose IR LLVM 22's parser rejects. What we
-// need has kept one form for many releases and stands on lines of its own, so this scans lines.
+// need has kept one form for many releases and stands on lines of its own, so this scans lines:
+//
+//   @tile = internal addrspace(3) global [256 x float] undef, align 16
+//   define amdgpu_kernel void @scale(ptr %data) #0 !reqd_work_group_size !3 {
+//     ... @tile ...
+//   }
+//   attributes #0 = { "target-cpu"="gfx942" }
+//   !3 = !{i32 256, i32 1, i32 1}
+//
+// A kernel's LDS is that of the variables that it names, or that a function which it reaches names.
 #include "kernels/ir/llvm_ir.h"
 
 #include <algorithm>
@@ -8,10 +17,12 @@
 #include <utility>
 
 #include "hardware/amd_targets.h"
+#include "hardware/nvidia_occupancy.h"
 #include "kernels/common_figures.h"
 #include "kernels/ir/kernel_facts.h"
 #include "kernels/ir/llvm_types.h"
 #include "kernels/text_hash.h"
+#include "support/arithmetic.h"
 #include "support/text.h"
 
 namespace kw {
@@ -47,7 +58,8 @@ std::string_view WithoutComment(std::string_view line) {
 }
 
 void AddReferences(std::string_view line, Function& function) {
-  while (!(line = After(line, "@")).empty()) function.references.push_back(TakeIrName(line));
+  for (std::string_view rest = After(line, "@"); !rest.empty(); rest = After(rest, "@"))
+    function.references.push_back(TakeIrName(rest));
 }
 
 void ParseTopLevel(std::string_view line, Module& parsed) {
@@ -79,11 +91,13 @@ Status Parse(std::string_view text, Module& parsed) {
       parsed.defined.push_back(TakeIrName(after_name));
       current = &parsed.functions[parsed.defined.back()];
       current->header = line;
-      current->body = rest;
+      current->body = rest;  // Cut to size at its closing brace.
       current->line = line_number + 1;
-      if (!line.ends_with('}')) continue;
+      const bool is_one_line = line.ends_with('}');
+      if (!is_one_line) continue;
       current->body = {};
-      AddReferences(after_name, *std::exchange(current, nullptr));
+      AddReferences(after_name, *current);
+      current = nullptr;
     } else if (current == nullptr) {
       ParseTopLevel(line, parsed);
     } else if (line.starts_with('}')) {
@@ -98,12 +112,17 @@ Status Parse(std::string_view text, Module& parsed) {
   return {};
 }
 
+Count AttributeGroupOf(const Function& function) {
+  return LeadingInteger(After(function.header, " #"));
+}
+
 // The value of a string attribute, on the function or in its group.
 std::string_view Attribute(Module& parsed, const Function& function, std::string_view name) {
   const std::string key = Format("\"{}\"=\"", name);
-  const std::string_view group =
-      parsed.attribute_groups[LeadingInteger(After(function.header, " #")).value_or(-2)];
-  return Before(After(Contains(function.header, key) ? function.header : group, key), "\"");
+  std::string_view attributes = function.header;
+  if (const Count group = AttributeGroupOf(function); group && !Contains(attributes, key))
+    attributes = parsed.attribute_groups[*group];
+  return Before(After(attributes, key), "\"");
 }
 
 std::string ArchitectureOf(Module& parsed, const Function& function) {
@@ -141,8 +160,10 @@ void ApplyBody(Module& parsed, std::string_view name, Kernel& kernel) {
       const auto variable = parsed.shared_variables.find(reference);
       if (variable == parsed.shared_variables.end()) continue;
       const auto layout = parsed.types.LayoutOf(variable->second);
-      sizes_known = sizes_known && layout.has_value();
-      if (!layout) continue;
+      if (!layout) {
+        sizes_known = false;
+        continue;
+      }
       const int64_t alignment =
           LeadingInteger(After(variable->second, ", align ")).value_or(layout->alignment);
       variables.push_back({layout->bytes, std::clamp<int64_t>(alignment, 1, 1 << 16)});
@@ -162,7 +183,7 @@ Count ThreadsInMetadata(Module& parsed, const Function& function, std::string_vi
 void ApplyAttributes(Module& parsed, const Function& function, Kernel& kernel) {
   const auto attribute = [&](std::string_view name) { return Attribute(parsed, function, name); };
   if (kernel.is_nvidia()) {
-    kernel.wave_size = 32;
+    kernel.wave_size = kWarpSize;
     SetLaunchBounds(kernel, ThreadCount(attribute("nvvm.reqntid")),
                     ThreadCount(attribute("nvvm.maxntid")));
     kernel.min_blocks_per_sm = LeadingInteger(attribute("nvvm.minctasm"));
@@ -178,8 +199,8 @@ void ApplyAttributes(Module& parsed, const Function& function, Kernel& kernel) {
   }
   const Count smallest = LeadingInteger(attribute("amdgpu-flat-work-group-size"));
   const Count largest = LeadingInteger(After(attribute("amdgpu-flat-work-group-size"), ","));
-  SetLaunchBounds(kernel, !required && smallest == largest && largest > 0 ? largest : required,
-                  largest);
+  const bool allows_one_size = smallest == largest && KnownAbove(largest, 0);
+  SetLaunchBounds(kernel, !required && allows_one_size ? largest : required, largest);
   if (const Count laid_out = LeadingInteger(attribute("amdgpu-lds-size")))
     kernel.static_lds_bytes = laid_out;
   kernel.wave_size = LeadingInteger(After(attribute("target-features"), "+wavefrontsize"));
@@ -190,17 +211,15 @@ void ApplyAttributes(Module& parsed, const Function& function, Kernel& kernel) {
 }
 
 bool Probe(const Input& input) {
-  for (std::string_view text = Head(input.bytes()); !text.empty();) {
-    const std::string_view line = Trim(TakeLine(text));
-    if (line.empty() || line.starts_with(';')) continue;
-    return StartsWithAny(line, {"source_filename", "target ", "define ", "declare ", "attributes #",
-                                "module asm", "@", "%", "$"}) &&
-           (Contains(input.bytes(), "\ndefine ") || line.starts_with("define ") ||
-            Contains(input.bytes(), "target triple")) &&
-           ContainsAny(input.bytes(), {" amdgpu_kernel ", " ptx_kernel ", "triple = \"amdg",
-                                       "triple = \"spirv64-amd-", "triple = \"nvptx"});
-  }
-  return false;
+  const std::string_view text = input.bytes();
+  const std::string_view first = FirstStatement(Head(text));
+  if (!StartsWithAny(first, {"source_filename", "target ", "define ", "declare ", "attributes #",
+                             "module asm", "@", "%", "$"}))
+    return false;
+  const bool is_module =
+      first.starts_with("define ") || ContainsAny(text, {"\ndefine ", "target triple"});
+  return is_module && ContainsAny(text, {" amdgpu_kernel ", " ptx_kernel ", "triple = \"amdg",
+                                         "triple = \"spirv64-amd-", "triple = \"nvptx"});
 }
 
 Status Read(const Input& input, const ReadOptions& /*options*/, Contents& contents) {
@@ -214,7 +233,7 @@ Status Read(const Input& input, const ReadOptions& /*options*/, Contents& conten
     const bool is_amd = Contains(convention, " amdgpu_kernel ") ||
                         (parsed.is_spirv() && Contains(convention, " spir_kernel "));
     if (!is_nvidia && !is_amd) continue;
-    const Count group = LeadingInteger(After(function.header, " #"));
+    const Count group = AttributeGroupOf(function);
     if (status && group && parsed.attribute_groups[*group].empty()) {
       contents.problems.push_back(Format("line {}: cut: the attributes #{} of {} are missing",
                                          function.line, *group, name));

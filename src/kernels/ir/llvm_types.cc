@@ -1,3 +1,5 @@
+// A type is read from left to right, with C's rules of layout. "{ i8, [3 x float], <3 x half> }"
+// has its fields at 0, 4 and 16, and 24 bytes in all, since a vector is padded to a power of two.
 #include "kernels/ir/llvm_types.h"
 
 #include <algorithm>
@@ -11,6 +13,11 @@ namespace {
 
 constexpr int kMaxDepth = 64;
 constexpr int64_t kMaxBytes = int64_t{1} << 31;
+
+// AMDGPU's address spaces whose pointers have 32 bits.
+constexpr int64_t kLdsSpace = 3;
+constexpr int64_t kPrivateSpace = 5;
+constexpr int64_t kConstant32BitSpace = 6;
 
 bool TakeToken(std::string_view& text, std::string_view token) {
   text = Trim(text);
@@ -29,7 +36,9 @@ std::optional<int64_t> ScalarBytes(std::string_view name, std::string_view& rest
     if (!TakeToken(rest, "addrspace(")) return 8;
     const int64_t space = LeadingInteger(rest).value_or(0);
     rest = After(rest, ")");
-    return space == 3 || space == 5 || space == 6 ? 4 : 8;
+    const bool is_short =
+        space == kLdsSpace || space == kPrivateSpace || space == kConstant32BitSpace;
+    return is_short ? 4 : 8;
   }
   const auto bits = Consume(name, "i") ? ParseInteger(name) : std::nullopt;
   if (!bits || *bits < 1 || *bits > 1024) return std::nullopt;
@@ -55,10 +64,10 @@ std::string_view TakeIrName(std::string_view& text) {
 
 std::optional<LlvmTypes::Layout> LlvmTypes::Take(std::string_view& text, int depth) {
   if (depth > kMaxDepth) return std::nullopt;
-  if (TakeToken(text, "<{")) return TakeStruct(text, true, depth);
-  if (TakeToken(text, "{")) return TakeStruct(text, false, depth);
-  if (TakeToken(text, "<")) return TakeSequence(text, true, depth);
-  if (TakeToken(text, "[")) return TakeSequence(text, false, depth);
+  if (TakeToken(text, "<{")) return TakeStruct(text, /*packed=*/true, depth);
+  if (TakeToken(text, "{")) return TakeStruct(text, /*packed=*/false, depth);
+  if (TakeToken(text, "<")) return TakeSequence(text, /*is_vector=*/true, depth);
+  if (TakeToken(text, "[")) return TakeSequence(text, /*is_vector=*/false, depth);
   if (TakeToken(text, "%")) return Named(TakeIrName(text), depth);
   const std::string_view name = TakeIrName(text);
   const std::optional<int64_t> bytes = ScalarBytes(name, text);
@@ -73,8 +82,8 @@ std::optional<LlvmTypes::Layout> LlvmTypes::TakeStruct(std::string_view& text, b
     const std::optional<Layout> field = Take(text, depth + 1);
     if (!field || layout.bytes > kMaxBytes) return std::nullopt;
     const int64_t alignment = packed ? 1 : field->alignment;
-    layout = {AlignUp(layout.bytes, alignment) + field->bytes,
-              std::max(layout.alignment, alignment)};
+    layout.bytes = AlignUp(layout.bytes, alignment) + field->bytes;
+    layout.alignment = std::max(layout.alignment, alignment);
     TakeToken(text, ",");
   }
   return Layout{AlignUp(layout.bytes, layout.alignment), layout.alignment};

@@ -14,11 +14,18 @@
 namespace kw {
 namespace {
 
+// How a string that holds a compiled code object starts.
 constexpr std::string_view kEmbeddedBinary = "\"\\7FELF";
 
+// A tensor or a buffer: "128x64xf16" has the sizes 128 and 64, and the element "f16".
 struct Shaped {
   std::vector<int64_t> sizes;
   std::string_view element;
+
+  // Any sizes before the last two are a batch.
+  bool is_matrix() const { return sizes.size() >= 2; }
+  int64_t rows() const { return sizes[sizes.size() - 2]; }
+  int64_t columns() const { return sizes.back(); }
 };
 
 // Removes everything up to the next "tensor<128x64xf16" or "memdesc<...", and returns its shape.
@@ -49,27 +56,30 @@ bool IsMatrixOperation(std::string_view name) {
                               "amdgpu.mfma", "amdgpu.wmma", "nvvm.mma", "fly.mma_atom_call"});
 }
 
-// "MxNxK type", or empty if the line does not give it.
+// "MxNxK type", or empty if the line does not give it. Both of these give "128x32x64 f16":
+//
+//   tt.dot %a, %b, %c : tensor<128x64xf16> * tensor<64x32xf16> -> tensor<128x32xf32>
+//   ttng.tc_gen5_mma %a, %b, %c : !ttg.memdesc<128x64xf16>, !ttg.memdesc<64x32xf16>, ...
 std::string TileShape(std::string_view line) {
   const std::string_view types = line.substr(std::min(line.rfind(" : "), line.size()));
-  std::string_view left_types = types;
+  std::string_view rest = types;
   std::string_view right_types = After(types, " * ");
-  const std::optional<Shaped> left = TakeShaped(left_types);
-  const std::optional<Shaped> right = TakeShaped(right_types.empty() ? left_types : right_types);
-  if (!left || !right || left->sizes.size() < 2 || right->sizes.size() < 2) return {};
+  const std::optional<Shaped> left = TakeShaped(rest);
+  const std::optional<Shaped> right = TakeShaped(right_types.empty() ? rest : right_types);
+  if (!left || !right || !left->is_matrix() || !right->is_matrix()) return {};
   std::string_view formats = After(line, " lhs = ");
   if (formats.empty())
-    return Format("{}x{}x{} {}", left->sizes.end()[-2], right->sizes.back(), left->sizes.back(),
-                  left->element);
+    return Format("{}x{}x{} {}", left->rows(), right->columns(), left->columns(), left->element);
 
   // A scaled dot packs 4-bit inputs in pairs along either side, so the result gives M and N.
-  if (Contains(types, " -> ")) left_types = After(types, " -> ");
-  const std::optional<Shaped> result = TakeShaped(left_types);
-  if (!result || result->sizes.size() < 2 || result->sizes.end()[-2] <= 0) return {};
+  if (Contains(types, " -> ")) rest = After(types, " -> ");
+  const std::optional<Shaped> result = TakeShaped(rest);
+  if (!result || !result->is_matrix() || result->rows() <= 0) return {};
   const std::string_view format = TakeWord(formats);
-  const int64_t m = result->sizes.end()[-2];
-  const int64_t values = left->sizes.end()[-2] * left->sizes.back() * (format == "e2m1" ? 2 : 1);
-  return Format("{}x{}x{} {}", m, result->sizes.back(), values / m,
+  const int64_t m = result->rows();
+  const int64_t values_per_element = format == "e2m1" ? 2 : 1;
+  const int64_t k = left->rows() * left->columns() * values_per_element / m;
+  return Format("{}x{}x{} {}", m, result->columns(), k,
                 left->element == "i8" ? format : left->element);
 }
 
@@ -82,21 +92,25 @@ void AddMatrixOperation(std::string_view name, std::string_view line, Kernel& ke
   if (std::ranges::find(shapes, shape) == shapes.end()) shapes.push_back(shape);
 }
 
+// The first number in a type's name, as in "bf16" or "f8E4M3FN". "!tt.ptr<f32>" is a pointer.
+int64_t ElementBits(std::string_view element) {
+  constexpr int64_t kWidest = 64;
+  if (element.starts_with('!')) return kWidest;
+  const size_t digits = std::min(element.find_first_of("0123456789"), element.size());
+  return std::min(LeadingInteger(element.substr(digits)).value_or(8), kWidest);
+}
+
 void AddBuffer(std::string_view line, Kernel& kernel) {
   std::string_view result = After(line, "-> ");
   const std::optional<Shaped> buffer = TakeShaped(result);
   if (!buffer) return;
-  const size_t digits =
-      std::min(buffer->element.find_first_of("0123456789"), buffer->element.size());
-  int64_t bits =
-      buffer->element.starts_with('!')
-          ? 64
-          : std::min<int64_t>(LeadingInteger(buffer->element.substr(digits)).value_or(8), 64);
-  for (const int64_t size : buffer->sizes) bits = std::min(bits * size, int64_t{1} << 40);
+  constexpr int64_t kMostBits = int64_t{1} << 40;  // Keeps the product from overflowing.
+  int64_t bits = ElementBits(buffer->element);
+  for (const int64_t size : buffer->sizes) bits = std::min(bits * size, kMostBits);
   kernel.lds_buffer_bytes = kernel.lds_buffer_bytes.value_or(0) + DivideCeil(bits, 8);
 }
 
-class Scanner {
+class LineScanner {
  public:
   std::vector<Kernel> Scan(std::string_view text) {
     while (!text.empty()) ScanLine(Trim(TakeLine(text)));
@@ -146,9 +160,10 @@ class Scanner {
     // Triton's private functions are inlined into the one kernel of their module.
     if (operation == "tt.func" && Contains(Before(line, "@"), "private")) return;
     current_.reset();
-    if (operation != "tt.func" &&
-        !ContainsAny(line, {") kernel", "gpu.kernel", "rocdl.kernel", "nvvm.kernel"}))
-      return;
+    const bool is_kernel =
+        operation == "tt.func" ||
+        ContainsAny(line, {") kernel", "gpu.kernel", "rocdl.kernel", "nvvm.kernel"});
+    if (!is_kernel) return;
     std::string_view name = After(line, "@");
     Kernel& kernel = KernelNamed(TakeIrName(name));
     current_ = &kernel - kernels_.data();
@@ -161,8 +176,9 @@ class Scanner {
   }
 
   void ApplyModuleAttributes(Kernel& kernel) const {
-    kernel.architecture = Before(
-        After(module_line_, Contains(module_line_, "\"hip:") ? "\"hip:" : "chip = \""), "\"");
+    // Triton writes "hip:gfx942" or "cuda:90", and the GPU dialect chip = "gfx942".
+    const std::string_view target_key = Contains(module_line_, "\"hip:") ? "\"hip:" : "chip = \"";
+    kernel.architecture = Before(After(module_line_, target_key), "\"");
     if (const Count sm = LeadingInteger(After(module_line_, "\"cuda:")))
       kernel.architecture = Format("sm_{}", *sm);
     if (!kernel.architecture.empty())
@@ -180,6 +196,9 @@ class Scanner {
     }
   }
 
+  // The sizes are values that earlier lines set to constants:
+  //
+  //   gpu.launch_func @kernels::@scale blocks in (...) threads in (%c256, %c1, %c1)
   void AddLaunch(std::string_view line) {
     std::string_view name = After(line, "::@");
     Kernel& kernel = KernelNamed(TakeIrName(name));
@@ -198,10 +217,10 @@ class Scanner {
 
   std::vector<Kernel> kernels_;
   std::map<std::string_view, size_t> indexes_;
-  std::optional<size_t> current_;
+  std::optional<size_t> current_;  // The kernel whose lines these are.
   std::string_view module_line_;
   KeyedList<std::string> layouts_;
-  std::map<std::string_view, Count> constants_;
+  std::map<std::string_view, Count> constants_;  // Of the current function, by name.
 };
 
 // Removes a string's contents and its closing quote, and returns them with \XX escapes undone.
@@ -217,6 +236,7 @@ std::string TakeEscaped(std::string_view& text) {
   return bytes;
 }
 
+// A file that is cut leaves braces open, not counting those in strings and comments.
 Status CheckComplete(std::string_view text) {
   int64_t open_braces = 0;
   bool in_string = false;
@@ -228,7 +248,8 @@ Status CheckComplete(std::string_view text) {
     } else if (!in_string && text.substr(i).starts_with("//")) {
       i = std::min(text.find('\n', i), text.size());
     } else if (!in_string) {
-      open_braces += static_cast<int>(text[i] == '{') - static_cast<int>(text[i] == '}');
+      if (text[i] == '{') ++open_braces;
+      if (text[i] == '}') --open_braces;
     }
   }
   if (open_braces <= 0) return {};
@@ -255,10 +276,12 @@ Status Read(const Input& input, const ReadOptions& /*options*/, Contents& conten
   if (Contains(input.bytes(), kEmbeddedBinary)) {
     const auto facts = std::make_shared<const std::vector<Kernel>>(std::move(kernels));
     std::string_view rest = input.bytes();
-    for (size_t start = 0; (start = rest.find(kEmbeddedBinary)) != std::string_view::npos;) {
-      rest.remove_prefix(start + 1);
-      contents.AddMember(Format("binary {}", contents.members.size() + 1), Blob(TakeEscaped(rest)))
-          .facts = facts;
+    for (size_t quote = rest.find(kEmbeddedBinary); quote != std::string_view::npos;
+         quote = rest.find(kEmbeddedBinary)) {
+      rest.remove_prefix(quote + 1);
+      std::string label = Format("binary {}", contents.members.size() + 1);
+      Member& member = contents.AddMember(std::move(label), Blob(TakeEscaped(rest)));
+      member.facts = facts;
     }
     return CheckComplete(input.bytes());
   }
@@ -275,6 +298,6 @@ Status Read(const Input& input, const ReadOptions& /*options*/, Contents& conten
 
 constexpr Reader kMlirReader{.reads_text = true, .probe = Probe, .read = Read, .reads_code = true};
 
-std::vector<Kernel> ReadMlirFacts(std::string_view text) { return Scanner().Scan(text); }
+std::vector<Kernel> ReadMlirFacts(std::string_view text) { return LineScanner().Scan(text); }
 
 }  // namespace kw

@@ -1,6 +1,12 @@
 // A SPIR-V module lists its kernels and their launch bounds first, then types and variables, and
 // then functions. Clang lists every variable with every kernel, so a kernel's LDS has to come from
-// following what its function refers to.
+// following what its function refers to:
+//
+//   OpEntryPoint Kernel %scale "scale" %tile %other     both are listed
+//   %array = OpTypeArray %float %uint_256               1,024 bytes
+//   %pointer = OpTypePointer Workgroup %array
+//   %tile = OpVariable %pointer Workgroup
+//   %scale = OpFunction ...                             its body names only %tile
 #include "kernels/ir/spirv.h"
 
 #include <algorithm>
@@ -89,11 +95,11 @@ std::optional<Layout> StructLayout(const Instruction& type, Module& parsed) {
 }
 
 void AddExecutionMode(const Instruction& mode, Module& parsed) {
-  const std::vector<Count> dimensions{mode.operand(2), mode.operand(3), mode.operand(4)};
-  if (mode.operand(1) == spirv::kLocalSizeMode)
-    parsed.required_threads[mode.operand(0)] = ThreadCount(dimensions);
-  if (mode.operand(1) == spirv::kMaxWorkgroupSizeMode)
-    parsed.maximum_threads[mode.operand(0)] = ThreadCount(dimensions);
+  const Id function = mode.operand(0);
+  const uint32_t kind = mode.operand(1);
+  const Count threads = ThreadCount({mode.operand(2), mode.operand(3), mode.operand(4)});
+  if (kind == spirv::kLocalSizeMode) parsed.required_threads[function] = threads;
+  if (kind == spirv::kMaxWorkgroupSizeMode) parsed.maximum_threads[function] = threads;
 }
 
 // LLVM's intrinsics are imported functions, with names such as "spirv.llvm_amdgcn_s_barrier".
@@ -113,13 +119,25 @@ void AddDecoration(const Instruction& decoration, Module& parsed) {
 }
 
 void AddLdsVariable(const Instruction& variable, Module& parsed) {
+  const Id pointer_type = variable.operand(0);
   const Id id = variable.operand(1);
-  std::optional<Layout> layout = parsed.layouts[parsed.pointees[variable.operand(0)]];
+  std::optional<Layout> layout = parsed.layouts[parsed.pointees[pointer_type]];
   if (layout && parsed.alignments.contains(id)) layout->alignment = parsed.alignments[id];
   parsed.lds_variables[id] = layout;
 }
 
 // Decorations precede types, and a type follows those that it is made of, so one pass is enough.
+//
+// The operands of a type start with its own id, and those of a value with its type and then its id:
+//
+//                  first    second     third
+//   OpEntryPoint   model    function
+//   OpTypeInt      id       bits
+//   OpTypeVector   id       element    length
+//   OpTypeArray    id       element    the constant that is its length
+//   OpTypePointer  id       storage    pointee
+//   OpConstant     type     id         low word, and then any high word
+//   OpVariable     type     id         storage
 void AddGlobal(const Instruction& instruction, Module& parsed) {
   const Id first = instruction.operand(0);
   const uint32_t second = instruction.operand(1);
@@ -218,8 +236,10 @@ void ApplyBody(const Module& parsed, Id function, Kernel& kernel) {
       const auto variable = parsed.lds_variables.find(reference);
       if (variable == parsed.lds_variables.end()) continue;
       const std::optional<Layout>& layout = variable->second;
-      sizes_known = sizes_known && layout.has_value();
-      if (layout) variables.push_back(*layout);
+      if (layout)
+        variables.push_back(*layout);
+      else
+        sizes_known = false;
     }
   }
   kernel.mfma_count = matrix_calls;
@@ -242,12 +262,8 @@ bool ProbeBinary(const Input& input) {
 }
 
 bool ProbeText(const Input& input) {
-  for (std::string_view text = Head(input.bytes()); !text.empty();) {
-    const std::string_view line = Trim(TakeLine(text));
-    if (line.empty() || line.starts_with(';')) continue;
-    return line.starts_with("OpCapability ") && (input.named_by_user || IsForAmd(input.bytes()));
-  }
-  return false;
+  return FirstStatement(Head(input.bytes())).starts_with("OpCapability ") &&
+         (input.named_by_user || IsForAmd(input.bytes()));
 }
 
 // For a fault that shows only at the end of the input.

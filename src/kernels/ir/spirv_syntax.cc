@@ -10,6 +10,8 @@
 namespace kw::spirv {
 namespace {
 
+constexpr size_t kWordBytes = 4;
+
 // A range of an instruction's operands.
 struct Literals {
   size_t first = 0;
@@ -58,14 +60,14 @@ void Decode(uint32_t opcode, std::string_view operands, Instruction& instruction
   instruction.ids.clear();
   instruction.name.clear();
   const Literals literals = LiteralsOf(opcode);
-  for (size_t i = 0; 4 * i < operands.size(); ++i) {
+  for (size_t i = 0; kWordBytes * i < operands.size(); ++i) {
     if (i == kOperandsBeforeName && HasName(instruction)) {
-      const std::string_view padded = operands.substr(4 * i);
+      const std::string_view padded = operands.substr(kWordBytes * i);
       instruction.name = padded.substr(0, padded.find('\0'));
       return;
     }
     uint32_t word = 0;
-    std::memcpy(&word, &operands[4 * i], sizeof(word));
+    std::memcpy(&word, &operands[kWordBytes * i], sizeof(word));
     instruction.operands.push_back(word);
     if (i < literals.first || i >= literals.end) instruction.ids.push_back(word);
   }
@@ -132,8 +134,8 @@ class LineParser {
     const std::string_view opcode = TakeWord(line);
     if (!opcode.starts_with("Op")) return Fail("expected a SPIR-V instruction");
     Instruction instruction{.op = OpNamed(opcode), .name = Unquoted(After(line, "\""))};
-    for (line = Before(Before(line, "\""), ";"); !Trim(line).empty();)
-      AddOperand(TakeWord(line), instruction);
+    std::string_view operands = Before(Before(line, "\""), ";");
+    while (!Trim(operands).empty()) AddOperand(TakeWord(operands), instruction);
     if (!result.empty()) {
       // The binary form has a value's type before its id. A type has no type.
       const bool has_type = !opcode.starts_with("OpType") && !instruction.operands.empty();
@@ -174,7 +176,8 @@ Status ParseBinary(std::string_view bytes, const Visitor& visit) {
     KW_TRY(const uint64_t words, reader.Read<uint16_t>("a SPIR-V instruction"));
     if (words == 0)
       return Fail("corrupt: the SPIR-V instruction at offset {:#x} has no length", start);
-    KW_TRY(const auto operands, reader.Take(4 * (words - 1), "a SPIR-V instruction's operands"));
+    KW_TRY(const auto operands,
+           reader.Take(kWordBytes * (words - 1), "a SPIR-V instruction's operands"));
     Decode(opcode, operands, instruction);
     visit(instruction);
   }
@@ -188,8 +191,10 @@ Status ParseText(std::string_view text, const Visitor& visit) {
     // Clang may end the text with .addrsig, and a text bundle's markers start with #.
     if (line.empty() || StartsWithAny(line, {";", "#", "."})) continue;
     const Result<Instruction> instruction = parser.Parse(line);
+    constexpr size_t kShownBytes = 120;
     if (!instruction)
-      return Fail("line {}: {}: {}", number, instruction.error().message, line.substr(0, 120));
+      return Fail("line {}: {}: {}", number, instruction.error().message,
+                  line.substr(0, kShownBytes));
     visit(*instruction);
   }
   return {};

@@ -13,10 +13,13 @@ namespace {
 void ApplyResources(const CubinFile& file, const CubinFunction& entry, Kernel& kernel) {
   kernel.wave_size = kWarpSize;
   // Older cubins keep these two in the section's header.
+  constexpr int kRegistersShiftInInfo = 24;
+  constexpr int kBarriersShiftInFlags = 20;
+  constexpr uint64_t kBarriersMask = 0x1f;
   kernel.registers_per_thread = file.Figure(entry, CubinTag::kRegisterCount);
   if (!kernel.registers_per_thread && file.sm() < 90)
-    kernel.registers_per_thread = entry.header.sh_info >> 24;
-  kernel.named_barriers = (entry.header.sh_flags >> 20) & 0x1f;
+    kernel.registers_per_thread = entry.header.sh_info >> kRegistersShiftInInfo;
+  kernel.named_barriers = (entry.header.sh_flags >> kBarriersShiftInFlags) & kBarriersMask;
 
   // From sm_90 the linker lays the system's reserve out at the start of the section.
   constexpr int64_t kReserve = 1024;
@@ -67,6 +70,6 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
 
 }  // namespace
 
-constexpr Reader kCubinReader{false, Probe, Read};
+constexpr Reader kCubinReader{.reads_text = false, .probe = Probe, .read = Read};
 
 }  // namespace kw

@@ -16,12 +16,16 @@
 namespace kw {
 namespace {
 
+// From here on instructions have 16 bytes, in a form that isa/sass/encoding.h can read.
 constexpr int kFirstDecodedSm = 70;
+
+// What ptxas states as the size of a stack that it cannot bound.
 constexpr int64_t kUnboundedStack = UINT32_MAX;
 
+// The functions with a section of their own that a kernel may call, directly or not.
 struct Reach {
   std::vector<const CubinFunction*> functions;  // The entry first.
-  std::vector<std::string> unfollowed;
+  std::vector<std::string> unfollowed;          // Callees whose code is not in this file.
 };
 
 // Once code is linked, a pointer can lead only to a function whose address it takes.
@@ -59,38 +63,51 @@ struct StackDepth {
   bool is_recursive = false;
 };
 
+// A function in a call graph.
 struct Frame {
   int64_t bytes = 0;
-  std::vector<size_t> callees;
+  std::vector<size_t> callees;  // Positions in the same list of frames.
 };
 
+// A function's depth is its own frame plus its deepest callee's depth. If a kernel of 16 bytes
+// calls f (32) and g (8), and g calls f too, the depths are 32 for f, 40 for g and 56 for the
+// kernel.
+//
+// This is a depth-first search with its own stack, since a file could hold a chain long enough to
+// overflow ours. A callee that is still under way closes a cycle, and its depth still reads as 0.
 StackDepth DeepestStack(const std::vector<Frame>& frames) {
   enum class Visit : uint8_t { kNotYet, kUnderWay, kDone };
+  struct Step {
+    size_t frame = 0;
+    size_t callees_visited = 0;
+  };
   std::vector<Visit> visits(frames.size(), Visit::kNotYet);
   std::vector<int64_t> depths(frames.size());
-  std::vector<std::pair<size_t, size_t>> path{{0, 0}};  // A frame, and its next callee to visit.
+  std::vector<Step> path{Step()};
   visits[0] = Visit::kUnderWay;
   bool is_recursive = false;
   while (!path.empty()) {
-    auto& [id, next] = path.back();
-    const Frame& frame = frames[id];
-    if (next == frame.callees.size()) {
+    Step& step = path.back();
+    const Frame& frame = frames[step.frame];
+    if (step.callees_visited == frame.callees.size()) {
       int64_t below = 0;
       for (const size_t callee : frame.callees) below = std::max(below, depths[callee]);
-      depths[id] = frame.bytes + below;
-      visits[id] = Visit::kDone;
+      depths[step.frame] = frame.bytes + below;
+      visits[step.frame] = Visit::kDone;
       path.pop_back();
       continue;
     }
-    const size_t callee = frame.callees[next++];
-    is_recursive = is_recursive || visits[callee] == Visit::kUnderWay;
+    const size_t callee = frame.callees[step.callees_visited];
+    ++step.callees_visited;
+    if (visits[callee] == Visit::kUnderWay) is_recursive = true;
     if (visits[callee] != Visit::kNotYet) continue;
     visits[callee] = Visit::kUnderWay;
-    path.emplace_back(callee, 0);
+    path.push_back({.frame = callee});
   }
-  return {depths[0], is_recursive};
+  return {.bytes = depths[0], .is_recursive = is_recursive};
 }
 
+// The call graph of code that was compiled apart, as the file states it.
 std::vector<Frame> FramesOfSections(const CubinFile& file, const Reach& reach) {
   std::map<uint32_t, size_t> positions;
   for (const CubinFunction* function : reach.functions)
@@ -106,10 +123,12 @@ std::vector<Frame> FramesOfSections(const CubinFile& file, const Reach& reach) {
   return frames;
 }
 
+// The call graph inside a kernel's section. The file states neither the copies' frames nor their
+// calls, so both come from the instructions.
 std::vector<Frame> FramesOfCopies(const CubinFile& file, const CubinFunction& entry) {
   std::vector<SassRange> parts{entry.code};
   parts.front().end = entry.copies.front().code.begin;
-  std::map<int64_t, size_t> positions;
+  std::map<int64_t, size_t> positions;  // In `parts`, by the offset of the first instruction.
   for (const CubinFunction::Copy& copy : entry.copies) {
     positions[copy.code.begin] = parts.size();
     parts.push_back(copy.code);
@@ -139,14 +158,21 @@ void SetStack(const CubinFile& file, const Reach& reach, Kernel& kernel) {
   StackDepth depth = DeepestStack(FramesOfSections(file, reach));
   if (!entry.copies.empty() && file.sm() >= kFirstDecodedSm) {
     const StackDepth of_copies = DeepestStack(FramesOfCopies(file, entry));
-    depth = {std::max(depth.bytes, of_copies.bytes), depth.is_recursive || of_copies.is_recursive};
+    depth.bytes = std::max(depth.bytes, of_copies.bytes);
+    if (of_copies.is_recursive) depth.is_recursive = true;
   }
-  kernel.dynamic_stack = stated == kUnboundedStack || depth.is_recursive;
-  kernel.stack_bytes = std::max(depth.bytes, stated == kUnboundedStack ? 0 : stated.value_or(0));
+  const bool is_unbounded = stated == kUnboundedStack;
+  const int64_t stated_bytes = is_unbounded ? 0 : stated.value_or(0);
+  kernel.dynamic_stack = is_unbounded || depth.is_recursive;
+  kernel.stack_bytes = std::max(depth.bytes, stated_bytes);
   kernel.scratch_bytes = *kernel.stack_bytes + file.SectionBytes(".nv.local.", entry);
 }
 
 // `part` is all of `function`, or one of its copies. Empty if the cubin does not tell.
+//
+// Spills are the loads and stores that ptxas marks as such, and the registers that a called
+// function saves for its caller, which it does not mark. Without marks, only code that cannot spill
+// is known.
 std::optional<SassSpills> SpillsOf(const CubinFile& file, const CubinFunction& function,
                                    const SassRange& part) {
   if (file.sm() < kFirstDecodedSm) {
@@ -211,7 +237,8 @@ void ReadTensorMemory(const std::vector<Part>& parts, Kernel& kernel) {
         part.function->Has(CubinTag::kTensorMemoryTwoBlocks))
       std::ranges::copy(TensorMemoryAllocations(part.code), std::back_inserter(attempts));
   }
-  // Each allocation has a first attempt, and a second in a loop.
+  // Each allocation has a first attempt, and a second in a loop: 64, 64, 32, 32 stands for 64
+  // and 32.
   std::vector<Count> allocations;
   for (size_t i = 0; i < attempts.size(); ++i) {
     allocations.push_back(attempts[i]);

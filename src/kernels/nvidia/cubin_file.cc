@@ -7,7 +7,7 @@
 namespace kw {
 namespace {
 
-constexpr uint8_t kEntrySymbolFlag = 0x10;
+constexpr uint8_t kEntrySymbolFlag = 0x10;  // In st_other.
 constexpr int64_t kFirstToolkitWithMarks = 126;
 constexpr int64_t kSpillAnnotation = 1;
 
@@ -18,7 +18,7 @@ enum CallGraphPart : int8_t {
   kPointerCalls = -3,    // A caller and the prototype that it calls.
 };
 
-// An annotation is a kind and an offset.
+// An annotation is two words: its kind, and an instruction's offset.
 std::optional<std::set<uint32_t>> SpillMarks(const std::vector<CubinAttribute>& attributes) {
   std::set<uint32_t> marks;
   bool has_marks = false;
@@ -27,8 +27,9 @@ std::optional<std::set<uint32_t>> SpillMarks(const std::vector<CubinAttribute>& 
       has_marks = true;
     if (attribute.tag != CubinTag::kAnnotations) continue;
     has_marks = true;
-    for (size_t word = 0; const Count offset = attribute.Word(word + 1); word += 2) {
-      if (attribute.Word(word) == kSpillAnnotation) marks.insert(*offset);
+    const size_t words = attribute.body.size() / sizeof(uint32_t);
+    for (size_t word = 0; word + 1 < words; word += 2) {
+      if (attribute.Word(word) == kSpillAnnotation) marks.insert(*attribute.Word(word + 1));
     }
   }
   return has_marks ? std::optional(std::move(marks)) : std::nullopt;
@@ -55,6 +56,7 @@ Result<CubinFile> CubinFile::Parse(std::string_view bytes) {
   KW_CHECK(file.ReadArchitecture());
   KW_TRY(file.symbols_, file.elf_.Symbols());
   KW_TRY(const auto shared_attributes, file.Attributes(file.Find(".nv.info", "")));
+  // Each of these is a function's symbol, and then its figure.
   for (const CubinAttribute& attribute : shared_attributes) {
     if (const Count symbol = attribute.Word(0))
       file.figures_[{*symbol, attribute.tag}] = attribute.Word(1);
@@ -85,7 +87,8 @@ const ElfFile::Section* CubinFile::Find(std::string_view prefix, std::string_vie
 }
 
 Result<std::vector<CubinAttribute>> CubinFile::Attributes(const ElfFile::Section* section) const {
-  constexpr uint8_t kSizedFormat = 4;
+  constexpr uint8_t kSizedFormat =
+      4;  // `number` is then the size of a body, and otherwise the value.
   struct Header {
     uint8_t format;
     CubinTag tag;
@@ -106,10 +109,14 @@ Result<std::vector<CubinAttribute>> CubinFile::Attributes(const ElfFile::Section
 Status CubinFile::ReadArchitecture() {
   const uint32_t flags = elf_.header().e_flags;
   const bool is_abi_8 = elf_.header().e_ident[EI_ABIVERSION] >= 8;
-  sm_ = static_cast<int>((is_abi_8 ? flags >> 8 : flags) & 0xff);
+  // ABI 8 moved the SM from the lowest byte of the flags to the next, and the flag for code that
+  // runs on that SM alone, as sm_90a does, the other way.
+  const int sm_shift = is_abi_8 ? 8 : 0;
+  const uint32_t specific_flag = is_abi_8 ? 0x8 : 0x800;
+  sm_ = static_cast<int>((flags >> sm_shift) & 0xff);
   KW_TRY(const auto compatibility, Attributes(Find(".nv.compat", "")));
   const bool is_specific =
-      (flags & (is_abi_8 ? 0x8 : 0x800)) != 0 ||
+      (flags & specific_flag) != 0 ||
       std::ranges::any_of(compatibility, [](const CubinAttribute& attribute) {
         return attribute.tag == CubinTag::kSpecificArchitecture && attribute.number != 0;
       });
@@ -126,7 +133,9 @@ Status CubinFile::ReadFunctions() {
     if (symbol.section >= elf_.sections().size())
       return Fail("corrupt: kernel {} is in section {}, which does not exist", symbol.name,
                   symbol.section);
-    if (symbol.entry.st_value != 0 && (symbol.entry.st_other & kEntrySymbolFlag) == 0) {
+    const bool starts_section = symbol.entry.st_value == 0;
+    const bool is_kernel = (symbol.entry.st_other & kEntrySymbolFlag) != 0;
+    if (!starts_section && !is_kernel) {
       copies.push_back(&symbol);
       continue;
     }

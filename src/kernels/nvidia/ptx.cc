@@ -1,3 +1,12 @@
+// PTX is a list of statements that end with a semicolon, and of functions with a body in braces:
+//
+//   .shared .align 4 .b8 tile[4000];
+//   .visible .entry scale(.param .u64 data) .maxntid 256, 1, 1 {
+//     ld.shared.f32 %f1, [tile];
+//   }
+//
+// That is all the grammar that is needed. A kernel's figures cover each function and shared
+// variable whose name occurs in its body, or in the body of a function that it reaches in this way.
 #include "kernels/nvidia/ptx.h"
 
 #include <algorithm>
@@ -19,7 +28,9 @@ namespace {
 // Comments and strings become spaces, so offsets and line numbers hold.
 std::string WithoutComments(std::string_view text) {
   std::string code(text.substr(0, text.find('\0')));
-  for (size_t i = 0; (i = code.find_first_of("/\"", i)) != std::string::npos;) {
+  constexpr std::string_view kStarts = "/\"";
+  for (size_t i = code.find_first_of(kStarts); i != std::string::npos;
+       i = code.find_first_of(kStarts, i)) {
     size_t end = i + 1;
     if (code[i] == '"') {
       end = std::min(code.find_first_of("\"\n", i + 1), code.size() - 1) + 1;
@@ -28,13 +39,16 @@ std::string WithoutComments(std::string_view text) {
     } else if (code.compare(i, 2, "/*") == 0) {
       end = std::min(code.find("*/", i + 2), code.size() - 2) + 2;
     }
-    for (; i < end; ++i) code[i] = code[i] == '\n' ? '\n' : ' ';
+    for (; i < end; ++i) {
+      if (code[i] != '\n') code[i] = ' ';
+    }
   }
   return code;
 }
 
 bool IsNameCharacter(char c) { return IsWordCharacter(c) || c == '$' || c == '%'; }
 
+// Removes and returns the next name, and drops whatever precedes it.
 std::string_view TakeName(std::string_view& text) {
   text.remove_prefix(std::ranges::find_if(text, IsNameCharacter) - text.begin());
   const std::string_view name =
@@ -43,20 +57,30 @@ std::string_view TakeName(std::string_view& text) {
   return name;
 }
 
-// Of a type such as ".v4.f32", or of an opcode that ends with one. 0 if it names none.
+// 16 for "f16", "bf16" or "u16", and 32 for "f16x2". Empty for a modifier that is no type.
+Count BitsOfType(std::string_view modifier) {
+  constexpr int64_t kWidest = 128;
+  const bool is_type = Consume(modifier, "bf") || Consume(modifier, "b") ||
+                       Consume(modifier, "f") || Consume(modifier, "u") || Consume(modifier, "s");
+  const Count bits = is_type ? LeadingInteger(modifier) : std::nullopt;
+  if (!bits) return std::nullopt;
+  const int packed = modifier.ends_with("x2") ? 2 : 1;
+  return std::min(*bits, kWidest) * packed;
+}
+
+// Of a type such as ".v4.f32", which has 16, or of an opcode that ends with one. 0 if it names
+// none.
 int TypeBytes(std::string_view modifiers) {
-  int64_t lanes = 1;
+  constexpr int64_t kLongestVector = 8;
+  int64_t elements = 1;
   int64_t bits = 0;
-  for (std::string_view part : Split(modifiers, '.')) {
-    if (Consume(part, "v"))
-      lanes = ParseInteger(part).value_or(lanes);
-    else if (Consume(part, "bf") || Consume(part, "b") || Consume(part, "f") ||
-             Consume(part, "u") || Consume(part, "s")) {
-      if (const Count size = LeadingInteger(part))
-        bits = std::min<int64_t>(*size, 128) * (part.ends_with("x2") ? 2 : 1);
-    }
+  for (std::string_view modifier : Split(modifiers, '.')) {
+    if (Consume(modifier, "v"))
+      elements = ParseInteger(modifier).value_or(elements);
+    else
+      bits = BitsOfType(modifier).value_or(bits);
   }
-  return static_cast<int>(std::clamp<int64_t>(lanes, 1, 8) * bits / 8);
+  return static_cast<int>(std::clamp<int64_t>(elements, 1, kLongestVector) * bits / 8);
 }
 
 // A copy names the space of its destination, and then that of its source.
@@ -71,6 +95,7 @@ InstructionClass CopyClass(std::string_view opcode) {
 // 0 where the instruction moves a whole tile.
 int BytesPerLane(std::string_view opcode, std::string_view operands) {
   if (StartsWithAny(opcode, {"cp.async.ca", "cp.async.cg"})) {
+    // The operands are the destination, the source and the size.
     const std::vector<std::string_view> parts = Split(operands, ',');
     const Count bytes = parts.size() > 2 ? ParseInteger(Trim(parts[2])) : std::nullopt;
     return static_cast<int>(std::clamp<int64_t>(bytes.value_or(0), 0, 16));
@@ -99,10 +124,10 @@ InstructionClass ClassOf(std::string_view opcode) {
   if (IsOneOf(name, {"ldmatrix", "stmatrix", "shfl"})) return kLds;
   if (IsOneOf(name, {"bra", "brx", "call", "ret", "exit"})) return kBranch;
   if (IsOneOf(name, {"bar", "barrier"})) return opcode.starts_with("bar.warp") ? kOther : kBarrier;
-  return IsOneOf(name,
-                 {"mbarrier", "wgmma", "tcgen05", "prefetch", "nanosleep", "trap", "setmaxnreg"})
-             ? kOther
-             : kValu;
+  if (IsOneOf(name,
+              {"mbarrier", "wgmma", "tcgen05", "prefetch", "nanosleep", "trap", "setmaxnreg"}))
+    return kOther;
+  return kValu;
 }
 
 struct PtxInstruction {
@@ -110,24 +135,29 @@ struct PtxInstruction {
   std::string_view operands;
 };
 
+// Removes and returns a statement's opcode or directive, with all that may precede it: braces,
+// labels, a predicate, and .loc lines, which have no semicolon. "} $L1: @%p2 bra $L7" gives "bra".
+std::string_view TakeOpcode(std::string_view& statement) {
+  for (;;) {
+    std::string_view word = TakeWord(statement);
+    if (word.empty()) return word;
+    word.remove_prefix(std::min(word.find_first_not_of("{}"), word.size()));
+    // A label needs no space after it. The "::" in an opcode comes after a dot.
+    if (const size_t colon = word.find(':'); colon < word.find('.')) word.remove_prefix(colon + 1);
+    if (word == ".loc")
+      TakeLine(statement);
+    else if (!word.empty() && !word.starts_with('@'))
+      return word;
+  }
+}
+
 std::vector<PtxInstruction> ParseInstructions(std::string_view body) {
   std::vector<PtxInstruction> instructions;
   for (std::string_view statement : Split(body, ';')) {
-    std::string_view word;
-    // Skip what may precede an opcode: braces, labels, a predicate, and .loc lines, which have no
-    // semicolon.
-    while (!(word = TakeWord(statement)).empty()) {
-      word.remove_prefix(std::min(word.find_first_not_of("{}"), word.size()));
-      // A label needs no space after it. The "::" in an opcode comes after a dot.
-      if (const size_t colon = word.find(':'); colon < word.find('.'))
-        word.remove_prefix(colon + 1);
-      if (word == ".loc")
-        TakeLine(statement);
-      else if (!word.empty() && !word.starts_with('@'))
-        break;
-    }
-    if (word.empty() || word.starts_with('.') || Contains(statement, ".callprototype")) continue;
-    instructions.push_back({word, Trim(statement)});
+    const std::string_view opcode = TakeOpcode(statement);
+    const bool is_directive = opcode.starts_with('.') || Contains(statement, ".callprototype");
+    if (opcode.empty() || is_directive) continue;
+    instructions.push_back({.opcode = opcode, .operands = Trim(statement)});
   }
   return instructions;
 }
@@ -145,6 +175,7 @@ Count LastOperandValue(const std::vector<PtxInstruction>& instructions, size_t i
   if (!last.starts_with('%')) return AsAmount(ParseInteger(last));
   std::vector<Count> values;
   for (const PtxInstruction& other : instructions) {
+    // The first operand is the one that is written, except in tcgen05's instructions.
     if (Trim(Before(other.operands, ",")) != last || other.opcode.starts_with("tcgen05.")) continue;
     const bool is_move = other.opcode.starts_with("mov.");
     values.push_back(is_move ? ParseInteger(Trim(After(other.operands, ","))) : std::nullopt);
@@ -154,35 +185,56 @@ Count LastOperandValue(const std::vector<PtxInstruction>& instructions, size_t i
 
 struct SharedVariable {
   std::string_view name;
-  int64_t bytes = 0;
+  int64_t bytes = 0;  // 0 for "name[]", whose size the launch gives.
   int64_t alignment = 1;
 };
 
+// The number of bytes in an array such as "[8][32]". The limits keep a damaged file's products from
+// overflowing.
+int64_t ArrayBytes(int64_t element_bytes, std::string_view dimensions) {
+  constexpr int64_t kLongest = int64_t{1} << 30;
+  constexpr int64_t kMostBytes = int64_t{1} << 31;
+  int64_t bytes = element_bytes;
+  for (std::string_view rest = After(dimensions, "["); !rest.empty(); rest = After(rest, "[")) {
+    const int64_t length = ParseInteger(Trim(Before(rest, "]"))).value_or(0);
+    bytes = std::min(bytes * std::clamp<int64_t>(length, 0, kLongest), kMostBytes);
+  }
+  return bytes;
+}
+
 // From what follows ".shared": ".align 4 .b8 tile[4000], flags[8]".
 std::vector<SharedVariable> ParseShared(std::string_view declaration) {
-  int64_t alignment = 0;
+  constexpr int64_t kLargestAlignment = 1 << 16;
+  int64_t stated_alignment = 0;
   std::string type;
-  while ((declaration = Trim(declaration)).starts_with('.')) {
-    if (const std::string_view word = TakeWord(declaration); word == ".align") {
-      alignment = ParseInteger(TakeWord(declaration)).value_or(1);
-    } else {
+  while (Trim(declaration).starts_with('.')) {
+    const std::string_view word = TakeWord(declaration);
+    if (word == ".align")
+      stated_alignment = ParseInteger(TakeWord(declaration)).value_or(1);
+    else
       type += word;
-    }
   }
+  const int64_t element_bytes = TypeBytes(type);
+  const int64_t alignment = stated_alignment > 0 ? stated_alignment : element_bytes;
   std::vector<SharedVariable> variables;
-  for (std::string_view declarator : Split(declaration, ',')) {
-    int64_t bytes = TypeBytes(type);
-    const int64_t own_alignment =
-        std::clamp<int64_t>(alignment > 0 ? alignment : bytes, 1, 1 << 16);
+  for (std::string_view declarator : Split(Trim(declaration), ',')) {
     const std::string_view name = TakeName(declarator);
-    while (!(declarator = After(declarator, "[")).empty()) {
-      const int64_t length =
-          std::clamp<int64_t>(ParseInteger(Trim(Before(declarator, "]"))).value_or(0), 0, 1 << 30);
-      bytes = std::min(bytes * length, int64_t{1} << 31);
-    }
-    variables.push_back({name, bytes, own_alignment});
+    variables.push_back({.name = name,
+                         .bytes = ArrayBytes(element_bytes, declarator),
+                         .alignment = std::clamp<int64_t>(alignment, 1, kLargestAlignment)});
   }
   return variables;
+}
+
+// The position of the brace that closes the one at `open`, or npos.
+size_t ClosingBrace(std::string_view code, size_t open) {
+  size_t at = open;
+  for (int depth = 1; depth > 0;) {
+    at = code.find_first_of("{}", at + 1);
+    if (at == std::string_view::npos) break;
+    depth += code[at] == '{' ? 1 : -1;
+  }
+  return at;
 }
 
 struct Function {
@@ -197,22 +249,21 @@ struct Function {
 class PtxModule {
  public:
   Status Parse(std::string_view code) {
-    size_t statement = 0;
-    for (size_t i = 0; (i = code.find_first_of(";{", i)) != std::string_view::npos;
-         statement = ++i) {
-      const std::string_view head = code.substr(statement, i - statement);
-      if (code[i] == ';') {
-        if (Contains(head, ".shared ") || Contains(head, ".shared\t"))
-          AddShared(After(head, ".shared"));
+    size_t statement = 0;  // Where the next one starts.
+    for (;;) {
+      const size_t mark = code.find_first_of(";{", statement);
+      if (mark == std::string_view::npos) break;
+      const std::string_view head = code.substr(statement, mark - statement);
+      if (code[mark] == ';') {
+        if (ContainsAny(head, {".shared ", ".shared\t"})) AddShared(After(head, ".shared"));
+        statement = mark + 1;
         continue;
       }
-      const size_t open = i;
-      for (int depth = 1; depth > 0; depth += code[i] == '{' ? 1 : -1) {
-        i = code.find_first_of("{}", i + 1);
-        if (i == std::string_view::npos)
-          return Fail("line {}: cut: this brace is never closed", LineNumberAt(code, open));
-      }
-      AddFunction(head, code.substr(open + 1, i - open - 1));
+      const size_t close = ClosingBrace(code, mark);
+      if (close == std::string_view::npos)
+        return Fail("line {}: cut: this brace is never closed", LineNumberAt(code, mark));
+      AddFunction(head, code.substr(mark + 1, close - mark - 1));
+      statement = close + 1;
     }
     if (Contains(code.substr(statement), ".entry"))
       return Fail("line {}: cut: the last kernel has no body", LineNumberAt(code, code.size()));
@@ -243,27 +294,31 @@ class PtxModule {
 
  private:
   void AddShared(std::string_view declaration) {
+    constexpr int64_t kLeastDynamicAlignment = 16;
     for (const SharedVariable& variable : ParseShared(declaration)) {
       module_shared_[variable.name] = variable;
       if (variable.bytes == 0)
-        dynamic_alignment_ = std::max({dynamic_alignment_, variable.alignment, int64_t{16}});
+        dynamic_alignment_ =
+            std::max({dynamic_alignment_, variable.alignment, kLeastDynamicAlignment});
     }
   }
 
   void AddFunction(std::string_view header, std::string_view body) {
     const bool is_entry = Contains(header, ".entry");
     std::string_view rest = Trim(After(header, is_entry ? ".entry" : ".func"));
-    if (rest.empty()) return;  // An initialiser or a debug section.
-    if (rest.starts_with('(')) rest = After(rest, ")");
+    if (rest.empty()) return;                            // An initialiser or a debug section.
+    if (rest.starts_with('(')) rest = After(rest, ")");  // Its result.
     const std::string_view name = TakeName(rest);
     by_name_[name] = functions_.size();
-    functions_.push_back({name, rest, body, is_entry});
+    functions_.push_back({.name = name, .header = rest, .body = body, .is_entry = is_entry});
   }
 
   void ScanBody(Function& function) const {
     const std::string_view body = function.body;
-    for (size_t at = 0; (at = body.find(".shared", at)) != std::string_view::npos; ++at) {
-      if (at > 0 && !IsSpace(body[at - 1]) && body[at - 1] != ';') continue;
+    for (size_t at = body.find(".shared"); at != std::string_view::npos;
+         at = body.find(".shared", at + 1)) {
+      const bool is_in_opcode = at > 0 && !IsSpace(body[at - 1]) && body[at - 1] != ';';
+      if (is_in_opcode) continue;
       std::ranges::copy(ParseShared(Before(After(body.substr(at), ".shared"), ";")),
                         std::back_inserter(function.own_shared));
     }
@@ -283,7 +338,8 @@ class PtxModule {
       if (variable.bytes == 0) kernel.needs_dynamic_lds = true;
     };
     std::set<std::string_view> seen{entry.name};
-    for (std::vector<const Function*> pending{&entry}; !pending.empty();) {
+    std::vector<const Function*> pending{&entry};
+    while (!pending.empty()) {
       const Function& function = *pending.back();
       pending.pop_back();
       std::ranges::for_each(function.own_shared, add);

@@ -10,6 +10,11 @@
 // So where compiles overlap, none of their figures can be placed. In a whole-program build, the
 // functions after a kernel are its own copies of all that it calls. With -rdc or -G each function
 // is compiled once, apart, and the log does not say who calls it.
+//
+// LogReader fills in each kernel as its lines arrive, and puts functions aside. A line with "bytes
+// gmem" starts each run of ptxas, and then PlaceFunctions settles those of the run before: either
+// all are copies, whose spills add to their kernels', or the kernels' figures are marked as
+// incomplete.
 #include "kernels/nvidia/ptxas_log.h"
 
 #include <algorithm>
@@ -19,6 +24,7 @@
 #include "hardware/nvidia_occupancy.h"
 #include "kernels/common_figures.h"
 #include "model/kernel_names.h"
+#include "support/arithmetic.h"
 #include "support/text.h"
 
 namespace kw {
@@ -46,10 +52,13 @@ bool EndsWithWholeItem(std::string_view line) {
 // The program starts each line with its own file name, which in Triton is ptxas-blackwell.
 bool IsFromPtxas(std::string_view line) { return Contains(line, "ptxas"); }
 
+// What follows "Function properties for NAME".
 struct Properties {
   static Properties Parse(std::string_view name, std::string_view line) {
-    return {name, NumberBefore(line, " bytes stack frame"),
-            NumberBefore(line, " bytes spill stores"), NumberBefore(line, " bytes spill loads")};
+    return {.name = name,
+            .frame_bytes = NumberBefore(line, " bytes stack frame"),
+            .store_bytes = NumberBefore(line, " bytes spill stores"),
+            .load_bytes = NumberBefore(line, " bytes spill loads")};
   }
 
   std::string_view name;
@@ -72,6 +81,12 @@ struct Module {
   bool compiled_apart = false;  // Or at least, its functions cannot be given to kernels.
 };
 
+// In a log, the stack is all of the local memory.
+void SetStack(Count bytes, Kernel& kernel) {
+  kernel.stack_bytes = bytes;
+  kernel.scratch_bytes = bytes;
+}
+
 void SetSpills(const Properties& properties, Kernel& kernel) {
   kernel.spill_store_bytes = properties.store_bytes;
   kernel.spill_load_bytes = properties.load_bytes;
@@ -84,7 +99,7 @@ bool CouldBeCopy(const LoggedFunction& function, const Module& compiled) {
   if (function.follows == nullptr) return false;
   const Properties& properties = function.properties;
   const int64_t stack_bytes = function.follows->stack_bytes.value_or(0);
-  if (properties.frame_bytes > stack_bytes) {
+  if (KnownAbove(properties.frame_bytes, stack_bytes)) {
     return compiled.has_timings || function.follows->dynamic_stack == true ||
            compiled.with_total_stack.contains(function.follows);
   }
@@ -94,7 +109,7 @@ bool CouldBeCopy(const LoggedFunction& function, const Module& compiled) {
 void AddCopy(const Properties& copy, const ReadOptions& options, Kernel& kernel) {
   const std::shared_ptr<Kernel> record = NewFunctionRecord(copy.name, kernel);
   SetSpills(copy, *record);
-  record->scratch_bytes = record->stack_bytes = copy.frame_bytes;
+  SetStack(copy.frame_bytes, *record);
   if (!kernel.called_functions) kernel.called_functions.emplace();
   kernel.called_functions->push_back(
       {.name = std::string(copy.name),
@@ -104,8 +119,8 @@ void AddCopy(const Properties& copy, const ReadOptions& options, Kernel& kernel)
   kernel.spill_store_bytes = *kernel.spill_store_bytes + copy.store_bytes.value_or(0);
   kernel.spill_load_bytes = kernel.spill_load_bytes.value_or(0) + copy.load_bytes.value_or(0);
   if (copy.frame_bytes > kernel.stack_bytes) {
-    kernel.stack_bytes = kernel.stack_bytes.value_or(0) + copy.frame_bytes.value_or(0);
-    kernel.scratch_bytes = kernel.stack_bytes;
+    // The kernel's total cannot have counted this frame.
+    SetStack(kernel.stack_bytes.value_or(0) + copy.frame_bytes.value_or(0), kernel);
     kernel.dynamic_stack = true;
   }
 }
@@ -140,9 +155,10 @@ void PlaceFunctions(const Module& compiled, const ReadOptions& options) {
     return;
   }
   MarkPossibleCallers(compiled.functions, compiled.kernels);
-  const bool has_frames = std::ranges::any_of(
-      compiled.functions,
-      [](const LoggedFunction& function) { return function.properties.frame_bytes > 0; });
+  const bool has_frames =
+      std::ranges::any_of(compiled.functions, [](const LoggedFunction& function) {
+        return KnownAbove(function.properties.frame_bytes, 0);
+      });
   for (Kernel* kernel : compiled.kernels) {
     // Only a compile that needs no linking states a total, and its registers are final too.
     if (compiled.with_total_stack.contains(kernel) || compiled.functions.empty()) continue;
@@ -176,6 +192,7 @@ class LogReader {
   }
 
  private:
+  // A kernel whose "Compiling" line has been read.
   struct Begun {
     Kernel* kernel;
     int64_t line;
@@ -200,7 +217,8 @@ class LogReader {
       if (!may_be_cut || EndsWithWholeItem(line)) EndKernel(line);
     } else if (Contains(line, ": Compile time")) {
       module_.has_timings = true;
-      module_.compiled_apart = module_.compiled_apart || function_came_last_;
+      // A kernel's time comes before its copies, so a time after a function is that function's own.
+      if (function_came_last_) module_.compiled_apart = true;
     } else if (Contains(line, " bytes gmem")) {
       CloseModule();
     }
@@ -235,7 +253,7 @@ class LogReader {
       strays_.push_back({properties, nullptr});
     } else if (begun_.size() == 1) {
       Kernel& kernel = *begun_.front().kernel;
-      kernel.scratch_bytes = kernel.stack_bytes = properties.frame_bytes;
+      SetStack(properties.frame_bytes, kernel);
       SetSpills(properties, kernel);
     }
   }
@@ -245,7 +263,7 @@ class LogReader {
     if (begun_.size() == 1) {
       Kernel& kernel = *begun_.front().kernel;
       if (const Count with_callees = NumberBefore(line, " bytes cumulative stack size")) {
-        kernel.scratch_bytes = kernel.stack_bytes = with_callees;
+        SetStack(with_callees, kernel);
         module_.with_total_stack.insert(&kernel);
       }
       kernel.registers_per_thread = NumberBefore(line, " registers");
@@ -253,9 +271,11 @@ class LogReader {
       kernel.shared_bytes = NumberBefore(line, " bytes smem").value_or(0);
       latest_kernel_ = &kernel;
     }
-    if (++ended_ == begun_.size()) CloseCompiles();
+    ++ended_;
+    if (ended_ == begun_.size()) CloseCompiles();
   }
 
+  // Reports the kernels that were begun, but got no figures.
   void CloseCompiles() {
     for (const auto& [kernel, line] : std::exchange(begun_, {})) {
       if (kernel->registers_per_thread) continue;
@@ -271,6 +291,7 @@ class LogReader {
     // Functions with no kernel beside them are there to be linked with the kernels of another file.
     if (module_.kernels.empty() || module_.compiled_apart) {
       std::ranges::copy(module_.functions, std::back_inserter(strays_));
+      // Their spills are told once, with the other strays, at the end of the log.
       for (LoggedFunction& function : module_.functions) function.properties.store_bytes = 0;
     }
     PlaceFunctions(std::exchange(module_, {}), options_);
@@ -294,15 +315,15 @@ class LogReader {
   Contents& contents_;
   int64_t line_number_ = 1;
   Module module_;
-  std::vector<Begun> begun_;  // Since the last time that no compile was under way.
-  size_t ended_ = 0;
-  std::string_view described_;  // Whose properties the next line gives.
-  Kernel* latest_kernel_ = nullptr;
+  std::vector<Begun> begun_;         // Since the last time that no compile was under way.
+  size_t ended_ = 0;                 // How many of those have had a "Used" line.
+  std::string_view described_;       // Whose properties the next line gives.
+  Kernel* latest_kernel_ = nullptr;  // The one that a function would be a copy for.
   bool function_came_last_ = false;
   std::vector<LoggedFunction> strays_;  // Functions that a kernel of any module may call.
   std::vector<Properties> warnings_;
-  std::set<std::string_view> names_;
-  std::set<std::string_view> recursive_;
+  std::set<std::string_view> names_;      // Of all that -v described.
+  std::set<std::string_view> recursive_;  // Kernels whose stack ptxas could not bound.
 };
 
 bool Probe(const Input& input) {

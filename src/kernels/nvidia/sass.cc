@@ -39,9 +39,12 @@ InstructionClass ClassOf(std::string_view opcode) {
   if (StartsWithAny(name, {"CCTL", "UCCTL", "UTMA", "UTC", "USETMAXREG"}) ||
       IsOneOf(name, {"WARPSYNC", "NANOSLEEP", "BPT", "LDTM", "STTM", "ELECT", "ENDCOLLECTIVE"}))
     return kOther;
-  return name.starts_with('U') || IsOneOf(name, {"S2UR", "R2UR", "VOTEU"}) ? kSalu : kValu;
+  // The uniform datapath works once for a whole warp, as AMD's scalar unit does.
+  const bool is_uniform = name.starts_with('U') || IsOneOf(name, {"S2UR", "R2UR", "VOTEU"});
+  return is_uniform ? kSalu : kValu;
 }
 
+// 16 for "LDG.E.128", 1 for "LDG.E.U8", and 4 where no width is given.
 int BytesPerLane(std::string_view opcode) {
   if (opcode.starts_with('U')) return 0;  // A bulk copy moves a whole tile.
   for (std::string_view modifier : Split(opcode, '.')) {
@@ -68,10 +71,11 @@ bool AddOpcodes(const SassListing& listing, const SassRange& code,
   }
   for (std::string_view text : instructions) {
     std::string_view opcode = TakeWord(text);
+    // A predicate may come first, or the brace of a pair that issues together.
     while (StartsWithAny(opcode, {"@", "{"})) opcode = TakeWord(text);
     opcodes.push_back(opcode);
   }
-  while (!opcodes.empty() && opcodes.back() == "NOP") opcodes.pop_back();
+  while (!opcodes.empty() && opcodes.back() == "NOP") opcodes.pop_back();  // Padding.
   return true;
 }
 
