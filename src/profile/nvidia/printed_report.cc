@@ -108,7 +108,7 @@ std::string_view WithoutInstances(std::string_view value) {
 
 // Whether it is a total that has no fraction, and whose last mark has three digits after it. Such a
 // "5,760" is 5760 in any locale.
-bool IsGroupedCount(const PrintedMetric& printed) {
+bool IsGroupedCount(const PrintedNcuMetric& printed) {
   const bool is_whole =
       printed.name.ends_with(".sum") &&
       IsOneOf(Lowercase(printed.unit), {"byte", "ns", "nsecond", "inst", "sector", "request"});
@@ -131,7 +131,7 @@ std::string_view MetricOfLabel(std::string_view lower_label, std::string_view un
 
 // Stores one printed value as the binary report would hold it. "Duration  usecond  12,5", in a
 // locale with decimal commas, becomes gpu__time_duration.sum = 12500, and Duration = 12500 as well.
-Status Convert(const PrintedMetric& printed, const NumberFormat& format, RawMetrics& metrics) {
+Status Convert(const PrintedNcuMetric& printed, const NumberFormat& format, RawMetrics& metrics) {
   const std::string unit = Lowercase(printed.unit);
   const std::string lower_name = Lowercase(printed.name);
   const std::string_view labelled_metric = MetricOfLabel(lower_name, unit);
@@ -165,7 +165,7 @@ Status Convert(const PrintedMetric& printed, const NumberFormat& format, RawMetr
 }
 
 // Whether the value can show which mark is the locale's decimal point.
-bool ShowsLocale(const PrintedMetric& metric) {
+bool ShowsLocale(const PrintedNcuMetric& metric) {
   // Lists of numbers, such as "0,1", would pass for fractions.
   if (ContainsAny(Lowercase(metric.name), {"ids", "tpc_enabled", "affinity"})) return false;
   if (!IsGroupedCount(metric)) return true;
@@ -180,14 +180,14 @@ Status AddPrintedLaunches(std::vector<PrintedLaunch> launches, const ReadOptions
                           Contents& contents) {
   NumberFormat format;
   for (const PrintedLaunch& launch : launches) {
-    for (const PrintedMetric& metric : launch.metrics) {
+    for (const PrintedNcuMetric& metric : launch.metrics) {
       if (ShowsLocale(metric)) format.Observe(WithoutInstances(metric.value), metric.line);
     }
   }
   KW_CHECK(format.Settle(/*point_by_default=*/false));
   constexpr size_t kMaxProblems = 5;
   for (PrintedLaunch& launch : launches) {
-    for (const PrintedMetric& metric : launch.metrics) {
+    for (const PrintedNcuMetric& metric : launch.metrics) {
       const Status converted = Convert(metric, format, launch.result.metrics);
       if (converted) continue;
       contents.skipped.Add(SkipKind::kUnreadableValue);

@@ -10,16 +10,17 @@
 
 namespace kw {
 
-struct PrintedMetric {
+struct PrintedNcuMetric {
   std::string name;
   std::string unit;
   std::string value;
   int64_t line = 0;
 };
+using PrintedMetric = PrintedNcuMetric;  // As the readers of CSV and text call it.
 
 struct PrintedLaunch {
   NcuResult result;
-  std::vector<PrintedMetric> metrics;
+  std::vector<PrintedNcuMetric> metrics;
 };
 
 // Decides the file's locale, converts each value, and adds the launches.
