@@ -211,6 +211,7 @@ Report Scanner::Scan(const std::vector<std::string>& paths) {
   }
   list.ReportUnusedFolders();
 
+  report.skipped = skipped.List();
   report.files_skipped = skipped[SkipKind::kUnrelatedFile] + skipped[SkipKind::kSpecialFile];
   for (const auto& kernel : report.kernels) kernel->index = report.kernels_read++;
   for (const auto& launch : report.launches) launch->index = report.launches_read++;

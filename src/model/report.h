@@ -10,6 +10,7 @@
 
 #include "model/kernel.h"
 #include "model/launch.h"
+#include "model/skipped.h"
 #include "model/timeline.h"
 
 namespace kw {
@@ -83,6 +84,7 @@ struct ReadingSummary {
   int64_t kernels_unknown_to_filter = 0;  // Left out, although it was not false for them.
   int64_t files_read = 0;
   int64_t files_skipped = 0;  // Unrelated files in folders.
+  std::vector<SkippedRecords> skipped;
 
   static RecordFields<ReadingSummary> Fields();
 };

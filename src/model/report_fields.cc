@@ -148,6 +148,11 @@ RecordFields<ReadingSummary> ReadingSummary::Fields() {
           {.name = "files_skipped",
            .origin = kDerived,
            .description = "Unrelated files in folders, which were passed over."}),
+      Bind<&ReadingSummary::skipped>(
+          {.name = "skipped",
+           .origin = kDerived,
+           .description =
+               "Each kind of record that the readers passed over or lost, with its count."}),
   });
   return {.name = "ReadingSummary", .fields = kFields};
 }
