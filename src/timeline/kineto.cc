@@ -8,6 +8,8 @@
 //   {"ph": "X", "cat": "kernel", "ts": 20, "dur": 80, "args": {"correlation": 7, "External id": 4}}
 //
 // The correlation ties a kernel to the call that launched it, and the external id to its operator.
+#include <algorithm>
+
 #include "input/rocprof/files.h"
 #include "model/kernel_names.h"
 #include "support/number_format.h"
