@@ -12,9 +12,8 @@
 //   s_nop 2                                 ; three are missing when the branch is taken
 //   buffer_load_dword v2, v0, s[8:11], s4
 //
-// The figures are a little generous, so that one tile has one schedule for every type and both
-// architectures. CDNA 3's serve CDNA 2, which never needs more, and a matrix instruction is given
-// as long as the slowest of its size.
+// The figures are a little generous. CDNA 3's serve CDNA 2 too, which never needs more,
+// and a matrix instruction is given as long as the slowest of its size.
 #include <algorithm>
 #include <map>
 

@@ -8,9 +8,9 @@
 //   s_nop 3                               ; and four more
 //   global_load_dword v2, v1, s[4:5]
 //
-// From gfx10 only VALU instructions and v_nop count. 0 means that the hardware waits by itself.
-// What must follow a matrix instruction depends on its form, and is in amd_matrix.h. RDNA's errata,
-// which are mended with s_waitcnt_depctr and the like and not by a count, are not listed.
+// From gfx10, only VALU instructions and v_nop count between two VALU instructions. 0 means that
+// the hardware waits by itself. What must follow a matrix instruction depends on its form, and is
+// in amd_matrix.h. docs/hardware.md names the hazards that are not listed, such as RDNA's errata.
 #pragma once
 
 #include <string_view>
