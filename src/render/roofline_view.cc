@@ -116,9 +116,8 @@ Status WriteTraceRoofline(const TraceRoofline& result, size_t top, OutputFormat 
   const bool is_for_people = format == OutputFormat::kText || format == OutputFormat::kMarkdown;
   if (is_for_people && !selection.empty())
     return WriteTopKernels(result, top, format, selection, output);
-  ResultViews views{.draw = [&](Page& page) { DrawTraceRoofline(result, top, page); }};
-  // With no kernels, CSV has no header either.
-  if (result.kernels.empty()) views.csv = [] { return Table(); };
+  const ResultViews views{.draw = [&](Page& page) { DrawTraceRoofline(result, top, page); },
+                          .csv = [&] { return PlainFieldsTable(result.kernels); }};
   return Write(result, views, "kernels", format, selection, output);
 }
 

@@ -78,10 +78,9 @@ struct CountedFlops {
 };
 
 std::optional<CountedFlops> CountFlops(const Launch& launch, const Peaks& peaks) {
-  if (!launch.flops_by_type.is_object()) return std::nullopt;
+  if (!launch.flops_by_type) return std::nullopt;
   CountedFlops counted;
-  for (const auto& [type, count] : launch.flops_by_type.object()) {
-    const double flops = count.number().value_or(0);
+  for (const auto& [type, flops] : *launch.flops_by_type) {
     counted.flops += flops;
     const std::optional<Storage> storage = ParseStorage(type);
     if (!storage) {

@@ -206,24 +206,17 @@ Result<Gpu> GpuOf(const KernelsRequest& request, const Report& report) {
                                 : Format("'{}' is not a known GPU", name));
 }
 
-// Summed over a trace's devices. All are 0 for a counter report.
-struct DeviceTotals {
-  double span_us = 0;
-  double busy_us = 0;
-  double compute_us = 0;
-  double exposed_communication_us = 0;
-  double idle_us = 0;
-};
-
-DeviceTotals DeviceTotalsOf(const Report& report) {
-  DeviceTotals totals;
+// The times of a trace's devices, added up. All are 0 for a counter report.
+DeviceTime SumOfDevices(const Report& report) {
+  DeviceTime totals;
   for (const auto& timeline : report.timelines) {
-    for (const Value& device : timeline->devices.list()) {
-      totals.span_us += device["span_us"].number().value_or(0);
-      totals.busy_us += device["busy_us"].number().value_or(0);
-      totals.compute_us += device["compute_us"].number().value_or(0);
-      totals.exposed_communication_us += device["exposed_communication_us"].number().value_or(0);
-      totals.idle_us += device["idle_us"].number().value_or(0);
+    if (!timeline->devices) continue;
+    for (const DeviceTime& device : *timeline->devices) {
+      totals.span_us += device.span_us;
+      totals.busy_us += device.busy_us;
+      totals.compute_us += device.compute_us;
+      totals.exposed_communication_us += device.exposed_communication_us;
+      totals.idle_us += device.idle_us;
     }
   }
   return totals;
@@ -233,7 +226,7 @@ Figure PercentOf(double part, double whole) {
   return whole > 0 ? Figure(Rounded(100 * part / whole, 2)) : std::nullopt;
 }
 
-void SetTotals(const std::vector<KernelTotal>& kernels, const DeviceTotals& devices,
+void SetTotals(const std::vector<KernelTotal>& kernels, const DeviceTime& devices,
                TraceRoofline& result) {
   double total_us = 0;
   double modelled_us = 0;
@@ -306,7 +299,7 @@ Result<TraceRoofline> RunKernelRoofline(const KernelsRequest& request, Report& r
                        .convention = request.convention,
                        .bandwidth_gb_s = RoundedFigure(peaks.bandwidth / 1e9),
                        .peak_tflops = PeakTflops::Of(peaks)};
-  SetTotals(kernels, DeviceTotalsOf(report), result);
+  SetTotals(kernels, SumOfDevices(report), result);
   result.kernels.reserve(kernels.size());
   for (const KernelTotal& kernel : kernels) result.kernels.push_back(RooflineOf(kernel));
   return result;

@@ -14,15 +14,16 @@ std::optional<Storage> ParseStorage(std::string_view name) {
   if (IsOneOf(word, {"fp32", "f32", "float32", "float"})) return Unscaled(kFp32);
   if (word == "tf32") return Unscaled(kTf32);
   // A method's name may also give the type of its inputs, as in w4afp8, so the narrowest is taken.
-  // One byte of scale for every 16 values in NVFP4 and every 32 in MXFP4, and two for every 128 in
-  // int4.
-  if (ContainsAny(word, {"nvfp4", "modelopt_fp4"})) return Storage{kFp4, 0.5 + (1.0 / 16)};
+  if (ContainsAny(word, {"nvfp4", "modelopt_fp4"}))
+    return Scaled(kFp4, /*scale_bytes=*/1, /*group_size=*/16);
   if (ContainsAny(word, {"fp4", "float4", "mxfp_w4"}) || IsOneOf(word, {"mx4", "f4"}))
-    return Storage{kFp4, 0.5 + (1.0 / 32)};
-  if (ContainsAny(word, {"int4", "awq", "gptq", "w4a"}) || word == "i4")
-    return Storage{kInt4, 0.5 + (2.0 / 128),
-                   ContainsAny(word, {"w4a8", "fp8"}) ? std::optional(kFp8) : std::nullopt};
-  if (Contains(word, "mxfp8")) return Storage{kFp8, 1 + (1.0 / 32)};
+    return Scaled(kFp4, /*scale_bytes=*/1, /*group_size=*/32);
+  if (ContainsAny(word, {"int4", "awq", "gptq", "w4a"}) || word == "i4") {
+    Storage storage = Scaled(kInt4, /*scale_bytes=*/2, /*group_size=*/128);
+    if (ContainsAny(word, {"w4a8", "fp8"})) storage.inputs = kFp8;
+    return storage;
+  }
+  if (Contains(word, "mxfp8")) return Scaled(kFp8, /*scale_bytes=*/1, /*group_size=*/32);
   if (ContainsAny(word, {"fp8", "float8"}) || word == "f8" || word.starts_with("f8_"))
     return Unscaled(kFp8);
   if (IsOneOf(word, {"int8", "i8", "w8a8", "w8a8_int8", "w8a16", "w8a8_sq_per_channel"}))

@@ -34,6 +34,11 @@ struct Storage {
 
 inline Storage Unscaled(Dtype type) { return {.type = type, .bytes = BytesOf(type)}; }
 
+// With `scale_bytes` for every `group_size` values.
+inline Storage Scaled(Dtype type, double scale_bytes, double group_size) {
+  return {.type = type, .bytes = BytesOf(type) + (scale_bytes / group_size)};
+}
+
 // From any usual name of a type or a quantization method: "bfloat16", "fp8_e4m3", "nvfp4", "awq".
 std::optional<Storage> ParseStorage(std::string_view name);
 

@@ -9,28 +9,53 @@
 namespace kw {
 namespace {
 
+// As a shell does: `a 'b c' d\ e` is three words. A backslash before a line's end joins two lines.
 Result<std::vector<std::string>> SplitWords(std::string_view text) {
+  constexpr char kNoQuote = 0;
   std::vector<std::string> words;
   bool in_word = false;
-  char quote = 0;
+  char open_quote = kNoQuote;
   for (size_t i = 0; i < text.size(); ++i) {
     if (text.substr(i, 3) == "\\\r\n") i += 2;
-    const bool is_escape = text[i] == '\\' && quote != '\'' && i + 1 < text.size();
-    const char c = text[is_escape ? ++i : i];
-    if (quote == 0 && (is_escape ? c == '\n' : IsSpace(c))) {
+    const bool is_escaped = text[i] == '\\' && open_quote != '\'' && i + 1 < text.size();
+    if (is_escaped) ++i;
+    const char c = text[i];
+
+    const bool separates = is_escaped ? c == '\n' : IsSpace(c);
+    if (separates && open_quote == kNoQuote) {
       in_word = false;
       continue;
     }
-    if (!std::exchange(in_word, true)) words.emplace_back();
-    if (!is_escape && (quote == 0 ? c == '"' || c == '\'' : c == quote))
-      quote = quote == 0 ? c : 0;
+    if (!in_word) words.emplace_back();
+    in_word = true;
+    const bool is_quote = !is_escaped && (c == '"' || c == '\'');
+    if (is_quote && open_quote == kNoQuote)
+      open_quote = c;
+    else if (is_quote && c == open_quote)
+      open_quote = kNoQuote;
     else
       words.back() += c;
   }
-  if (quote != 0) return FailUsage("--server-args: a quote is never closed");
+  if (open_quote != kNoQuote) return FailUsage("--server-args: a quote is never closed");
   return words;
 }
 
+// A negative number is a value.
+bool IsFlag(std::string_view word) {
+  return word.starts_with('-') &&
+         Before(word, "=").find_first_not_of("-0123456789.") != std::string_view::npos;
+}
+
+// From a word such as /opt/bin/vllm or sglang.launch_server. Empty if it names none.
+std::string_view FrameworkNamedBy(std::string_view word) {
+  if (Contains(word, "=")) return {};
+  for (const std::string_view framework : {"vllm", "sglang", "trtllm"}) {
+    if (FileNameOf(word).starts_with(framework)) return framework;
+  }
+  return {};
+}
+
+// Whether it changes no ceiling.
 bool IsHarmless(std::string_view flag) {
   constexpr std::string_view kHarmless =
       "api-key async-scheduling attention-backend block-size cc chat-template "
@@ -60,24 +85,44 @@ std::optional<int64_t>* DegreeNamed(std::string_view flag, ServerArgs& args) {
   return IsOneOf(flag, {"max-num-seqs", "max-running-requests"}) ? &args.max_sequences : nullptr;
 }
 
+std::string* TypeNamed(std::string_view flag, ServerArgs& args) {
+  if (IsOneOf(flag, {"quantization", "q"})) return &args.quantization;
+  if (flag == "dtype") return &args.dtype;
+  return flag == "kv-cache-dtype" ? &args.kv_dtype : nullptr;
+}
+
+Result<int64_t> ParseDegree(std::string_view spelled, std::string_view value) {
+  constexpr int64_t kLargest = 1 << 20;
+  const int64_t degree = ParseInteger(value).value_or(0);
+  if (degree < 1 || degree > kLargest)
+    return FailUsage("--server-args: {} needs a positive whole number, not '{}'", spelled, value);
+  return degree;
+}
+
+Result<double> ParseShare(std::string_view spelled, std::string_view value) {
+  const std::string text = Format("{}{}", value.starts_with('.') ? "0" : "", value);
+  const double share = NumberFormat().Parse(text).value_or(0);
+  if (share <= 0 || share > 1)
+    return FailUsage("--server-args: {} needs a number from 0 to 1, not '{}'", spelled, value);
+  return share;
+}
+
+// `spelled` is the flag as it was typed, with its dashes.
 Status Apply(std::string_view spelled, std::string_view value, ServerArgs& args) {
   std::string flag(spelled.substr(spelled.find_first_not_of('-')));
   std::ranges::replace(flag, '_', '-');
   // vLLM's -ep is a switch, and SGLang's --ep a degree.
   if (spelled == "-ep" && !ParseInteger(value)) flag = "enable-expert-parallel";
+
   if (std::optional<int64_t>* degree = DegreeNamed(flag, args)) {
-    *degree = ParseInteger(value);
+    KW_TRY(*degree, ParseDegree(spelled, value));
+    // SGLang's names for it are --attention-context-parallel-size and --attn-cp-size.
     if (degree == &args.pcp) args.pcp_adds_gpus = !flag.starts_with("att");
-    if (*degree < 1 || *degree > 1 << 20)
-      return FailUsage("--server-args: {} needs a positive whole number, not '{}'", spelled, value);
-  } else if (IsOneOf(flag, {"gpu-memory-utilization", "mem-fraction-static"})) {
-    args.memory_share = NumberFormat().Parse(value.starts_with('.') ? Format("0{}", value) : value);
-    if (args.memory_share <= 0 || args.memory_share > 1)
-      return FailUsage("--server-args: {} needs a number from 0 to 1, not '{}'", spelled, value);
-  } else if (IsOneOf(flag, {"quantization", "q", "dtype", "kv-cache-dtype"})) {
+  } else if (std::string* type = TypeNamed(flag, args)) {
     if (value.empty()) return FailUsage("--server-args: {} needs a value", spelled);
-    (flag == "dtype" ? args.dtype
-                     : (flag == "kv-cache-dtype" ? args.kv_dtype : args.quantization)) = value;
+    *type = value;
+  } else if (IsOneOf(flag, {"gpu-memory-utilization", "mem-fraction-static"})) {
+    KW_TRY(args.memory_share, ParseShare(spelled, value));
   } else if (IsOneOf(flag,
                      {"enable-expert-parallel", "no-enable-expert-parallel", "enable-ep-moe"})) {
     args.wants_expert_parallel = !flag.starts_with("no-");
@@ -97,7 +142,7 @@ Status Apply(std::string_view spelled, std::string_view value, ServerArgs& args)
 
 std::string ServerArgs::WhyUntrusted(int64_t gpus) const {
   if (!unknown_flags.empty()) return Format("a key cannot describe {}", JoinWithAnd(unknown_flags));
-  if (wants_dp_attention || attention_dp > 1)
+  if (wants_dp_attention || KnownAbove(attention_dp, 1))
     return "a key cannot describe data-parallel attention";
   if (wants_expert_parallel && ExpertParallelism(gpus) == 1)
     return "expert parallelism is on, but its degree comes to 1";
@@ -106,22 +151,14 @@ std::string ServerArgs::WhyUntrusted(int64_t gpus) const {
 
 Result<ServerArgs> ParseServerArgs(std::string_view command_line) {
   KW_TRY(const std::vector<std::string> words, SplitWords(command_line));
-  const auto is_flag = [](std::string_view word) {
-    return word.starts_with('-') &&
-           Before(word, "=").find_first_not_of("-0123456789.") != std::string_view::npos;
-  };
   ServerArgs args{.is_given = !words.empty()};
   for (size_t i = 0; i < words.size(); ++i) {
-    for (const char* framework : {"vllm", "sglang", "trtllm"}) {
-      if (args.framework.empty() && !Contains(words[i], "=") &&
-          FileNameOf(words[i]).starts_with(framework))
-        args.framework = framework;
-    }
-    if (!is_flag(words[i])) continue;
-    const bool takes_next =
-        !Contains(words[i], "=") && i + 1 < words.size() && !is_flag(words[i + 1]);
-    KW_CHECK(Apply(Before(words[i], "="),
-                   takes_next ? std::string_view(words[i + 1]) : After(words[i], "="), args));
+    const std::string& word = words[i];
+    if (args.framework.empty()) args.framework = FrameworkNamedBy(word);
+    if (!IsFlag(word)) continue;
+    const bool takes_next = !Contains(word, "=") && i + 1 < words.size() && !IsFlag(words[i + 1]);
+    const std::string_view value = takes_next ? std::string_view(words[i + 1]) : After(word, "=");
+    KW_CHECK(Apply(Before(word, "="), value, args));
   }
   return args;
 }

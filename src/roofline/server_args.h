@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "support/arithmetic.h"
 #include "support/result.h"
 
 namespace kw {
@@ -13,7 +14,8 @@ namespace kw {
 struct ServerArgs {
   // The degree of expert parallelism on `gpus` GPUs.
   int64_t ExpertParallelism(int64_t gpus) const {
-    return ep > 1 ? *ep : (wants_expert_parallel || has_all_to_all ? gpus : 1);
+    if (KnownAbove(ep, 1)) return *ep;
+    return wants_expert_parallel || has_all_to_all ? gpus : 1;
   }
 
   // Why a store's key could not describe this run on `gpus` GPUs; empty if it can.
@@ -29,7 +31,17 @@ struct ServerArgs {
   std::string quantization;
   std::string dtype;
   std::string kv_dtype;
-  std::optional<int64_t> tp, dp, attention_dp, ep, pp, dcp, pcp, max_sequences;
+
+  // Degrees of parallelism.
+  std::optional<int64_t> tp;            // Tensor.
+  std::optional<int64_t> dp;            // Data.
+  std::optional<int64_t> attention_dp;  // Data, for attention alone.
+  std::optional<int64_t> ep;            // Expert.
+  std::optional<int64_t> pp;            // Pipeline.
+  std::optional<int64_t> dcp;           // Decode context.
+  std::optional<int64_t> pcp;           // Prefill context.
+
+  std::optional<int64_t> max_sequences;
   std::optional<double> memory_share;
   bool wants_expert_parallel = false;
   bool wants_prefill_cp = false;

@@ -314,7 +314,7 @@ double StoredWeightBytes(const LanguageModel& model, const Deployment& deploymen
   return bytes;
 }
 
-// Likewise.
+// The cache and state of one sequence, over all GPUs, with their copies.
 double StoredSequenceBytes(const LanguageModel& model, const Deployment& deployment,
                            ContextRange contexts) {
   double bytes = 0;

@@ -8,7 +8,10 @@
 
 namespace kw {
 
-// Gives the storage of a weight in a layer; the head's layer is -1.
+// The output head belongs to no layer.
+inline constexpr int64_t kHeadLayer = -1;
+
+// Gives the storage of a weight in a layer.
 using StorageOf = std::function<Storage(int64_t layer, const ModelBlock&, const Weight&)>;
 
 // Fills in `model`'s sizes and blocks. A model type or structure that is not known is an error that

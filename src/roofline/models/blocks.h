@@ -12,18 +12,20 @@ enum Trait : uint16_t {
   kQkvBias = 1 << 1,
   kAllBiases = 1 << 2,
   kQkNorm = 1 << 3,
-  kGatedQuery = 1 << 4,  // The query projection also gives a gate for the output.
-  kTiedByDefault = 1 << 5,
+  kGatedQuery = 1 << 4,     // The query projection also gives a gate for the output.
+  kTiedByDefault = 1 << 5,  // The output head is the input embedding.
   kOneSharedExpert = 1 << 6,
-  kExtraNorms = 1 << 7,
+  kExtraNorms = 1 << 7,  // A norm after each block, as well as before it.
   kLearnedPositions = 1 << 8,
   kExpertBiases = 1 << 9,
   kOwnWindowRule = 1 << 10,  // Only layer_types can say which of its layers slide.
 };
 
-enum class Reach : uint8_t { kFull, kSliding, kChunked };
+constexpr bool HasTrait(int traits, Trait trait) { return (traits & trait) != 0; }
 
-ModelBlock AttentionBlock(Config& config, int traits, Reach reach);
+enum class AttentionReach : uint8_t { kFull, kSliding, kChunked };
+
+ModelBlock AttentionBlock(Config& config, int traits, AttentionReach reach);
 ModelBlock LatentAttentionBlock(Config& config);
 ModelBlock GatedDeltaBlock(Config& config);
 ModelBlock Mamba2Block(Config& config);

@@ -6,18 +6,21 @@
 namespace kw {
 
 const Value& Config::Find(Names names) const {
+  static const Value kNull;
   for (const Value* scope : {&overrides_, &inner_, &outer_}) {
     for (const std::string_view name : names) {
-      if (const Value& value = (*scope)[name]; !value.is_null()) return value;
+      const Value& value = (*scope)[name];
+      if (!value.is_null()) return value;
     }
   }
   for (const std::string_view name : names) {
-    if (const Value& value = defaults_[name];
-        !value.is_null() &&
-        std::ranges::find(members(), name, &Value::Member::key) == members().end())
-      return value;
+    const Value& value = defaults_[name];
+    if (value.is_null()) continue;
+    const bool is_turned_off =
+        std::ranges::find(members(), name, &Value::Member::key) != members().end();
+    if (!is_turned_off) return value;
   }
-  return inner_[*names.begin()];
+  return kNull;
 }
 
 double Config::Size(Names names) {

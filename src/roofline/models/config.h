@@ -21,6 +21,7 @@ class Config {
   explicit Config(Value inner, Value outer = {})
       : inner_(std::move(inner)), outer_(std::move(outer)) {}
 
+  // The first of `names` that is not null, from the first scope that has one. Null if none has.
   const Value& Find(Names names) const;
   const Value::Object& members() const { return inner_.object(); }
 
@@ -30,6 +31,7 @@ class Config {
   // A whole number, or `otherwise` where the key is absent or null.
   double Number(Names names, double otherwise = 0);
 
+  // Of a list; 0 for anything else.
   double Length(Names names) const { return static_cast<double>(Find(names).list().size()); }
 
   // For keys that neither scope has. A key that is there and null turns its default off.

@@ -24,8 +24,15 @@ std::optional<std::string> PathIn(const char* variable) {
 }
 
 std::string HubHome() {
-  return PathIn("HF_HOME").value_or(
-      JoinPath(FolderOf(UserFolder("XDG_CACHE_HOME", ".cache").value_or("")), "huggingface"));
+  if (const auto home = PathIn("HF_HOME")) return *home;
+  const std::string our_cache = UserFolder("XDG_CACHE_HOME", ".cache").value_or("");
+  return JoinPath(FolderOf(our_cache), "huggingface");
+}
+
+std::string HubCache() {
+  if (const auto cache = PathIn("HF_HUB_CACHE")) return *cache;
+  if (const auto cache = PathIn("HUGGINGFACE_HUB_CACHE")) return *cache;
+  return JoinPath(HubHome(), "hub");
 }
 
 bool IsTrue(const char* variable) {
@@ -41,12 +48,10 @@ std::string FirstLineOf(const std::string& path) {
   return text ? std::string(Trim(Before(text->bytes(), "\n"))) : "";
 }
 
-std::string CachedSnapshot(std::string id, const std::string& revision) {
-  if (const size_t slash = id.find('/'); slash != std::string::npos) id.replace(slash, 1, "--");
-  const std::string cache =
-      PathIn("HF_HUB_CACHE")
-          .value_or(PathIn("HUGGINGFACE_HUB_CACHE").value_or(JoinPath(HubHome(), "hub")));
-  const std::string repository = JoinPath(cache, "models--" + id);
+// The folder of a revision in Hugging Face's cache; empty if it has none. A branch or a tag is a
+// file under refs/ that names a commit.
+std::string CachedSnapshot(std::string_view id, const std::string& revision) {
+  const std::string repository = JoinPath(HubCache(), "models--" + Replaced(id, "/", "--"));
   const std::string commit = FirstLineOf(JoinPath(repository, "refs/" + revision));
   const std::string snapshot =
       JoinPath(repository, "snapshots/" + (commit.empty() ? revision : commit));
@@ -85,22 +90,65 @@ bool IsHubName(std::string_view part) {
 
 Result<Value> ParseFile(const std::string& path, const Result<Blob>& text) {
   Result<Value> parsed = text.and_then([](const Blob& blob) { return ParseJson(blob.bytes()); });
-  if (parsed && !parsed->is_object()) parsed = Fail("it is not a JSON object");
-  return parsed ? std::move(parsed) : Fail("{}: {}", path, parsed.error().message);
+  if (!parsed) return FailIn(parsed.error(), "{}", path);
+  if (!parsed->is_object()) return Fail("{}: it is not a JSON object", path);
+  return parsed;
+}
+
+// Empty for none.
+std::string HubToken() {
+  if (IsTrue("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return {};
+  if (const auto token = EnvironmentVariable("HF_TOKEN")) return *token;
+  if (const auto token = EnvironmentVariable("HUGGING_FACE_HUB_TOKEN")) return *token;
+  return FirstLineOf(PathIn("HF_TOKEN_PATH").value_or(JoinPath(HubHome(), "token")));
+}
+
+std::string UrlOf(std::string_view id, std::string_view revision, std::string_view file) {
+  std::string endpoint = EnvironmentVariable("HF_ENDPOINT").value_or("https://huggingface.co");
+  while (endpoint.ends_with('/')) endpoint.pop_back();
+  return Format("{}/{}/resolve/{}/{}", endpoint, id, Replaced(revision, "/", "%2F"), file);
 }
 
 Result<HttpResponse> Get(const std::string& url) {
-  std::string token =
-      EnvironmentVariable("HF_TOKEN")
-          .value_or(EnvironmentVariable("HUGGING_FACE_HUB_TOKEN")
-                        .value_or(FirstLineOf(
-                            PathIn("HF_TOKEN_PATH").value_or(JoinPath(HubHome(), "token")))));
-  if (IsTrue("HF_HUB_DISABLE_IMPLICIT_TOKEN")) token.clear();
-  const int64_t seconds =
-      LeadingInteger(EnvironmentVariable("HF_HUB_DOWNLOAD_TIMEOUT").value_or("")).value_or(30);
+  constexpr int64_t kUsualSeconds = 30;
+  constexpr int64_t kMostSeconds = 3600;
+  if (IsTrue(OfflineVariable())) return Fail("{} is set", OfflineVariable());
+  const std::string timeout = EnvironmentVariable("HF_HUB_DOWNLOAD_TIMEOUT").value_or("");
+  const int64_t seconds = LeadingInteger(timeout).value_or(kUsualSeconds);
   return Fetch({.url = url,
-                .bearer_token = token,
-                .timeout_seconds = std::clamp<int64_t>(seconds, 1, 3600)});
+                .bearer_token = HubToken(),
+                .timeout_seconds = std::clamp<int64_t>(seconds, 1, kMostSeconds)});
+}
+
+// Our copy of what the hub answered for `url`. An empty one records that there is no such file.
+class KeptAnswer {
+ public:
+  explicit KeptAnswer(const std::string& url) {
+    const std::optional<std::string> cache = UserFolder("XDG_CACHE_HOME", ".cache");
+    if (cache) path_ = JoinPath(*cache, "hub/" + Hash64(url));
+  }
+
+  // A cache that cannot be written is no error.
+  void Write(std::string_view body) const {
+    if (path_.empty() || !MakeFolder(FolderOf(path_))) return;
+    std::ignore = WriteFile(path_, body);
+  }
+
+  std::optional<Blob> Read() const {
+    if (!IsRegularFile(path_)) return std::nullopt;
+    const Result<Blob> text = ReadTextFile(path_);
+    return text ? std::optional(*text) : std::nullopt;
+  }
+
+ private:
+  std::string path_;
+};
+
+// A snapshot may hold only other files, such as a tokenizer's.
+bool HasConfig(const std::string& snapshot) {
+  return std::ranges::any_of(
+      std::array{"config.json", "model_index.json", "transformer/config.json"},
+      [&](const char* name) { return IsRegularFile(JoinPath(snapshot, name)); });
 }
 
 }  // namespace
@@ -113,14 +161,20 @@ Result<ModelFiles> ModelFiles::Open(const std::string& name) {
     files.id_ = NameInConfig(config);
     return files;
   }
-  if (IsFolder(name) || IsRegularFile(name) || IsPiped(name)) {
-    files.folder_ = IsFolder(name) ? name : FolderOf(name);
-    if (!IsFolder(name)) files.config_path_ = name;
-    const bool has_own_name = !IsFolder(name) && FileNameOf(name) != "config.json";
-    files.id_ = has_own_name ? std::string(FileNameOf(WithoutExtension(name)))
-                             : NameOfFolder(CanonicalPath(files.folder_));
-    // The files beside a config of another name are some other model's.
-    if (has_own_name) files.folder_.clear();
+  if (IsFolder(name)) {
+    files.folder_ = name;
+    files.id_ = NameOfFolder(CanonicalPath(name));
+    return files;
+  }
+  if (IsRegularFile(name) || IsPiped(name)) {
+    files.config_path_ = name;
+    if (FileNameOf(name) == "config.json") {
+      files.folder_ = FolderOf(name);
+      files.id_ = NameOfFolder(CanonicalPath(files.folder_));
+    } else {
+      // The files beside a config of another name are some other model's.
+      files.id_ = FileNameOf(WithoutExtension(name));
+    }
     return files;
   }
   files.id_ = Before(name, "@");
@@ -139,8 +193,8 @@ Result<ModelFiles> ModelFiles::Open(const std::string& name) {
 Result<Value> ModelFiles::Json(std::string_view file) const {
   if (file == "config.json" && !config_path_.empty())
     return ParseFile(config_path_, ReadTextFile(config_path_));
-  if (const std::string path = JoinPath(folder_, file); !folder_.empty() && IsRegularFile(path))
-    return ParseFile(path, ReadTextFile(path));
+  const std::string path = JoinPath(folder_, file);
+  if (!folder_.empty() && IsRegularFile(path)) return ParseFile(path, ReadTextFile(path));
   if (is_local() || (!folder_.empty() && IsMarkedAbsent(folder_, file))) return Value();
   const std::string key(file);
   if (!fetched_.contains(key)) {
@@ -149,31 +203,24 @@ Result<Value> ModelFiles::Json(std::string_view file) const {
   return fetched_[key];
 }
 
+// From the hub if it answers, and otherwise from what it answered before.
 Result<Value> ModelFiles::Fetch(std::string_view file) const {
-  std::string endpoint = EnvironmentVariable("HF_ENDPOINT").value_or("https://huggingface.co");
-  while (endpoint.ends_with('/')) endpoint.pop_back();
-  const std::vector<std::string_view> parts = Split(revision_, '/');
-  const std::string url =
-      Format("{}/{}/resolve/{}/{}", endpoint, id_, Join({parts.begin(), parts.end()}, "%2F"), file);
-  const std::optional<std::string> cache = UserFolder("XDG_CACHE_HOME", ".cache");
-  const std::string kept = cache ? JoinPath(*cache, "hub/" + Hash64(url)) : "";
-  const Result<HttpResponse> response =
-      IsTrue(OfflineVariable()) ? Fail("{} is set", OfflineVariable()) : Get(url);
-  if (response && (response->status == 200 || response->status == 404)) {
-    // An empty copy records that there is no such file.
-    const std::string body = response->status == 200 ? response->body : "";
-    KW_TRY(Value value, response->status == 200 ? ParseFile(url, DecodeText(Blob(body))) : Value());
-    if (cache && MakeFolder(FolderOf(kept))) std::ignore = WriteFile(kept, body);
+  const std::string url = UrlOf(id_, revision_, file);
+  const KeptAnswer kept(url);
+  const Result<HttpResponse> response = Get(url);
+  if (response && response->status == 200) {
+    KW_TRY(Value value, ParseFile(url, DecodeText(Blob(response->body))));
+    kept.Write(response->body);
     return value;
   }
-  if (const Result<Blob> copy = IsRegularFile(kept) ? ReadTextFile(kept) : Fail(""))
-    return copy->bytes().empty() ? Value() : ParseFile(url, copy);
-  // A snapshot stands alone, unless it holds only other files, such as a tokenizer's.
-  const auto is_cached = [&](const char* name) { return IsRegularFile(JoinPath(folder_, name)); };
-  if (!folder_.empty() &&
-      std::ranges::any_of(std::array{"config.json", "model_index.json", "transformer/config.json"},
-                          is_cached))
+  if (response && response->status == 404) {
+    kept.Write("");
     return Value();
+  }
+  if (const std::optional<Blob> copy = kept.Read())
+    return copy->bytes().empty() ? Value() : ParseFile(url, *copy);
+  // A snapshot that has a config is taken to be complete.
+  if (!folder_.empty() && HasConfig(folder_)) return Value();
   if (!response)
     return Fail("{}: it is in no cache, and cannot be fetched: {}", id_, response.error().message);
   const bool is_refused = response->status == 401 || response->status == 403;

@@ -1,35 +1,55 @@
+// A config says which modules are quantized, in the words of the tool that made the checkpoint:
+//
+//   "config_groups": {"g": {"targets": ["Linear"], "weights": {"num_bits": 8, "type": "float"}}},
+//   "ignore": ["lm_head", "model.layers.0.block_sparse_moe", "re:.*self_attn.*"]
+//
+// Every tool's form is read into the same two things: a list of groups, each with a storage and the
+// modules that it is for, and a list of excluded modules. A weight that is not excluded takes the
+// first group that has it.
+//
+// The lists spell modules as that checkpoint does, and our weights have one fixed spelling, such as
+// layers.0.mlp.experts.0.up_proj. So names and globs are respelled as they are read: the second
+// entry above becomes layers.0.mlp, which has that weight below it.
 #include "roofline/models/quantization.h"
 
 #include <algorithm>
 #include <array>
 #include <map>
 
+#include "support/arithmetic.h"
 #include "support/objects.h"
 #include "support/text.h"
 
 namespace kw {
 namespace {
 
-void Replace(std::string& text, std::string_view from, std::string_view to) {
-  if (const size_t at = text.find(from); at != std::string::npos) text.replace(at, from.size(), to);
+void ReplaceFirst(std::string& text, std::string_view from, std::string_view to) {
+  const size_t at = text.find(from);
+  if (at != std::string::npos) text.replace(at, from.size(), to);
 }
 
-// Other checkpoints' names for parts of a module's path, and ours.
-constexpr auto kSpellings = std::to_array<std::pair<std::string_view, std::string_view>>(
-    {{"block_sparse_moe", "mlp"},
-     {"feed_forward", "mlp"},
-     {"shared_mlp", "mlp.shared_experts"},
-     {"shared_expert", "shared_experts"},
-     {"w1", "gate_proj"},
-     {"w2", "down_proj"},
-     {"w3", "up_proj"},
-     {"mamba", "mixer"},
-     {"in_proj_qkv", "in_proj_qkvz"}});
+// Of a part of a module's path.
+struct Spelling {
+  std::string_view theirs;
+  std::string_view ours;
+};
+
+constexpr auto kSpellings = std::to_array<Spelling>({
+    {.theirs = "block_sparse_moe", .ours = "mlp"},
+    {.theirs = "feed_forward", .ours = "mlp"},
+    {.theirs = "shared_mlp", .ours = "mlp.shared_experts"},
+    {.theirs = "shared_expert", .ours = "shared_experts"},
+    {.theirs = "w1", .ours = "gate_proj"},
+    {.theirs = "w2", .ours = "down_proj"},
+    {.theirs = "w3", .ours = "up_proj"},
+    {.theirs = "mamba", .ours = "mixer"},
+    {.theirs = "in_proj_qkv", .ours = "in_proj_qkvz"},
+});
 
 // Replaces whole parts of a dotted path.
 std::string Respelled(std::string_view path, std::string_view from, std::string_view to) {
   std::string dotted = Format(".{}.", path);
-  Replace(dotted, Format(".{}.", from), Format(".{}.", to));
+  ReplaceFirst(dotted, Format(".{}.", from), Format(".{}.", to));
   return dotted.substr(1, dotted.size() - 2);
 }
 
@@ -37,18 +57,19 @@ std::string Respelled(std::string_view path, std::string_view from, std::string_
 std::string Canonical(std::string_view name) {
   std::string path(name);
   for (const std::string_view prefix : {"language_model.", "model.", "backbone."})
-    Replace(path, prefix, "");
+    ReplaceFirst(path, prefix, "");
   for (const auto& [theirs, ours] : kSpellings) {
+    path = Respelled(path, theirs, ours);
     // A glob may go on without a dot.
-    path = Respelled(Respelled(path, theirs, ours), Format("{}*", theirs), Format("{}*", ours));
+    path = Respelled(path, Format("{}*", theirs), Format("{}*", ours));
   }
-  Replace(path, "mlp.router", "mlp.gate");
+  ReplaceFirst(path, "mlp.router", "mlp.gate");
   // Nemotron-H calls every kind of block a mixer.
-  if (const std::string_view below = After(path, "mixer.");
-      StartsWithAny(below, {"q_proj", "k_proj", "v_proj", "o_proj"}))
-    Replace(path, "mixer.", "self_attn.");
+  const std::string_view below = After(path, "mixer.");
+  if (StartsWithAny(below, {"q_proj", "k_proj", "v_proj", "o_proj"}))
+    ReplaceFirst(path, "mixer.", "self_attn.");
   else if (StartsWithAny(below, {"experts", "shared_experts", "up_proj", "down_proj", "fc"}))
-    Replace(path, "mixer.", "mlp.");
+    ReplaceFirst(path, "mixer.", "mlp.");
   return path;
 }
 
@@ -68,35 +89,47 @@ std::vector<std::string> AsSpelledIn(std::string_view expressions, std::string p
 Result<Storage> StorageOfScheme(const Value& weights) {
   // Of several stages, the last is what is stored.
   if (!weights.list().empty()) return StorageOfScheme(weights.list().back());
-  const double group = weights["group_size"].number().value_or(0);
   std::optional<Storage> storage = ParseStorage(weights["dtype"].text());
   if (const std::optional<int64_t> bits = weights["num_bits"].integer())
     storage = ParseStorage(Format("{}{}", weights["type"] == "float" ? "fp" : "int", *bits));
   if (!storage)
     return Fail("its quantization of weights ({}) is not understood",
                 PlainText(weights).substr(0, 120));
-  if (group > 0)
-    storage->bytes = BytesOf(storage->type) + ((storage->type == Dtype::kFp4 ? 1 : 2) / group);
+  const double group_size = weights["group_size"].number().value_or(0);
+  if (group_size > 0) {
+    const double scale_bytes = storage->type == Dtype::kFp4 ? 1 : 2;
+    storage->bytes = Scaled(storage->type, scale_bytes, group_size).bytes;
+  }
   return *storage;
 }
 
+// Of a method that has one storage for everything, such as GPTQ, AWQ, bitsandbytes or fp8.
 Result<Storage> StorageOfMethod(const Value& declared, std::string_view method) {
   if (const std::optional<int64_t> bits = declared["bits"].integer()) {
     if (bits != 4 && bits != 8) return Fail("its quantization to {} bits is not understood", *bits);
-    // Each group has a 16-bit scale and a zero point.
-    const double group = declared["group_size"].number().value_or(0);
-    const double bytes = static_cast<double>(*bits) / 8;
-    return Storage{bits == 4 ? Dtype::kInt4 : Dtype::kInt8,
-                   bytes + (group > 0 ? (2 + bytes) / group : 0)};
+    const Dtype type = bits == 4 ? Dtype::kInt4 : Dtype::kInt8;
+    const double group_size = declared["group_size"].number().value_or(0);
+    // Each group has a 16-bit scale, and a zero point as wide as a weight.
+    return group_size > 0 ? Scaled(type, 2 + BytesOf(type), group_size) : Unscaled(type);
   }
-  if (declared["load_in_4bit"] == true) return Storage{Dtype::kInt4, 0.5 + (4.0 / 64)};
+  if (declared["load_in_4bit"] == true)
+    return Scaled(Dtype::kInt4, /*scale_bytes=*/4, /*group_size=*/64);
   if (declared["load_in_8bit"] == true) return Unscaled(Dtype::kInt8);
   std::optional<Storage> storage = ParseStorage(method);
   if (!storage) return Fail("its quantization method, '{}', is not understood", method);
-  if (const Value::List& block = declared["weight_block_size"].list();
-      block.size() == 2 && block[0].number() > 0 && block[1].number() > 0)
-    storage->bytes += 4 / (*block[0].number() * *block[1].number());
+  // Each block of rows × columns has one scale in fp32.
+  const Value::List& block = declared["weight_block_size"].list();
+  if (block.size() == 2 && KnownAbove(block[0].number(), 0) && KnownAbove(block[1].number(), 0))
+    storage->bytes += BytesOf(Dtype::kFp32) / (*block[0].number() * *block[1].number());
   return *storage;
+}
+
+// Empty if the cache is not quantized.
+std::string CacheTypeOf(const Value& declared) {
+  const Value& scheme = declared["kv_cache_scheme"];
+  if (scheme["num_bits"] == 8) return "fp8";
+  if (scheme["num_bits"] == 4) return "nvfp4";
+  return Lowercase(scheme.is_text() ? scheme.text() : declared["kv_cache_quant_algo"].text());
 }
 
 }  // namespace
@@ -106,9 +139,9 @@ Status Quantization::Modules::Add(const Value& list) {
     std::string_view text = entry.text();
     if (Consume(text, "re:")) {
       expressions += Format("{} ", text);
-      KW_TRY(patterns.emplace_back(), Regex::Compile(text).map_error([](const Error& error) {
-        return Error{"in its quantization: " + error.message};
-      }));
+      Result<Regex> pattern = Regex::Compile(text);
+      if (!pattern) return Fail("in its quantization: {}", pattern.error().message);
+      patterns.push_back(std::move(*pattern));
     } else if (Contains(text, "*")) {
       KW_TRY(patterns.emplace_back(), Regex::FromGlob(Canonical(text)));
     } else {
@@ -126,13 +159,15 @@ bool Quantization::Modules::Has(const std::string& path) const {
   if (!patterns.empty() && matches("model." + path)) return true;
   if (!expressions.empty() && std::ranges::any_of(AsSpelledIn(expressions, path), matches))
     return true;
-  // Any run of whole parts names it: "gate", "layers.3.self_attn".
-  for (size_t begin = 0; begin < path.size();
-       begin = std::min(path.find('.', begin), path.size()) + 1) {
-    for (size_t end = begin; end < path.size();) {
-      end = std::min(path.find('.', end + 1), path.size());
-      const std::string part = path.substr(begin, end - begin);
-      if (names.contains(part) || (begin == 0 && matches(part))) return true;
+  // A name may be any run of whole parts of the path, such as "gate" or "layers.3.self_attn". A
+  // pattern may match any run that starts the path, which is a module that has this one below it.
+  const auto end_of_part = [&](size_t from) { return std::min(path.find('.', from), path.size()); };
+  for (size_t begin = 0; begin < path.size(); begin = end_of_part(begin) + 1) {
+    size_t end = begin;
+    while (end < path.size()) {
+      end = end_of_part(end + 1);
+      const std::string run = path.substr(begin, end - begin);
+      if (names.contains(run) || (begin == 0 && matches(run))) return true;
     }
   }
   return false;
@@ -141,12 +176,13 @@ bool Quantization::Modules::Has(const std::string& path) const {
 Status Quantization::AddGroup(const Value& weights, const Value& inputs, const Value& targets) {
   Group group;
   KW_TRY(group.storage, StorageOfScheme(weights));
-  if (const Result<Storage> input = StorageOfScheme(inputs);
-      group.storage.type == Dtype::kInt4 && input && BytesOf(input->type) == 1)
-    group.storage.inputs = input->type;
-  if (!targets.list().empty() &&
-      std::ranges::find(targets.list(), Value("Linear")) == targets.list().end())
-    KW_CHECK(group.targets.emplace().Add(targets));
+  const Result<Storage> input = StorageOfScheme(inputs);
+  const bool is_w4a8 = group.storage.type == Dtype::kInt4 && input && BytesOf(input->type) == 1;
+  if (is_w4a8) group.storage.inputs = input->type;
+  const bool is_for_all =
+      targets.list().empty() ||
+      std::ranges::find(targets.list(), Value("Linear")) != targets.list().end();
+  if (!is_for_all) KW_CHECK(group.targets.emplace().Add(targets));
   // Groups that name their modules come before the one for all the rest.
   groups_.insert(group.targets ? groups_.begin() : groups_.end(), std::move(group));
   return {};
@@ -167,10 +203,10 @@ Status Quantization::AddLayers(const Value& layers) {
 
 // GPTQ's `dynamic` leaves out what matches "-:PATTERN", and changes the settings of other patterns.
 Status Quantization::AddExceptions(const Value& declared) {
-  auto place = groups_.begin();
+  auto place = groups_.begin();  // Exceptions come before all other groups, in their own order.
   for (const auto& [key, changes] : declared["dynamic"].object()) {
-    const Value pattern =
-        Value::List{Format("re:^(?:{})", key.substr(StartsWithAny(key, {"-:", "+:"}) ? 2 : 0))};
+    const std::string expression = StartsWithAny(key, {"-:", "+:"}) ? key.substr(2) : key;
+    const Value pattern = Value::List{Format("re:^(?:{})", expression)};
     if (key.starts_with("-:")) {
       KW_CHECK(excluded_.Add(pattern));
       continue;
@@ -183,37 +219,47 @@ Status Quantization::AddExceptions(const Value& declared) {
   return {};
 }
 
+Status Quantization::AddGroups(const Value& declared) {
+  // Those of compressed-tensors.
+  for (const auto& [name, group] : declared["config_groups"].object()) {
+    if (!group["weights"].is_null())
+      KW_CHECK(AddGroup(group["weights"], group["input_activations"], group["targets"]));
+  }
+  if (groups_.empty()) KW_CHECK(AddLayers(declared["quantized_layers"]));
+
+  // Those of Quark.
+  const Value& global = declared["global_quant_config"];
+  if (!global["weight"].is_null())
+    KW_CHECK(AddGroup(global["weight"], global["input_tensors"], /*targets=*/{}));
+  for (const auto& [modules, scheme] : declared["layer_quant_config"].object())
+    KW_CHECK(AddGroup(scheme["weight"], scheme["input_tensors"], Value::List{modules}));
+  if (!groups_.empty()) return {};
+
+  // In SGLang only the routed experts of this method have four bits.
+  if (method == "w4afp8") {
+    KW_TRY(const Storage experts, StorageOfMethod({}, method));
+    groups_ = {{.storage = experts, .targets = Modules{.names = {"experts"}}},
+               {.storage = Unscaled(Dtype::kFp8)}};
+    return {};
+  }
+  const bool is_only_for_cache = !kv_dtype.empty() && IsOneOf(method, {"", "compressed-tensors"});
+  if (is_only_for_cache) return {};
+  KW_TRY(const Storage storage, StorageOfMethod(declared, method));
+  groups_.push_back({.storage = storage});
+  return {};
+}
+
 Result<Quantization> Quantization::Parse(const Value& declared) {
   Quantization result;
   if (declared.object().empty()) return result;
+  const Value& algorithm = declared["quant_algo"];
   result.method =
-      Lowercase(declared[declared["quant_algo"].is_text() ? "quant_algo" : "quant_method"].text());
-  const Value& cache = declared["kv_cache_scheme"];
-  result.kv_dtype = Lowercase((cache.is_text() ? cache : declared["kv_cache_quant_algo"]).text());
-  if (cache["num_bits"] == 8) result.kv_dtype = "fp8";
-  if (cache["num_bits"] == 4) result.kv_dtype = "nvfp4";
+      Lowercase(algorithm.is_text() ? algorithm.text() : declared["quant_method"].text());
+  result.kv_dtype = CacheTypeOf(declared);
   for (const char* key : {"modules_to_not_convert", "ignore", "ignored_layers", "exclude",
                           "exclude_modules", "llm_int8_skip_modules"})
     KW_CHECK(result.excluded_.Add(declared[key]));
-  for (const auto& [name, group] : declared["config_groups"].object()) {
-    if (!group["weights"].is_null())
-      KW_CHECK(result.AddGroup(group["weights"], group["input_activations"], group["targets"]));
-  }
-  if (result.groups_.empty()) KW_CHECK(result.AddLayers(declared["quantized_layers"]));
-  if (const Value& quark = declared["global_quant_config"]; !quark["weight"].is_null())
-    KW_CHECK(result.AddGroup(quark["weight"], quark["input_tensors"], {}));
-  for (const auto& [modules, scheme] : declared["layer_quant_config"].object())
-    KW_CHECK(result.AddGroup(scheme["weight"], scheme["input_tensors"], Value::List{modules}));
-  // In SGLang only the routed experts of this method have four bits.
-  if (result.groups_.empty() && result.method == "w4afp8") {
-    KW_TRY(const Storage experts, StorageOfMethod({}, result.method));
-    result.groups_ = {{experts, Modules{.names = {"experts"}}}, {Unscaled(Dtype::kFp8)}};
-  }
-  const bool is_only_for_cache =
-      !result.kv_dtype.empty() && IsOneOf(result.method, {"", "compressed-tensors"});
-  if (result.groups_.empty() && !is_only_for_cache) {
-    KW_TRY(result.groups_.emplace_back().storage, StorageOfMethod(declared, result.method));
-  }
+  KW_CHECK(result.AddGroups(declared));
   KW_CHECK(result.AddExceptions(declared));
   return result;
 }
@@ -222,10 +268,10 @@ std::optional<Storage> Quantization::For(int64_t layer, const Weight& weight) co
   if (groups_.empty() || !weight.is_quantizable) return std::nullopt;
   const std::string path = Format("layers.{}.{}", layer, weight.module);
   if (excluded_.Has(path)) return std::nullopt;
-  const auto group = std::ranges::find_if(groups_, [&](const Group& candidate) {
-    return !candidate.targets || candidate.targets->Has(path);
-  });
-  return group == groups_.end() ? std::nullopt : std::optional(group->storage);
+  for (const Group& group : groups_) {
+    if (!group.targets || group.targets->Has(path)) return group.storage;
+  }
+  return std::nullopt;
 }
 
 }  // namespace kw

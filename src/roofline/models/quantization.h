@@ -18,7 +18,7 @@ class Quantization {
   // none.
   static Result<Quantization> Parse(const Value& declared);
 
-  // Empty if the weight is not quantized. The head's layer is -1.
+  // Empty if the weight is not quantized.
   std::optional<Storage> For(int64_t layer, const Weight& weight) const;
 
   std::string method;
@@ -40,6 +40,7 @@ class Quantization {
     std::optional<Modules> targets;  // Empty for every linear layer.
   };
 
+  Status AddGroups(const Value& declared);
   Status AddLayers(const Value& layers);
   Status AddExceptions(const Value& declared);
   Status AddGroup(const Value& weights, const Value& inputs, const Value& targets);

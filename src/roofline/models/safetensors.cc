@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "support/arithmetic.h"
 #include "support/bytes.h"
 #include "support/files.h"
 #include "support/folders.h"
@@ -16,26 +17,34 @@ namespace kw {
 namespace {
 
 bool IsOutsideLanguageModel(std::string_view name, int64_t layers) {
+  // Multi-token prediction may be stored as further layers.
+  if (KnownAbove(LeadingInteger(After(name, "layers.")), layers - 1)) return true;
   // Old checkpoints also store masks and rotary tables, which are no weights.
   return ContainsAny(name, {"vision", "visual", "audio", "projector", "mtp.", "inv_freq",
-                            ".attn.bias", "masked_bias"}) ||
-         LeadingInteger(After(name, "layers.")) >= layers;
+                            ".attn.bias", "masked_bias"});
+}
+
+// model.layers.3.mlp.experts.17.up_proj.weight_scale belongs to layers.3.mlp.experts.0.up_proj.
+std::string ModuleOf(std::string_view tensor_name) {
+  std::string_view path = tensor_name.substr(0, tensor_name.rfind('.'));
+  const size_t start = path.find("layers.");
+  if (start != std::string_view::npos) path.remove_prefix(start);
+  const std::string_view expert = After(path, ".experts.");
+  if (!LeadingInteger(expert)) return std::string(path);
+  return Format("{}.experts.0.{}", Before(path, ".experts."), After(expert, "."));
 }
 
 void AddTensor(std::string_view name, const Value& tensor, int64_t layers, Checkpoint& checkpoint) {
-  const Value::List& place = tensor["data_offsets"].list();
-  if (place.size() != 2 || IsOutsideLanguageModel(name, layers)) return;
-  const double bytes = std::max(place[1].number().value_or(0) - place[0].number().value_or(0), 0.0);
+  const Value::List& offsets = tensor["data_offsets"].list();
+  if (offsets.size() != 2 || IsOutsideLanguageModel(name, layers)) return;
+  const double begin = offsets[0].number().value_or(0);
+  const double end = offsets[1].number().value_or(0);
+  const double bytes = std::max(end - begin, 0.0);
   checkpoint.bytes += bytes;
-  std::string path(name.substr(0, name.rfind('.')));
-  if (const size_t start = path.find("layers."); start != std::string::npos) path.erase(0, start);
-  if (const std::string_view expert = After(path, ".experts."); LeadingInteger(expert))
-    path = Format("{}.experts.0.{}", Before(path, ".experts."), After(expert, "."));
-  Checkpoint::Module& entry = checkpoint.modules[path];
+  Checkpoint::Module& entry = checkpoint.modules[ModuleOf(name)];
   if (!name.ends_with(".bias")) entry.bytes += bytes;
-  if (const auto storage = ParseStorage(tensor["dtype"].text());
-      storage && name.ends_with(".weight"))
-    entry.type = storage->type;
+  const std::optional<Storage> storage = ParseStorage(tensor["dtype"].text());
+  if (storage && name.ends_with(".weight")) entry.type = storage->type;
 }
 
 Status ReadHeader(const std::string& path, int64_t layers, Checkpoint& checkpoint) {
@@ -84,8 +93,8 @@ Result<std::optional<Checkpoint>> Checkpoint::Read(const std::string& folder, in
   if (files.empty() || std::ranges::any_of(files, IsAbsent)) return std::nullopt;
   Checkpoint checkpoint;
   for (const std::string& file : files) {
-    if (const Status read = ReadHeader(file, layers, checkpoint); !read)
-      return Fail("{}: {}", file, read.error().message);
+    const Status read = ReadHeader(file, layers, checkpoint);
+    if (!read) return FailIn(read.error(), "{}", file);
   }
   return checkpoint;
 }

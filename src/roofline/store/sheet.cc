@@ -141,7 +141,7 @@ Result<Sheet> Sheet::Read(const std::string& folder, const Format& format) {
   if (!IsRegularFile(path)) return Sheet();
   Result<Sheet> sheet = ReadTextFile(path).and_then(
       [&](const Blob& text) { return ParseSheet(text.bytes(), format); });
-  if (!sheet) return Fail("{}: {}", path, sheet.error().message);
+  if (!sheet) return FailIn(sheet.error(), "{}", path);
   return sheet;
 }
 
