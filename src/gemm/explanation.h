@@ -6,6 +6,7 @@
 
 #include "gemm/runtime/call.h"
 #include "gemm/runtime/problem.h"
+#include "gemm/runtime/selection.h"
 #include "model/field.h"
 #include "model/report.h"
 
@@ -80,7 +81,7 @@ struct Explanation {
   ExplainedProblem problem;
   std::optional<SelectedSolution> selected;
   bool is_modelled = true;
-  std::vector<std::string> path;
+  std::vector<PathStep> path;
   std::vector<ListedCandidate> rejected;
   std::vector<ListedCandidate> candidates;
   std::vector<std::string> notes;

@@ -2,6 +2,16 @@
 #include "gemm/printed_problem.h"
 
 namespace kw::gemm {
+namespace {
+
+std::vector<std::string> PathTextsOf(const Explanation& explanation) {
+  std::vector<std::string> texts;
+  texts.reserve(explanation.path.size());
+  for (const PathStep& step : explanation.path) texts.push_back(step.text);
+  return texts;
+}
+
+}  // namespace
 
 using enum Origin;
 
@@ -169,7 +179,7 @@ RecordFields<Explanation> Explanation::Fields() {
            .origin = kDerived,
            .description =
                "False if the search reached a table whose way of choosing is not reproduced."}),
-      Bind<&Explanation::path>(
+      Computed<PathTextsOf>(
           {.name = "path",
            .origin = kDerived,
            .description = "The turns that the search took and did not take, in order."}),

@@ -123,8 +123,8 @@ void DrawExplanation(const Explanation& explanation, bool shows_arguments, Page&
   else
     page.Fact("Solution", "one of the candidates below", Tone::kWarning);
   page.Section("Path");
-  for (const std::string& step : explanation.path)
-    page.Paragraph(step, step.starts_with("not ") ? Tone::kFaint : Tone::kPlain);
+  for (const gemm::PathStep& step : explanation.path)
+    page.Paragraph(step.text, step.is_taken ? Tone::kPlain : Tone::kFaint);
   DrawCandidates("Rejected", explanation.rejected, page);
   DrawCandidates("Fit, and not ranked", explanation.candidates, page);
   if (explanation.selected) {

@@ -54,19 +54,22 @@ Result<Recipe> GemmRecipe(const Architecture& architecture, const LogicFile& fil
   design.may_get_pointers = is_for_2026;
   if (is_for_2026 && !solution.argument_support().is_universal)
     return Fail("the old arguments, for this runtime");
-  return Recipe{
-      name,
-      Format("{} {} {} {} {} {}", architecture.name, name, type_hash, design.waves[0],
-             design.blocks[0], is_for_2026),
-      &architecture,
-      [&file, &solution, design](Encoder& encoder, std::string* assembly) -> Result<KernelImage> {
-        KW_TRY(const ArgumentLayout layout, LayoutOf(file, solution, kGemmCall));
-        return Compile(
-            GemmKernel(design, layout),
-            {KernelNameOf(file.problem_type, solution),
-             ParametersOf(layout, design.may_get_pointers), design.threads(), LdsBytesOf(design)},
-            design.architecture->target(), encoder, assembly);
-      }};
+  const auto make = [&file, &solution, design](Encoder& encoder,
+                                               std::string* assembly) -> Result<KernelImage> {
+    KW_TRY(const ArgumentLayout layout, LayoutOf(file, solution, kGemmCall));
+    return Compile(
+        GemmKernel(design, layout),
+        {KernelNameOf(file.problem_type, solution), ParametersOf(layout, design.may_get_pointers),
+         design.threads(), LdsBytesOf(design)},
+        design.architecture->target(), encoder, assembly);
+  };
+  // The name leaves out parts of the problem type, and how waves and blocks are arranged.
+  std::string description = Format("{} {} {} {} {} {}", architecture.name, name, type_hash,
+                                   design.waves[0], design.blocks[0], is_for_2026);
+  return Recipe{.name = name,
+                .description = std::move(description),
+                .architecture = &architecture,
+                .make = make};
 }
 
 // A catalogue tells the runtime which version of the arguments to send, so a newer one can step
@@ -127,15 +130,17 @@ std::vector<Recipe> SumRecipes(const Architecture& architecture, const ProblemTy
       for (const int width : {1, 2, 4}) {
         std::string name = SumKernelName(type, bias_type, slices, width);
         if (is_for_2026) name = SumKernelNameFor2026(name);
-        recipes.push_back(
-            {name, Format("{} {}", architecture.name, name), &architecture,
-             [=, &architecture](Encoder& encoder, std::string* assembly) -> Result<KernelImage> {
-               KW_TRY(const ArgumentLayout layout,
-                      LayoutOf(file, file.solutions.front(), kSumCall));
-               return Compile(SumKernel(file.problem_type, bias_type, width, layout),
-                              {name, ParametersOf(layout, false), kSumThreads},
-                              architecture.target(), encoder, assembly);
-             }});
+        const auto make = [=, &architecture](Encoder& encoder,
+                                             std::string* assembly) -> Result<KernelImage> {
+          KW_TRY(const ArgumentLayout layout, LayoutOf(file, file.solutions.front(), kSumCall));
+          return Compile(SumKernel(file.problem_type, bias_type, width, layout),
+                         {name, ParametersOf(layout, /*has_batch_offsets=*/false), kSumThreads},
+                         architecture.target(), encoder, assembly);
+        };
+        recipes.push_back({.name = name,
+                           .description = Format("{} {}", architecture.name, name),
+                           .architecture = &architecture,
+                           .make = make});
       }
     }
   }

@@ -101,13 +101,12 @@ class Selector::Search {
     if (kind == "Placeholder") {
       if (is_in_shard) return Fail("{}: a shard names another shard", catalogue->path);
       KW_TRY(const CataloguePointer shard, selector_.library_.Shard(*catalogue, node));
-      selection_.path.push_back(Format("shard {}", ShardNameOf(node)));
+      Note(Format("shard {}", ShardNameOf(node)));
       return Descend(shard, shard->tree(), /*is_in_shard=*/true);
     }
     if (kind == "ProblemMap") {
       const Value& child = node["map"][problem_.type.Operation()];
-      selection_.path.push_back(
-          Format("transposes {}{}", problem_.type.Transposes(), child.is_null() ? ": none" : ""));
+      Note(Format("transposes {}{}", problem_.type.Transposes(), child.is_null() ? ": none" : ""));
       return child.is_null() ? Status() : Descend(catalogue, child, is_in_shard);
     }
     if (!IsOneOf(kind, {"Hardware", "Problem"})) return SearchTable(catalogue, node);
@@ -128,16 +127,20 @@ class Selector::Search {
   bool IsOver() const { return selection_.chosen || !selection_.is_modelled; }
 
  private:
+  void Note(std::string text) { selection_.path.push_back({.text = std::move(text)}); }
+
   // Most shards are for other types, and nobody wonders why those were passed over.
   void NoteRowNotTaken(const Value& child, const Objection& objection) {
     if (!IsPlaceholder(child) || objection.predicate == "TypesEqual") return;
-    selection_.path.push_back(Format("not shard {}: {}", ShardNameOf(child), objection.reason));
+    selection_.path.push_back(
+        {.text = Format("not shard {}: {}", ShardNameOf(child), objection.reason),
+         .is_taken = false});
   }
 
   void NoteHardware(const Value& predicate) {
     const Value& units = ValueIn(predicate, "CUCount");
-    selection_.path.push_back(Format("{} with {} CUs", device_.architecture,
-                                     units.is_null() ? "any number of" : PlainText(units)));
+    Note(Format("{} with {} CUs", device_.architecture,
+                units.is_null() ? "any number of" : PlainText(units)));
   }
 
   // In the runtime's order. They are kept, since a log asks for one table many times.
@@ -287,8 +290,8 @@ class Selector::Search {
     tried_.clear();
     KW_TRY(const Entries entries, EntriesOf(node));
     const std::string outcome = SearchEntries(entries);
-    selection_.path.push_back(Format("{} table of {}: {}", kind_,
-                                     Counted(std::ssize(entries), "entry", "entries"), outcome));
+    Note(Format("{} table of {}: {}", kind_, Counted(std::ssize(entries), "entry", "entries"),
+                outcome));
     return {};
   }
 
@@ -305,14 +308,17 @@ class Selector::Search {
 };
 
 Result<Selection> Selector::Select(std::span<GemmProblem> group) {
-  if (!root_) return Selection{.path = {Format("nothing there is for {}", device_.architecture)}};
   Selection selection;
+  if (!root_) {
+    selection.path.push_back({.text = Format("nothing there is for {}", device_.architecture)});
+    return selection;
+  }
   Search search(*this, group, selection);
   KW_CHECK(search.Descend(root_, root_->tree()));
   ProblemType& type = group.front().type;
   if (!search.IsOver() && type.uses_xf32 && !type.is_grouped) {
     type.uses_xf32 = false;
-    selection.path.emplace_back("nothing for xf32, so again as f32");
+    selection.path.push_back({.text = "nothing for xf32, so again as f32"});
     KW_CHECK(search.Descend(root_, root_->tree()));
   }
   return selection;

@@ -19,9 +19,15 @@ struct Candidate {
   std::string reason;  // Why it was rejected.
 };
 
+// A turn in the catalogue's tree.
+struct PathStep {
+  std::string text;
+  bool is_taken = true;
+};
+
 struct Selection {
   std::optional<Candidate> chosen;
-  std::vector<std::string> path;  // The turns that were taken and not taken, in order.
+  std::vector<PathStep> path;
   std::vector<Candidate> rejected;
   std::vector<Candidate> unranked;  // The fit ones of tables whose choice is not modelled.
   std::set<std::string> assumed;    // Predicates.
