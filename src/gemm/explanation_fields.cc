@@ -1,5 +1,4 @@
 #include "gemm/explanation.h"
-#include "gemm/printed_problem.h"
 
 namespace kw::gemm {
 namespace {
@@ -203,7 +202,7 @@ RecordFields<Explanation> Explanation::Fields() {
 RecordFields<SizeExplanation> SizeExplanation::Fields() {
   static constexpr auto kFields = std::to_array<Field<SizeExplanation>>({
       Splice<&SizeExplanation::explanation>(),
-      Computed<ProblemsOf<SizeExplanation>>(
+      Bind<&SizeExplanation::problems>(
           {.name = "problems",
            .description = "The inputs that could not be read, or not all of them."}),
   });
@@ -216,7 +215,7 @@ RecordFields<LogExplanation> LogExplanation::Fields() {
                                       .origin = kDerived,
                                       .description = "One entry for each distinct command, or for "
                                                      "each problem of a group that is not empty."}),
-      Computed<ProblemsOf<LogExplanation>>(
+      Bind<&LogExplanation::problems>(
           {.name = "problems",
            .description =
                "The inputs that could not be read, and the commands that are not modelled."}),

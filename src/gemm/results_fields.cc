@@ -1,23 +1,8 @@
-#include "gemm/printed_problem.h"
 #include "gemm/results.h"
 
 namespace kw::gemm {
 
 using enum Origin;
-
-RecordFields<PrintedProblem> PrintedProblem::Fields() {
-  static constexpr auto kFields = std::to_array<Field<PrintedProblem>>({
-      Bind<&PrintedProblem::file_path>(
-          {.name = "file_path",
-           .description = "The input that could not be read, or not all of it.",
-           .may_be_empty = true}),
-      Bind<&PrintedProblem::message>({.name = "message",
-                                      .origin = kDerived,
-                                      .description = "What went wrong, and where.",
-                                      .may_be_empty = true}),
-  });
-  return {.name = "GemmInputProblem", .fields = kFields};
-}
 
 RecordFields<ListedTable> ListedTable::Fields() {
   static constexpr auto kFields = std::to_array<Field<ListedTable>>({
@@ -63,7 +48,7 @@ RecordFields<Listing> Listing::Fields() {
       Bind<&Listing::files>(
           {.name = "files",
            .description = "One entry for each logic file, or for each table of a shard."}),
-      Computed<ProblemsOf<Listing>>(
+      Bind<&Listing::problems>(
           {.name = "problems",
            .description = "The inputs that could not be read, or not all of them."}),
   });

@@ -14,18 +14,15 @@ namespace {
 
 using enum Column::Kind;
 
-// A column for each field that is no list or object in some record, in the order that they are met.
-// So no records give no columns.
-template <HasFields Record>
-Table CsvOf(const std::vector<Record>& records) {
+// A column for each field that is no object in some verdict, in the order that they are met. So
+// `case` has an empty column unless every solution failed in one.
+Table CsvOf(const std::vector<gemm::SolutionVerdict>& verdicts) {
   std::vector<Column> columns;
   Value::List rows;
-  rows.reserve(records.size());
-  for (const Record& record : records) {
-    Value::Object row = ToObject(record);
-    std::erase_if(row, [](const Value::Member& cell) {
-      return cell.value.is_list() || cell.value.is_object();
-    });
+  rows.reserve(verdicts.size());
+  for (const gemm::SolutionVerdict& verdict : verdicts) {
+    Value::Object row = ToObject(verdict);
+    std::erase_if(row, [](const Value::Member& cell) { return cell.value.is_object(); });
     for (const Value::Member& cell : row) {
       if (std::ranges::find(columns, cell.key, &Column::name) == columns.end())
         columns.push_back({cell.key});
@@ -198,12 +195,12 @@ void DrawBuild(const gemm::BuildReport& report, BuildDetail detail, Page& page) 
 
 ResultViews ViewsOf(const gemm::Listing& listing) {
   return {.draw = [&](Page& page) { DrawListing(listing, page); },
-          .csv = [&] { return CsvOf(listing.files); }};
+          .csv = [&] { return PlainFieldsTable(listing.files); }};
 }
 
 ResultViews ViewsOf(const gemm::CheckReport& report) {
   return {.draw = [&](Page& page) { DrawCheck(report, page); },
-          .csv = [&] { return CsvOf(report.faults); }};
+          .csv = [&] { return PlainFieldsTable(report.faults); }};
 }
 
 ResultViews ViewsOf(const gemm::PruneReport& report) {
@@ -217,7 +214,7 @@ ResultViews ViewsOf(const gemm::VerifyReport& report) {
 
 ResultViews ViewsOf(const gemm::BuildReport& report, BuildDetail detail) {
   return {.draw = [&, detail](Page& page) { DrawBuild(report, detail, page); },
-          .csv = [&] { return CsvOf(report.architectures); }};
+          .csv = [&] { return PlainFieldsTable(report.architectures); }};
 }
 
 }  // namespace kw

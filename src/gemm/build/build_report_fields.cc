@@ -1,5 +1,4 @@
 #include "gemm/build/build_report.h"
-#include "gemm/printed_problem.h"
 
 namespace kw::gemm {
 
@@ -133,7 +132,7 @@ RecordFields<BuildReport> BuildReport::Fields() {
       Bind<&BuildReport::stages>({.name = "stages",
                                   .origin = kMeasured,
                                   .description = "The time of each stage that ran."}),
-      Computed<ProblemsOf<BuildReport>>(
+      Bind<&BuildReport::problems>(
           {.name = "problems",
            .description = "The inputs that could not be read, or not all of them."}),
       Bind<&BuildReport::notes>({.name = "notes",

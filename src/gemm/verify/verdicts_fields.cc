@@ -1,4 +1,3 @@
-#include "gemm/printed_problem.h"
 #include "gemm/verify/verdicts.h"
 
 namespace kw::gemm {
@@ -71,7 +70,7 @@ RecordFields<VerifyReport> VerifyReport::Fields() {
       Bind<&VerifyReport::solutions>({.name = "solutions",
                                       .origin = kMeasured,
                                       .description = "The verdict on each solution."}),
-      Computed<ProblemsOf<VerifyReport>>(
+      Bind<&VerifyReport::problems>(
           {.name = "problems",
            .description = "The inputs that could not be read, or not all of them."}),
   });
