@@ -310,7 +310,7 @@ class Builder {
     if (request_.compresses)
       files.code_object =
           codegen::CompressedBundle(files.code_object, *FindAmdTarget(shard.architecture()));
-    const Status written = Write(shard, files);
+    Status written = Write(shard, files);
     cache_.Store(shard.key, std::move(files).ToParts());
     return written;
   }
