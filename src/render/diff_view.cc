@@ -258,7 +258,8 @@ void WriteDiff(const DiffReport& report, OutputFormat format, Output& output) {
     case OutputFormat::kMarkdown:
       return WriteMarkdown(report, output);
     case OutputFormat::kHtml:
-      return WriteHtml("diff", write_json, output);
+      // A change names a field of a kernel, a launch or a trace, which are parts of a Report.
+      return WriteHtml("diff", {InfoOf<DiffReport>, InfoOf<Report>}, write_json, output);
   }
 }
 

@@ -28,7 +28,27 @@ function scaled(value, units) {
 }
 const timeText = (microseconds) => scaled(microseconds, ["µs", "ms", "s"]);
 
-// A field's name ends in its unit.
+// A tie goes to the even digit, as on the terminal. toFixed differs from that only at .25.
+const shareText = (percent) => `${(Math.abs(percent % 1) === 0.25 ? Math.trunc(percent * 10) / 10 : percent).toFixed(1)}%`;
+const bytesText = (bytes) => (Math.abs(bytes) >= 1e6 ? scaled(bytes, ["B", "kB", "MB", "GB", "TB", "PB"]) : numberText(bytes));
+
+// The label, unit and description of each field, from the program's field tables.
+const FIELDS = new Map(Object.entries(JSON.parse(document.getElementById("fields").textContent)));
+
+// No table has the names that a page makes itself, or a gate's old.duration_us. They end in their unit.
+function unitOf(name) {
+  const stated = FIELDS.get(name)?.unit;
+  if (stated) return stated;
+  if (name.endsWith("_us")) return "µs";
+  if (name.endsWith("_ms")) return "ms";
+  if (name.endsWith("_pct")) return "%";
+  return name.includes("bytes") ? "bytes" : "";
+}
+const spaced = (name) => name.replaceAll("_", " ");
+const labelOf = (name) => FIELDS.get(name)?.label ?? spaced(name.replace(/_(us|ms|pct)$/, ""));
+const descriptionOf = (name) => FIELDS.get(name)?.description;
+
+// `name` is the field that `value` is of.
 function shown(value, name = "") {
   if (!isKnown(value)) return "-";
   if (Array.isArray(value)) return value.map((item) => shown(item)).join("; ");
@@ -36,16 +56,15 @@ function shown(value, name = "") {
     return Object.entries(value).map(([key, item]) => `${key}=${shown(item, key)}`).join(", ");
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value !== "number") return value;
-  if (name.endsWith("_us")) return timeText(value);
-  if (name.endsWith("_ms")) return timeText(1000 * value);
-  // A tie goes to the even digit, as on the terminal. toFixed differs from that only at .25.
-  if (name.endsWith("_pct")) return `${(Math.abs(value % 1) === 0.25 ? Math.trunc(value * 10) / 10 : value).toFixed(1)}%`;
-  if (name.includes("bytes") && Math.abs(value) >= 1e6) return scaled(value, ["B", "kB", "MB", "GB", "TB", "PB"]);
+  const unit = unitOf(name);
+  if (unit === "µs") return timeText(value);
+  if (unit === "ms") return timeText(1000 * value);
+  if (unit === "%") return shareText(value);
+  if (unit === "bytes") return bytesText(value);
   if (/(flops|params)$/.test(name)) return scaled(value, ["", "k", "M", "G", "T", "P"]);
   return numberText(value);
 }
 
-const labelOf = (name) => name.replace(/_(us|ms|pct)$/, "").replaceAll("_", " ");
 const faint = (...text) => html("p", { class: "faint" }, text);
 const card = (title, ...children) => html("div", { class: "card" }, html("h3", {}, title), children);
 const cards = (...children) => html("div", { class: "cards" }, children);
@@ -57,24 +76,25 @@ function heading(title, ...remarks) {
   return html("header", {}, html("h1", {}, title), faint(present(remarks).join(" · ")));
 }
 
-// `labels` maps a field's name to its label.
-function figures(record, labels) {
-  const known = Object.entries(labels).filter(([name]) => isKnown(record[name]));
-  return html("div", { class: "figures" }, known.map(([name, label]) =>
-    html("div", {}, html("b", {}, shown(record[name], name)), html("span", { class: "faint" }, label))));
+// Large figures, each over its label or else over a phrase of `captions` that continues it.
+function figures(record, names, captions = {}) {
+  return html("div", { class: "figures" }, names.filter((name) => isKnown(record[name])).map((name) =>
+    html("div", { title: descriptionOf(name) }, html("b", {}, shown(record[name], name)),
+      html("span", { class: "faint" }, captions[name] ?? labelOf(name)))));
 }
+const captioned = (record, captions) => figures(record, Object.keys(captions), captions);
 
 function facts(record, names, descriptions = {}) {
   return html("dl", {}, names.map((name) => {
     const text = shown(record[name], name);
     return isKnown(record[name]) && text && html("div", { class: text.length > 44 ? "long" : null },
-      html("dt", { title: descriptions[name] }, labelOf(name)), html("dd", {}, text));
+      html("dt", { title: descriptions[name] ?? descriptionOf(name) }, labelOf(name)), html("dd", {}, text));
   }));
 }
 
 function findingCard(finding, ...about) {
   return html("div", { class: `card finding ${finding.severity}` },
-    html("h3", {}, `${finding.severity}: ${labelOf(finding.id)}`), about,
+    html("h3", {}, `${finding.severity}: ${spaced(finding.id)}`), about,
     html("p", {}, finding.message), finding.suggestion && faint("Try: ", finding.suggestion));
 }
 

@@ -1,5 +1,8 @@
 #include "render/html/html.h"
 
+#include "render/html/field_labels.h"
+#include "support/objects.h"
+
 namespace kw {
 namespace {
 
@@ -28,16 +31,23 @@ constexpr std::string_view kHead = R"(<!doctype html>
 
 }  // namespace
 
-void WriteHtml(std::string_view kind, const std::function<void()>& write_json, Output& output) {
+void WriteHtml(std::string_view kind, std::initializer_list<RecordGetter> results,
+               const std::function<void()>& write_json, Output& output) {
+  const auto embed = [&](std::string_view attributes, const std::function<void()>& write) {
+    output.Write(Format("<script {}>", attributes));
+    output.EscapeMarkup(true);
+    write();
+    output.EscapeMarkup(false);
+    output.Write("</script>\n");
+  };
   output.Write(kHead);
   output.Write(Format(
-      "<style>\n{}</style>\n<main></main>\n<noscript>This page needs JavaScript.</noscript>\n"
-      "<script id=\"data\" type=\"application/json\" data-kind=\"{}\">",
-      kStyle, kind));
-  output.EscapeMarkup(true);
-  write_json();
-  output.EscapeMarkup(false);
-  output.Write(Format("</script>\n<script type=\"module\">\n{}</script>\n</html>\n", kScript));
+      "<style>\n{}</style>\n<main></main>\n<noscript>This page needs JavaScript.</noscript>\n",
+      kStyle));
+  embed(Format(R"(id="data" type="application/json" data-kind="{}")", kind), write_json);
+  embed(R"(id="fields" type="application/json")",
+        [&] { output.Write(JsonText(FieldLabels(results))); });
+  output.Write(Format("<script type=\"module\">\n{}</script>\n</html>\n", kScript));
 }
 
 }  // namespace kw

@@ -33,14 +33,14 @@ function compiledPictures(kernel, curves) {
     kernel.curves && cards(
       occupancyCard("Occupancy against registers", registers, isAmd ? "VGPRs, with AGPRs" : "registers a thread", occupancy),
       occupancyCard(`Occupancy against ${isAmd ? "LDS" : "shared memory"}`, bytes, "KiB", occupancy, 1024)),
-    lines ? [cards(pressureCard(lines)), table("Listing", lines, ["index:#", "VGPRs", "AGPRs", "SGPRs", "loop", "*instruction", "source"])]
+    lines ? [cards(pressureCard(lines)), table("Listing", lines, ["index", "VGPRs", "AGPRs", "SGPRs", "loop", "*instruction", "source"])]
       : isAmd && kernel.instruction_count && faint(`Add --kernel ${kernel.index} to see its listing and live registers here.`),
   ];
 }
 
 function launchPictures(launch) {
   const stalls = Object.entries(launch.stall_reasons ?? {})
-    .map(([name, amount]) => ({ name, amount, text: shown(amount, "_pct"), colour: colour(0) }));
+    .map(([name, amount]) => ({ name, amount, text: shown(amount, "share_pct"), colour: colour(0) }));
   return [cards(stalls.length && card("Why warps wait", bars(stalls))),
     table("Hot lines", launch.hot_lines, Object.keys(launch.hot_lines?.[0] ?? {}))];
 }
@@ -70,18 +70,18 @@ function firstThings(tables, timelines) {
       const share = (row.share_pct * saving) / row.total_us;
       const part = row.modelled_us < 0.99 * row.total_us ? ` of the ${timeText(row.modelled_us)} whose shapes are known` : "";
       if (share >= 3) add({ id: "below_roofline", severity: "note", suggestion: `Profile it with counters. Its roof is set by ${row.roofline_bound}.`,
-        message: `Reaches ${shown(row.attainment_pct, "_pct")} of its roofline, so up to ${timeText(saving)}${part} could be saved.` }, share, row, owner, row);
+        message: `Reaches ${shown(row.attainment_pct, "attainment_pct")} of its roofline, so up to ${timeText(saving)}${part} could be saved.` }, share, row, owner, row);
     }
   }
   const severity = (kind) => SEVERITIES.indexOf(kind.finding.severity);
   const ranked = [...kinds.values()].sort((a, b) => severity(a) - severity(b) || b.share - a.share || b.count - a.count);
-  const labels = (some) => some.map((kind) => labelOf(kind.finding.id));
+  const labels = (some) => some.map((kind) => spaced(kind.finding.id));
   const others = [...new Set(labels(ranked.slice(MOST)))].filter((label) => !labels(ranked.slice(0, MOST)).includes(label));
   return section("Most worth fixing", !ranked.length && faint("No rule found anything."),
     cards(ranked.slice(0, MOST).map(({ finding, row, owner, count, own }) => findingCard(finding,
       finding.place && faint(finding.place, count > 1 && `, and ${numberText(count - 1)} more`), row &&
       faint(html("button", { class: "link", onclick: () => owner.reveal(row) }, row.kernel.slice(0, 48)),
-        own && `, ${shown(own, "_pct")} of the time`, count > 1 && `, and ${numberText(count - 1)} more`)))),
+        own && `, ${shown(own, "share_pct")} of the time`, count > 1 && `, and ${numberText(count - 1)} more`)))),
     others.length && faint("Also: ", others.join(", ")));
 }
 
@@ -100,18 +100,18 @@ function categoryColours(timelines) {
 function traceSection(timeline, roofs, tables, colourOf) {
   const categories = timeline.categories ?? [];
   const kernels = kernelTable("Traced kernels", recordsOf(timeline.kernels), ["*kernel", "category", "count", "total_us", "share_pct", "mean_us",
-    "attainment_pct:of roofline", "registers_per_thread:regs", "occupancy:waves", "match:code", "bottleneck", "flagged:findings"]);
+    "attainment_pct", "registers_per_thread", "occupancy", "match", "bottleneck", "flagged:findings"]);
   tables.push(kernels);
   return section(`Trace: ${fileName(timeline.file_path)}`,
-    figures(timeline, { gpu: "GPU", span_us: "span", busy_us: "busy", kernel_time_us: "kernel time", kernel_launches: "launches" }),
+    figures(timeline, ["gpu", "span_us", "busy_us", "kernel_time_us", "kernel_launches"]),
     timeline.complete === false && html("p", { class: "error" }, "The trace is incomplete."), notes(timeline.notes),
     cards(categories.length && card("Time by category", bars(categories.map((one) => ({ name: one.category, amount: one.total_us,
-      text: `${timeText(one.total_us)} · ${shown(one.share_pct, "_pct")}`, colour: colourOf(one.category) })))),
+      text: `${timeText(one.total_us)} · ${shown(one.share_pct, "share_pct")}`, colour: colourOf(one.category) })))),
     measuredRoofline(roofs.get(timeline.gpu), kernels, kernels.rows, colourOf)),
     cards(activityCard(timeline.activity, colourOf)), kernels.rows.length && kernels.element,
     timeline.gaps?.length && html("details", {}, html("summary", {}, "Each device's time, and the largest gaps"),
-      table("Devices", timeline.devices, ["device", "*gpu:GPU", "span_us", "compute_us", "exposed_communication_us", "exposed_copy_us", "idle_us", "host_late_us"]),
-      table("Largest gaps", timeline.gaps, ["duration_us:idle", "start_us:at", "device", "host_late", "operator", "*before"])),
+      table("Devices", timeline.devices, ["device", "*gpu", "span_us", "compute_us", "exposed_communication_us", "exposed_copy_us", "idle_us", "host_late_us"]),
+      table("Largest gaps", timeline.gaps, ["duration_us", "start_us", "device", "host_late", "operator", "*before"])),
     timeline.findings.length && html("details", {}, html("summary", {}, `The trace's ${counted(timeline.findings.length, "finding")}`),
       cards(timeline.findings.map((finding) => findingCard(finding)))));
 }
@@ -121,12 +121,12 @@ function reportPage(data) {
   const tables = [];
   const colourOf = categoryColours(data.timelines);
   const traces = data.timelines.map((timeline) => traceSection(timeline, roofs, tables, colourOf));
-  const launches = kernelTable("Launches", recordsOf(data.launches), ["index:#", "*kernel", "duration_us:time", "grid_size:grid",
-    "registers_per_thread:regs", "achieved_occupancy_pct:occupancy", "compute_throughput_pct:compute", "memory_throughput_pct:memory",
+  const launches = kernelTable("Launches", recordsOf(data.launches), ["index", "*kernel", "duration_us", "grid_size",
+    "registers_per_thread", "achieved_occupancy_pct", "compute_throughput_pct", "memory_throughput_pct",
     "bottleneck", "flagged:findings"], launchPictures);
-  const kernels = kernelTable("Compiled kernels", recordsOf(data.kernels), ["index:#", "*kernel", "architecture:arch", "vgpr_count:VGPRs",
-    "registers_per_thread:regs", "spills", "total_shared_bytes:shared or LDS", "occupancy:waves", "occupancy_pct",
-    "occupancy_limiter:limiter", "instruction_count:instrs", "flagged:findings"], (kernel) => compiledPictures(kernel, data.curves));
+  const kernels = kernelTable("Compiled kernels", recordsOf(data.kernels), ["index", "*kernel", "architecture", "vgpr_count",
+    "registers_per_thread", "spills", "total_shared_bytes", "occupancy", "occupancy_pct",
+    "occupancy_limiter", "instruction_count", "flagged:findings"], (kernel) => compiledPictures(kernel, data.curves));
   const files = new Set([...data.timelines, ...launches.rows, ...kernels.rows].map((record) => record.file_path));
   return [
     heading(files.size === 1 ? fileName([...files][0]) : `Analysis of ${counted(data.files_read, "file")}`,

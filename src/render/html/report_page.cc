@@ -154,7 +154,7 @@ void WriteReportData(const Report& report, Output& output) {
 }  // namespace
 
 void WriteReportHtml(const Report& report, Output& output) {
-  WriteHtml("report", [&] { WriteReportData(report, output); }, output);
+  WriteHtml("report", {InfoOf<Report>}, [&] { WriteReportData(report, output); }, output);
 }
 
 }  // namespace kw

@@ -5,7 +5,8 @@ const ROWS_DRAWN = 24;
 const RULER = Object.assign(document.createElement("canvas").getContext("2d"), { font: getComputedStyle(document.body).font });
 let tablesMade = 0;
 
-// `spec` is "name" or "name:heading", with a leading * for the column that takes the spare width.
+// `spec` is a field's name, with a leading * for the column that takes the spare width. A column that
+// is no field may be "name:heading" or [name, heading].
 function columnOf(spec, rows) {
   const [name, label = labelOf(name)] = typeof spec === "string" ? spec.replace("*", "").split(":") : spec;
   const known = rows.find((row) => isKnown(row[name]) && shown(row[name]) !== "");
@@ -38,7 +39,7 @@ class DataTable {
     Object.assign(this, { rows, matching: rows, detail, tone, id: `table${++tablesMade}`, chosen: null });
     this.columns = present(specs.map((spec) => columnOf(spec, rows)));
     this.headers = this.columns.map((column) => html("div", { role: "columnheader", class: column.isNumber ? "number" : null },
-      html("button", { title: descriptions[column.name] ?? column.name, onclick: () => this.sort(column) }, column.label)));
+      html("button", { title: descriptions[column.name] ?? descriptionOf(column.name) ?? column.name, onclick: () => this.sort(column) }, column.label)));
     this.body = html("div", { class: "body", role: "rowgroup" });
     const widths = this.columns.map((column) => `minmax(${column.pixels}px, ${column.isWide ? "30fr" : "1fr"})`).join(" ");
     this.grid = html("div", {

@@ -24,7 +24,7 @@ function diffPage(data) {
   const slower = data.timelines.filter((pair) => pair.complete).flatMap((pair) => pair.categories).filter((one) => one.delta_us > 0)
     .sort((a, b) => b.delta_us - a.delta_us).map((one) => [one.category, `${timeText(one.old_us)} → ${timeText(one.new_us)}`]);
   const worse = [...slower, ...[...launches, ...kernels].filter((pair) => pair.worse).map((pair) => [pair.function_name ?? pair.kernel_name, pair.worse])];
-  return [heading("What changed"), figures(data.summary, { changed: "changed", added: "added", removed: "removed", unchanged: "unchanged" }),
+  return [heading("What changed"), figures(data.summary, Object.keys(data.summary)),
     verdicts(data),
     section("What got worse", !worse.length && faint("Nothing that was compared."), cards(worse.slice(0, 3).map(([name, text]) =>
       html("div", { class: "card finding warning" }, html("h3", {}, name.slice(0, 80)), html("p", {}, text))))),
@@ -33,27 +33,27 @@ function diffPage(data) {
       return section(`${fileName(pair.old_file_path)} → ${fileName(pair.new_file_path)}`, faint(`Paired by ${pair.paired_by}.`),
         !pair.complete && html("p", { class: "error" }, "A trace is incomplete, so these changes may not be real."),
         cards(card("Change by category", bars(pair.categories.map((one) => ({ name: one.category, amount: one.delta_us ?? 0,
-          text: (one.delta_us > 0 ? "+" : "") + shown(one.delta_us, "_us"), colour: one.delta_us > 0 ? "var(--error)" : "var(--good)" }))))),
+          text: (one.delta_us > 0 ? "+" : "") + shown(one.delta_us, "delta_us"), colour: one.delta_us > 0 ? "var(--error)" : "var(--good)" }))))),
         changeTable(pair.changes),
         pair.paired_by === "operator" && table("Operators", pair.operators, ["*operator", "category", ...TIMES], { tone }),
         table("Fusion", pair.fusions, ["*operator", "fused_in", "old_kernels_per_call", "new_kernels_per_call", "delta_us"], { tone }),
-        table("Traced kernels", pair.kernels, ["*kernel_name:kernel", "change", ...TIMES], { tone }));
+        table("Traced kernels", pair.kernels, ["*kernel_name", "change", ...TIMES], { tone }));
     }),
-    launches.length && section("Profiled launches", table("Launches", launches, ["*function_name:kernel", "change", ...TIMES.slice(2), "worse", "better"], options)),
-    kernels.length && section("Compiled kernels", table("Compiled kernels", kernels, ["*kernel_name:kernel", "architecture:arch", "change", "worse", "better"], options))];
+    launches.length && section("Profiled launches", table("Launches", launches, ["*function_name", "change", ...TIMES.slice(2), "worse", "better"], options)),
+    kernels.length && section("Compiled kernels", table("Compiled kernels", kernels, ["*kernel_name", "architecture", "change", "worse", "better"], options))];
 }
 
 function runsPage(data) {
   const rows = data.results.map((result) => ({ ...result, figures: result.changes.map(changeText).join("; ") }));
   const tone = (row, name) => name === "verdict" && { faster: "better", fixed: "better", slower: "worse", broken: "worse" }[row.verdict];
   return [heading(`${data.old_run} → ${data.new_run}`, "speed is compared through each run's speed-up over the same reference"), notes(data.notes),
-    table("Results", rows, ["name", "verdict", "ratio", "ratio_low:low", "ratio_high:high", "*figures"], { tone, detail: (row) => changeTable(row.changes) })];
+    table("Results", rows, ["name", "verdict", "ratio", "ratio_low", "ratio_high", "*figures"], { tone, detail: (row) => changeTable(row.changes) })];
 }
 
 function modelPage(data) {
   const blocks = data.blocks ?? [];
   return [heading(data.model_id, data.model_type, counted(data.layers, "layer")),
-    figures(data, { total_params: "parameters", active_params: "active", weight_bytes: "weights", kv_bytes_per_token: "KV bytes a token" }),
+    figures(data, ["total_params", "active_params", "weight_bytes", "kv_bytes_per_token"]),
     notes(data.notes), table("Blocks", blocks, ["count", "*kind", "params", "weight_bytes", "precision", "kv_bytes_per_token"]),
     cards(card("All figures", facts(data, plainNames(data))))];
 }
@@ -67,15 +67,15 @@ function ceilingPage(data) {
   return [heading(`${data.model_id} on ${data.gpu}`, `${data.precision} weights`,
     ["tp", "ep", "pp", "conc", "isl", "osl", "num_steps"].map((name) => isKnown(data[name]) && `${name} ${data[name]}`)),
   data.fits === false && cards(findingCard({ severity: "error", id: "does_not_fit", suggestion: "More GPUs, or a narrower precision.",
-    message: `Each GPU would hold ${shown(data.weight_bytes_per_gpu, "bytes")} of weights.` })),
-  figures(data, { theoretical_peak_tok_per_sec: `${data.throughput_unit} at most`, roofline_bound_kind: "is the bound", min_tpot_ms: "a token at least",
+    message: `Each GPU would hold ${shown(data.weight_bytes_per_gpu, "weight_bytes_per_gpu")} of weights.` })),
+  captioned(data, { theoretical_peak_tok_per_sec: `${data.throughput_unit} at most`, roofline_bound_kind: "is the bound", min_tpot_ms: "a token at least",
     predicted_tpot_ms: "a token, estimated", running_batch: "in a batch", within_roofline_pct: "of the ceiling achieved" }),
   notes(data.notes),
   operations.length && cards(card("One step at its ceiling", bars(operations.map((one) => ({ name: one.name, amount: one.time_us, colour: colourOf(one),
-    text: `${timeText(one.time_us)} · ${shown(one.share_pct, "_pct")}` }))), legend([["bound by memory or links", colour(0)], ["by compute", colour(1)]])),
+    text: `${timeText(one.time_us)} · ${shown(one.share_pct, "share_pct")}` }))), legend([["bound by memory or links", colour(0)], ["by compute", colour(1)]])),
   rooflineCard(roof, operations.map((one) => ({ name: one.name, flops: one.flops, bytes: one.bytes_moved, us: one.time_us, weight: one.time_us,
     colour: colourOf(one) })), "These are ceilings, and not measurements.")),
-  table("Operations", operations, ["*name:operation", "share_pct", "time_us", "flops", "bytes_moved", "ai:FLOPs a byte", "bound"]),
+  table("Operations", operations, ["*name", "share_pct", "time_us", "flops", "bytes_moved", "ai:FLOPs a byte", "bound"]),
   cards(card("All figures", facts(data, plainNames(data))))];
 }
 
@@ -95,8 +95,8 @@ function frontierPage(data) {
   const settings = ["gpu", "precision", "kv_dtype", "tp", "ep", "pp", "dcp", "pcp", "isl", "osl", "conc"];
   const varied = settings.filter((name) => rows.some((row) => row[name] !== rows[0][name]));
   const gpus = [...new Set(rows.map((row) => row.gpu))];
-  const owner = new DataTable("Configurations", rows, [...varied, "fits", "running_batch:batch", "tok_per_sec_per_gpu:per GPU",
-    "tok_per_sec_per_user:per user", "roofline_bound_kind:bound by", "predicted_tpot_ms:estimated a token", "on_frontier:frontier"]);
+  const owner = new DataTable("Configurations", rows, [...varied, "fits", "running_batch", "tok_per_sec_per_gpu",
+    "tok_per_sec_per_user", "roofline_bound_kind", "predicted_tpot_ms", "on_frontier"]);
   return [heading(data.model_id, settings.map((name) => !varied.includes(name) && rows[0][name] !== 1 && `${name} ${rows[0][name]}`)),
     cards(card("Throughput against latency",
       frontPlot(owner, rows, ["tok_per_sec_per_user", "tokens a second for each user"], ["tok_per_sec_per_gpu", "tokens a second for each GPU"],
@@ -106,11 +106,11 @@ function frontierPage(data) {
 }
 
 function kernelsPage(data) {
-  const owner = new DataTable("Kernels", data.kernels, ["*kernel_name:kernel", "saving_us:could save", "total_us", "count",
-    "attainment_pct:of roofline", "roofline_estimate_capped:capped", "roofline_bound:bound by", "flops", "bytes_moved"]);
+  const owner = new DataTable("Kernels", data.kernels, ["*kernel_name", "saving_us", "total_us", "count",
+    "attainment_pct", "roofline_estimate_capped", "roofline_bound", "flops", "bytes_moved"]);
   const savings = data.kernels.filter((kernel) => kernel.saving_us > 0).slice(0, 10);
   return [heading(fileName(data.file_path), data.gpu, `${data.peaks} peaks`),
-    figures(data, { kernel_time_us: "kernel time", efficiency_pct: "of the roofline, where modelled", unmodelled_pct: "has no model" }),
+    captioned(data, { kernel_time_us: "kernel time", efficiency_pct: "of the roofline, where modelled", unmodelled_pct: "has no model" }),
     cards(savings.length && card("Most to gain", bars(savings.map((kernel) =>
       ({ name: kernel.kernel_name, amount: kernel.saving_us, text: timeText(kernel.saving_us), colour: colour(1) })))),
     rooflineCard(data, data.kernels.map((kernel) => ({ ...measuredWork(kernel, kernel.kernel_name), choose: () => owner.reveal(kernel) })))),
@@ -135,7 +135,7 @@ function sweepPage(data) {
   const [first, second] = data.objectives.map(({ metric }) => [`${metric}.m`, metric]);
   const ranked = rows.filter((row) => isKnown(row.rank));
   return [heading(data.name, `on ${data.target}`, data.objectives.map((aim) => `${aim.direction} ${aim.metric}`), `run ${data.run_id}`),
-    figures({ best: data.best?.parameters ?? "none", ...data.summary }, { best: "is best", success: "ranked", failure: "failed",
+    captioned({ best: data.best?.parameters ?? "none", ...data.summary }, { best: "is best", success: "ranked", failure: "failed",
       rejected: "outside the constraints", dropped: "dropped before running" }), notes(data.notes),
     ranked.length && cards(card(second ? "Pareto set" : `The best by ${first[1]}`, second
       ? frontPlot(owner, ranked, second, first, (row) => row.pareto, (row) => ({ colour: colour(row.pareto ? 1 : 0), title: shown(row.parameters) }))
