@@ -69,9 +69,17 @@ void LocateHotSpots(const LaunchList& launches, bool all) {
     if (chosen.size() < kMaxLocatedLaunches) chosen.insert(group.typical);
   }
   for (const auto& launch : launches) {
-    if (launch->locate_hot_spots && (all || chosen.contains(launch.get())))
-      std::exchange(launch->locate_hot_spots, {})(*launch);
+    if (!launch->locate_hot_spots || (!all && !chosen.contains(launch.get()))) continue;
+    launch->locate_hot_spots(*launch);
+    launch->locate_hot_spots = nullptr;  // That frees its samples.
   }
+}
+
+void KeepTop(const AnalyzeRequest& request, bool is_joined, Report& report) {
+  // Beside measurements, compiled kernels stay for `kernel_indexes` to refer to.
+  if (!is_joined) KeepFirst(*request.top, report.kernels);
+  KeepTopLaunches(*request.top, request.sort, report.launches);
+  for (const auto& timeline : report.timelines) KeepFirst(*request.top, timeline->kernels);
 }
 
 Status CheckFieldsApply(const AnalyzeRequest& request, const Report& report) {
@@ -110,25 +118,20 @@ Result<Report> Analyze(const AnalyzeRequest& request) {
   report.gate = query.OpenGate(report);
   ForEachList(report, [&](auto& records) { Filter(query.filter, records, report); });
 
+  // A single kernel is read in depth before the gate, which then sees all of its findings.
   const bool is_single = kernels.size() == 1;
   if (is_single) DeepenAll(scanner, single_depth, report);
   ForEachList(report, [&](auto& records) { CheckAndSort(request, records, report); });
 
-  if (request.top) {
-    // Beside measurements, compiled kernels stay for `kernel_indexes` to refer to.
-    if (!is_joined) KeepFirst(*request.top, kernels);
-    KeepTopLaunches(*request.top, request.sort, report.launches);
-    for (const auto& timeline : report.timelines) KeepFirst(*request.top, timeline->kernels);
-  }
+  if (request.top) KeepTop(request, is_joined, report);
   if (request.listing && kernels.size() > kMaxListedKernels) {
     return FailUsage(
         "--listing would print {} kernels, and the most is {}; choose with --kernel, --arch or "
         "--top",
         kernels.size(), kMaxListedKernels);
   }
-  if (!is_single &&
-      (request.listing || kernels.size() <= std::max<size_t>(request.listing_up_to, 1)))
-    DeepenAll(scanner, single_depth, report);
+  const bool are_few_left = kernels.size() <= std::max<size_t>(request.listing_up_to, 1);
+  if (!is_single && (request.listing || are_few_left)) DeepenAll(scanner, single_depth, report);
   LocateHotSpots(report.launches, query.deep || request.locates_all_hot_spots);
   return report;
 }

@@ -106,21 +106,25 @@ void CompareKernels(KernelPair& pair) {
   pair.change = code_differs || !pair.fields.empty() ? Change::kChanged : Change::kUnchanged;
 }
 
-// Lower comes first.
-int Urgency(const KernelPair& pair) {
-  if (pair.change != Change::kChanged) return 3 + static_cast<int>(pair.change);
-  int urgency = 2;
+// In the order in which pairs are shown.
+enum class Urgency : uint8_t { kWorseResources, kWorse, kChanged, kAdded, kRemoved, kUnchanged };
+
+Urgency UrgencyOf(const KernelPair& pair) {
+  if (pair.change == Change::kAdded) return Urgency::kAdded;
+  if (pair.change == Change::kRemoved) return Urgency::kRemoved;
+  if (pair.change == Change::kUnchanged) return Urgency::kUnchanged;
+  Urgency urgency = Urgency::kChanged;
   for (const FieldChange& change : pair.fields) {
     if (change.is_better != false) continue;
-    urgency =
-        std::min(urgency, IsOneOf(change.field->name, {"occupancy", "blocks_per_sm", "vgpr_spills",
-                                                       "spill_store_bytes", "scratch_bytes"})
-                              ? 0
-                              : 1);
+    if (IsOneOf(change.field->name, {"occupancy", "blocks_per_sm", "vgpr_spills",
+                                     "spill_store_bytes", "scratch_bytes"}))
+      return Urgency::kWorseResources;
+    urgency = Urgency::kWorse;
   }
   return urgency;
 }
 
+// Reads again, to `depth`, those of one side's `kernels` that are in `pairs`.
 void Deepen(Scanner& scanner, const KernelList& kernels, const std::vector<KernelPair>& pairs,
             const Kernel* KernelPair::* side, Depth depth, std::vector<Problem>& problems) {
   std::vector<Kernel*> chosen;
@@ -135,11 +139,14 @@ using RecordOf = std::remove_cvref_t<decltype(*Pair::old)>;
 
 template <typename Pair>
 Subject<RecordOf<Pair>> SubjectOf(const Pair& pair) {
-  return {pair.current, pair.old, pair.change};
+  return {.current = pair.current, .old = pair.old, .change = pair.change};
 }
 
 Subject<Kernel> SubjectOf(const KernelPair& pair) {
-  return {pair.current, pair.old, pair.change, IsSameKernel(pair)};
+  return {.current = pair.current,
+          .old = pair.old,
+          .change = pair.change,
+          .is_same_code = IsSameKernel(pair)};
 }
 
 std::string_view KindOf(const Report& report) {
@@ -211,8 +218,8 @@ class Differ {
   }
 
   void CompareCode(Scanner& old_scanner, Scanner& new_scanner) {
-    std::vector<KernelPair>& pairs = report_.pairs =
-        PairKernels(report_.old.kernels, report_.current.kernels);
+    report_.pairs = PairKernels(report_.old.kernels, report_.current.kernels);
+    std::vector<KernelPair>& pairs = report_.pairs;
     std::ranges::for_each(pairs, CompareKernels);
     Filter(pairs);
     const bool align_loops = request_.query.selector && pairs.size() <= kMaxAlignedPairs;
@@ -234,7 +241,7 @@ class Differ {
       }
     }
     Conclude(pairs);
-    std::ranges::stable_sort(pairs, {}, Urgency);
+    std::ranges::stable_sort(pairs, {}, UrgencyOf);
   }
 
   template <typename Pair>

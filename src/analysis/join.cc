@@ -1,6 +1,17 @@
 // A name alone does not identify a kernel: a library has it for several architectures, and an
 // autotuner for many configurations. So candidates are weeded by all else that the profiler
 // recorded, and where several different ones remain, only what they agree on is reported.
+//
+// Say a trace has `matmul` on gfx942 with 256 threads, and a Triton cache has four of that name:
+//
+//   gfx950, 256 threads    out: it cannot run there (FitOn)
+//   gfx942, 512 threads    out: it was built for another size (Contradicts)
+//   gfx942, 256 threads, 16 KiB of LDS
+//   gfx942, 256 threads, 32 KiB of LDS
+//
+// If the trace recorded 32 KiB, the last is preferred and the match is unique. If it recorded no
+// LDS, the match is ambiguous, and the traced kernel gets spills or an occupancy only if both
+// candidates have the same.
 #include "analysis/join.h"
 
 #include <algorithm>
@@ -38,55 +49,95 @@ struct Recorded {
   auto operator<=>(const Recorded&) const = default;
 
   Count SharedBytesOf(const Kernel& kernel) const {
-    return shared_bytes && omits_static ? *shared_bytes + kernel.static_lds_bytes.value_or(0)
-                                        : shared_bytes;
+    if (!shared_bytes || !omits_static) return shared_bytes;
+    return *shared_bytes + kernel.static_lds_bytes.value_or(0);
   }
 };
 
 Recorded RecordedBy(const Launch& launch) {
-  return {launch.vendor, launch.architecture, launch.block_size, launch.registers_per_thread,
-          launch.shared_bytes};
+  return {.vendor = launch.vendor,
+          .architecture = launch.architecture,
+          .block_size = launch.block_size,
+          .registers = launch.registers_per_thread,
+          .shared_bytes = launch.shared_bytes};
 }
 
 // PyTorch on ROCm has only what the launch asked for, unless a saved report's join added the rest.
 Recorded RecordedBy(const TimedKernel& timed, const Timeline& timeline) {
-  return {timeline.vendor,
-          timed.architecture,
-          timed.block_size,
-          timed.registers_per_thread,
-          timed.shared_bytes,
-          timeline.source_type == "kineto" && timeline.vendor == Vendor::kAmd &&
-              timed.match.value_or(CodeMatch::kNone) == CodeMatch::kNone};
+  const bool is_pytorch_on_rocm =
+      timeline.source_type == "kineto" && timeline.vendor == Vendor::kAmd;
+  const bool was_joined = timed.match && timed.match != CodeMatch::kNone;
+  return {.vendor = timeline.vendor,
+          .architecture = timed.architecture,
+          .block_size = timed.block_size,
+          .registers = timed.registers_per_thread,
+          .shared_bytes = timed.shared_bytes,
+          .omits_static = is_pytorch_on_rocm && !was_joined};
 }
 
-// Higher is a closer fit, and 0 cannot run there. A cubin also runs on later minor versions.
-int ArchitectureFit(const Kernel& kernel, std::string_view ran_on) {
-  if (ran_on.empty() || kernel.architecture.empty()) return 1;
+// Of LDS or shared memory, whichever the kernel has.
+int64_t StaticBytes(const Kernel& kernel) {
+  return kernel.shared_bytes.value_or(kernel.static_lds_bytes.value_or(0));
+}
+
+// How surely a GPU runs this build of a kernel and not another. Greater is surer.
+struct Fit {
+  enum Kind : uint8_t { kCannotRun, kMayRun, kPtx, kMachineCode };
+  Kind kind = kCannotRun;
+  int sm_number = 0;  // NVIDIA's driver takes the newest build that can run.
+
+  auto operator<=>(const Fit&) const = default;
+};
+
+Fit FitOn(std::string_view ran_on, const Kernel& kernel) {
+  if (ran_on.empty() || kernel.architecture.empty()) return {Fit::kMayRun};
   if (const auto device = SmNumber(ran_on)) {
     const int built = SmNumber(kernel.architecture).value_or(0);
-    if (built == 0 || built > *device) return 0;
-    if (kernel.source_type == "ptx") return built;
-    return built / 10 == *device / 10 ? 1000 + built : 0;
+    if (built == 0 || built > *device) return {};
+    if (kernel.source_type == "ptx") return {Fit::kPtx, built};
+    // A cubin also runs on later minor versions: sm_80 on sm_86, but not on sm_90.
+    const bool is_same_major = built / 10 == *device / 10;
+    return is_same_major ? Fit{Fit::kMachineCode, built} : Fit();
   }
-  if (kernel.architecture.ends_with("generic")) return 1;
-  return MayBeOneArchitecture(ran_on, kernel.architecture) ? 2 : 0;
+  if (kernel.architecture.ends_with("generic")) return {Fit::kMayRun};
+  return MayBeOneArchitecture(ran_on, kernel.architecture) ? Fit{Fit::kMachineCode} : Fit();
+}
+
+bool ForbidsBlockSize(const Kernel& kernel, int64_t block_size) {
+  const bool is_size_fixed = kernel.workgroup_size_source == WorkgroupSizeSource::kRequired ||
+                             kernel.workgroup_size_source == WorkgroupSizeSource::kLaunch;
+  if (is_size_fixed && kernel.workgroup_size != block_size) return true;
+  return KnownBelow(kernel.max_workgroup_size, block_size);
+}
+
+// Only NVIDIA's kernels have registers_per_thread. ROCm's tools have miscounted registers, so
+// theirs rule nothing out.
+bool HasOtherRegisters(const Kernel& kernel, int64_t recorded) {
+  constexpr int64_t kLeastThatNsightReports = 16;
+  if (!kernel.registers_per_thread) return false;
+  return std::max(*kernel.registers_per_thread, kLeastThatNsightReports) !=
+         std::max(recorded, kLeastThatNsightReports);
 }
 
 bool Contradicts(const Kernel& kernel, const Recorded& launch) {
   if (launch.vendor && kernel.vendor && launch.vendor != kernel.vendor) return true;
-  if (launch.block_size) {
-    const bool is_size_fixed = kernel.workgroup_size_source == WorkgroupSizeSource::kRequired ||
-                               kernel.workgroup_size_source == WorkgroupSizeSource::kLaunch;
-    if (is_size_fixed && kernel.workgroup_size != launch.block_size) return true;
-    if (kernel.max_workgroup_size && launch.block_size > kernel.max_workgroup_size) return true;
-  }
-  // Nsight reports at least 16. ROCm's tools have miscounted registers, so theirs decide nothing.
-  if (kernel.registers_per_thread && launch.registers &&
-      std::max<int64_t>(*kernel.registers_per_thread, 16) !=
-          std::max<int64_t>(*launch.registers, 16))
-    return true;
-  return kernel.is_nvidia() && launch.shared_bytes &&
-         kernel.shared_bytes > *launch.shared_bytes + (*launch.shared_bytes / 100);
+  if (launch.block_size && ForbidsBlockSize(kernel, *launch.block_size)) return true;
+  if (launch.registers && HasOtherRegisters(kernel, *launch.registers)) return true;
+  if (!kernel.is_nvidia() || !launch.shared_bytes) return false;
+  // A printed report rounds the size, so it may be 1% short.
+  const int64_t most_bytes = *launch.shared_bytes + (*launch.shared_bytes / 100);
+  return KnownAbove(kernel.shared_bytes, most_bytes);
+}
+
+// Whether the kernel's build states its dynamic size, and the total is the recorded one.
+bool HasRecordedSharedBytes(const Kernel& kernel, const Recorded& launch) {
+  constexpr int64_t kGranuleBytes = 512;  // Profilers may record the size as it is allocated.
+  const Count dynamic = kernel.is_nvidia() ? kernel.dynamic_shared_bytes : kernel.dynamic_lds_bytes;
+  // rocprofv3's CSV gives 0 for every Triton kernel, so on AMD that says nothing.
+  const bool is_recorded = kernel.is_nvidia() ? launch.shared_bytes >= 0 : launch.shared_bytes > 0;
+  if (!dynamic || !is_recorded) return false;
+  return AlignUp(*dynamic + StaticBytes(kernel), kGranuleBytes) ==
+         AlignUp(*launch.SharedBytesOf(kernel), kGranuleBytes);
 }
 
 // Keeps those that pass, unless none does.
@@ -98,6 +149,7 @@ void Prefer(Candidates& candidates, const Test& test) {
 class KernelIndex {
  public:
   explicit KernelIndex(const KernelList& kernels) {
+    // A library repeats each symbol for every architecture, and a key costs a demangling.
     std::unordered_map<std::string_view, Candidates*> by_symbol;
     for (const auto& kernel : kernels) {
       Candidates*& list = by_symbol[kernel->kernel_name];
@@ -110,27 +162,29 @@ class KernelIndex {
     const auto found = by_key_.find(SpellingKey(symbol.empty() ? name : symbol));
     if (found == by_key_.end()) return {};
     Candidates candidates = found->second;
-    int best = 1;
+    Fit best{Fit::kMayRun};
     for (const Kernel* kernel : candidates)
-      best = std::max(best, ArchitectureFit(*kernel, launch.architecture));
+      best = std::max(best, FitOn(launch.architecture, *kernel));
     std::erase_if(candidates, [&](const Kernel* kernel) {
-      return ArchitectureFit(*kernel, launch.architecture) < best || Contradicts(*kernel, launch);
+      return FitOn(launch.architecture, *kernel) < best || Contradicts(*kernel, launch);
     });
+    // Weaker evidence only breaks ties. First, what has registers is a later stage than IR.
     Prefer(candidates, [](const Kernel* kernel) {
       return kernel->vgprs_allocated || kernel->registers_per_thread;
     });
-    Prefer(candidates, [&](const Kernel* kernel) {
-      const Count bytes =
-          kernel->is_nvidia() ? kernel->dynamic_shared_bytes : kernel->dynamic_lds_bytes;
-      // rocprofv3's CSV gives 0 for every Triton kernel.
-      return bytes && launch.shared_bytes > (kernel->is_nvidia() ? -1 : 0) &&
-             AlignUp(*bytes + kernel->shared_bytes.value_or(kernel->static_lds_bytes.value_or(0)),
-                     512) == AlignUp(*launch.SharedBytesOf(*kernel), 512);
-    });
+    Prefer(candidates,
+           [&](const Kernel* kernel) { return HasRecordedSharedBytes(*kernel, launch); });
     Prefer(candidates, [&](const Kernel* kernel) {
       return kernel->vgprs_allocated && kernel->vgprs_allocated == launch.registers;
     });
     return candidates;
+  }
+
+  Candidates Find(const Launch& launch) const {
+    return Find(launch.kernel_name, launch.mangled_name, RecordedBy(launch));
+  }
+  Candidates Find(const TimedKernel& timed, const Timeline& timeline) const {
+    return Find(timed.kernel_name, timed.mangled_name, RecordedBy(timed, timeline));
   }
 
  private:
@@ -146,9 +200,9 @@ Kernel AtLaunchSize(Kernel kernel, const Recorded& launch) {
     kernel.architecture = launch.architecture;
   // Some of ROCm's tools record only the static part.
   Count& dynamic = kernel.is_nvidia() ? kernel.dynamic_shared_bytes : kernel.dynamic_lds_bytes;
-  const int64_t fixed = kernel.shared_bytes.value_or(kernel.static_lds_bytes.value_or(0));
-  if (const Count total = launch.SharedBytesOf(kernel); total > fixed + dynamic.value_or(0))
-    dynamic = *total - fixed;
+  const Count recorded = launch.SharedBytesOf(kernel);
+  if (KnownAbove(recorded, StaticBytes(kernel) + dynamic.value_or(0)))
+    dynamic = *recorded - StaticBytes(kernel);
   SetOccupancy(kernel);
   SetFindings(kernel);
   return kernel;
@@ -180,36 +234,42 @@ void SetMatch(const Candidates& candidates, const Recorded& launch, Record& reco
   }
 }
 
+// What `get` gives for each of `kernels`. Unknown if they differ.
+template <typename Get>
+auto Agreed(const std::vector<Kernel>& kernels, const Get& get) {
+  auto first = std::invoke(get, kernels.front());
+  for (const Kernel& kernel : kernels) {
+    if (std::invoke(get, kernel) != first) return decltype(first)();
+  }
+  return first;
+}
+
+Count RegistersOf(const Kernel& kernel) {
+  return kernel.is_nvidia() ? kernel.registers_per_thread : kernel.vgprs_allocated;
+}
+
 void SetResources(const Candidates& candidates, const Recorded& launch, TimedKernel& timed) {
   std::vector<Kernel> launched(timed.match == CodeMatch::kUnique ? 1 : candidates.size());
   for (size_t i = 0; i < launched.size(); ++i) launched[i] = AtLaunchSize(*candidates[i], launch);
-  const auto agreed = [&](const auto& get) {
-    const auto first = std::invoke(get, launched.front());
-    return std::ranges::all_of(
-               launched, [&](const Kernel& kernel) { return std::invoke(get, kernel) == first; })
-               ? first
-               : std::remove_const_t<decltype(first)>();
-  };
-  timed.spills = agreed(&Kernel::spills);
-  timed.occupancy = agreed(&Kernel::occupancy);
-  timed.occupancy_pct = agreed(&Kernel::occupancy_pct);
-  timed.occupancy_limiter = agreed(&Kernel::occupancy_limiter);
-  timed.occupancy_next_step = agreed(&Kernel::occupancy_next_step);
-  if (const Count registers = agreed([](const Kernel& kernel) {
-        return kernel.is_nvidia() ? kernel.registers_per_thread : kernel.vgprs_allocated;
-      }))
-    timed.registers_per_thread = registers;
-  timed.shared_bytes = std::max(timed.shared_bytes, agreed(&Kernel::lds_bytes));
+  timed.spills = Agreed(launched, &Kernel::spills);
+  timed.occupancy = Agreed(launched, &Kernel::occupancy);
+  timed.occupancy_pct = Agreed(launched, &Kernel::occupancy_pct);
+  timed.occupancy_limiter = Agreed(launched, &Kernel::occupancy_limiter);
+  timed.occupancy_next_step = Agreed(launched, &Kernel::occupancy_next_step);
+  if (const Count registers = Agreed(launched, RegistersOf)) timed.registers_per_thread = registers;
+  timed.shared_bytes = std::max(timed.shared_bytes, Agreed(launched, &Kernel::lds_bytes));
 }
 
 // NVIDIA's traces record all that occupancy depends on, so it needs no binary.
 void SetOccupancyFromTrace(TimedKernel& timed) {
   const NvidiaTarget* target = FindNvidiaTarget(timed.architecture);
-  if (target == nullptr || timed.occupancy_pct || timed.block_size <= 0 ||
+  if (target == nullptr || timed.occupancy_pct || !KnownAbove(timed.block_size, 0) ||
       !timed.registers_per_thread || !timed.shared_bytes)
     return;
-  const NvidiaOccupancy occupancy = HardwareOccupancy(
-      *target, {*timed.block_size, *timed.registers_per_thread, *timed.shared_bytes});
+  const NvidiaOccupancy occupancy =
+      HardwareOccupancy(*target, {.block_size = *timed.block_size,
+                                  .registers = *timed.registers_per_thread,
+                                  .shared_bytes = *timed.shared_bytes});
   if (occupancy.blocks_per_sm == 0) return;  // It ran, so the trace's figures are wrong.
   timed.occupancy_pct = occupancy.percent;
   timed.occupancy_limiter = occupancy.limiter;
@@ -251,23 +311,22 @@ void SetBottlenecks(Report& report) {
 
 // A user's gpus.toml that cannot be read is reported, and leaves attainment unknown.
 void SetRooflines(Report& report) {
-  std::optional<Result<std::vector<Gpu>>> gpus;
+  std::optional<Result<std::vector<Gpu>>> gpus;  // Loaded only if some record has a roofline.
   std::map<std::string, std::optional<Peaks>> by_name;
   SetAttainment(report, [&](const std::string& name) -> const Peaks* {
     if (!gpus) gpus = LoadGpus();
     const auto [entry, is_new] = by_name.try_emplace(name);
-    if (const Gpu* gpu = is_new && *gpus ? FindGpuOfDevice(**gpus, name) : nullptr)
-      entry->second = Peaks::OfDevice(*gpu, Convention::kAchievable);
+    if (is_new && gpus->has_value()) {
+      const Gpu* gpu = FindGpuOfDevice(gpus->value(), name);
+      if (gpu != nullptr) entry->second = Peaks::OfDevice(*gpu, Convention::kAchievable);
+    }
     return entry->second ? &*entry->second : nullptr;
   });
   if (gpus && !*gpus) report.problems.push_back({"gpus.toml", gpus->error().message});
 }
 
-void JoinCode(Report& report, const std::function<void(std::span<Kernel* const>)>& deepen) {
-  const KernelIndex index(report.kernels);
-  const auto find = [&](const auto& record, const auto&... timeline) {
-    return index.Find(record.kernel_name, record.mangled_name, RecordedBy(record, timeline...));
-  };
+// The compiled kernels behind the most time, for which the flow analyses are worth running.
+Candidates HotKernels(const KernelIndex& index, const Report& report) {
   std::set<Kernel*> hot;
   const auto add_hot = [&](const Candidates& candidates) {
     // Flow analyses are for AMD code, and the findings of an ambiguous match are not shown.
@@ -277,30 +336,35 @@ void JoinCode(Report& report, const std::function<void(std::span<Kernel* const>)
   };
   for (const auto& timeline : report.timelines) {
     for (size_t i = 0; i < std::min(timeline->kernels.size(), kDeepenedKernels); ++i)
-      add_hot(find(*timeline->kernels[i], *timeline));
+      add_hot(index.Find(*timeline->kernels[i], *timeline));
   }
   const std::vector<LaunchGroup> groups = GroupLaunches(report.launches);
   for (size_t i = 0; i < std::min(groups.size(), kDeepenedKernels); ++i)
-    add_hot(find(*groups[i].typical));
-  deepen(Candidates(hot.begin(), hot.end()));
+    add_hot(index.Find(*groups[i].typical));
+  return {hot.begin(), hot.end()};
+}
 
+void JoinTraces(const KernelIndex& index, Report& report) {
   for (const auto& timeline : report.timelines) {
     for (const auto& timed : timeline->kernels) {
-      const Candidates candidates = find(*timed, *timeline);
+      const Candidates candidates = index.Find(*timed, *timeline);
       const Recorded launch = RecordedBy(*timed, *timeline);
       SetMatch(candidates, launch, *timed);
       if (!candidates.empty()) SetResources(candidates, launch, *timed);
     }
   }
-  // An autotuner launches each of many kernels of one name many times. Launches of which the same
-  // was recorded have the same match, so the candidates are weeded once for all of them.
+}
+
+// An autotuner launches each of many kernels of one name many times. Launches of which the same
+// was recorded have the same match, so the candidates are weeded once for all of them.
+void JoinLaunches(const KernelIndex& index, Report& report) {
   std::map<std::tuple<std::string_view, std::string_view, Recorded>, const Launch*> matched;
   for (const auto& launch : report.launches) {
     const Recorded recorded = RecordedBy(*launch);
     const auto [entry, is_new] =
         matched.try_emplace({launch->kernel_name, launch->mangled_name, recorded}, launch.get());
     if (is_new) {
-      SetMatch(find(*launch), recorded, *launch);
+      SetMatch(index.Find(*launch), recorded, *launch);
       continue;
     }
     launch->match = entry->second->match;
@@ -313,7 +377,12 @@ void JoinCode(Report& report, const std::function<void(std::span<Kernel* const>)
 
 void JoinMeasurements(Report& report, const std::function<void(std::span<Kernel* const>)>& deepen) {
   if (report.launches.empty() && report.timelines.empty()) return;
-  if (!report.kernels.empty()) JoinCode(report, deepen);
+  if (!report.kernels.empty()) {
+    const KernelIndex index(report.kernels);
+    deepen(HotKernels(index, report));
+    JoinTraces(index, report);
+    JoinLaunches(index, report);
+  }
   if (!report.launches.empty()) SetBottlenecks(report);
   SetRooflines(report);
   for (const auto& timeline : report.timelines) {

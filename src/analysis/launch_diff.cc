@@ -1,3 +1,7 @@
+// Each side's launches are grouped by kernel and launch size, and the groups are paired in rounds,
+// from the surest evidence to the weakest. If the old side ran `scan` with 1,024 and 4,096 threads,
+// and the new with 1,024, 8,192 and 65,536, then the first two pair by name and size, 4,096 pairs
+// with 8,192 as the nearest size, and 65,536 is added.
 #include "analysis/launch_diff.h"
 
 #include <algorithm>
@@ -104,6 +108,7 @@ class SizeIndex {
     const auto above = left_.lower_bound({threads, 0});
     if (above != left_.end()) best = {above->first / threads, above->second};
     if (above != left_.begin()) {
+      // The first group of the next smaller size.
       const auto below = left_.lower_bound({std::prev(above)->first, 0});
       best = std::min(best, Match{threads / below->first, below->second});
     }
@@ -130,7 +135,7 @@ bool IsOneKernel(const Groups& groups) {
 class Pairing {
  public:
   Pairing(const LaunchList& old, const LaunchList& current)
-      : sides_{InReportOrder(old), InReportOrder(current)} {}
+      : old_(InReportOrder(old)), new_(InReportOrder(current)) {}
 
   std::vector<LaunchPair> Run() {
     const auto name = [](const Launch& launch) { return SpellingKey(launch.kernel_name); };
@@ -146,12 +151,12 @@ class Pairing {
     InOrder(PairedBy::kFunctionAndSize, with_size(function));
     InOrder(PairedBy::kFunction, function);
     ByNearestSize(function);
-    if (sides_[0].size() == 1 && sides_[1].size() == 1)
+    if (old_.size() == 1 && new_.size() == 1)
       InOrder(PairedBy::kPosition, [](const Launch&) { return std::string(); });
-    for (const LaunchGroup& group : sides_[0]) {
+    for (const LaunchGroup& group : old_) {
       if (!paired_.contains(&group)) pairs_.push_back(Compared(&group, nullptr, std::nullopt));
     }
-    for (const LaunchGroup& group : sides_[1]) {
+    for (const LaunchGroup& group : new_) {
       if (!paired_.contains(&group)) pairs_.push_back(Compared(nullptr, &group, std::nullopt));
     }
     return std::move(pairs_);
@@ -160,12 +165,18 @@ class Pairing {
  private:
   using KeyOf = std::function<std::string(const Launch&)>;
 
-  std::map<std::string, std::array<Groups, 2>> Unpaired(const KeyOf& key_of) const {
-    std::map<std::string, std::array<Groups, 2>> by_key;
-    for (size_t side = 0; side < 2; ++side) {
-      for (const LaunchGroup& group : sides_[side]) {
-        if (!paired_.contains(&group)) by_key[key_of(*group.typical)][side].push_back(&group);
-      }
+  struct Members {
+    Groups old;
+    Groups current;
+  };
+
+  std::map<std::string, Members> Unpaired(const KeyOf& key_of) const {
+    std::map<std::string, Members> by_key;
+    for (const LaunchGroup& group : old_) {
+      if (!paired_.contains(&group)) by_key[key_of(*group.typical)].old.push_back(&group);
+    }
+    for (const LaunchGroup& group : new_) {
+      if (!paired_.contains(&group)) by_key[key_of(*group.typical)].current.push_back(&group);
     }
     return by_key;
   }
@@ -178,8 +189,8 @@ class Pairing {
   // Groups that share a key pair in order, if both sides have as many.
   void InOrder(PairedBy how, const KeyOf& key_of) {
     for (const auto& [key, members] : Unpaired(key_of)) {
-      if (members[0].size() != members[1].size()) continue;
-      for (size_t i = 0; i < members[0].size(); ++i) Add(members[0][i], members[1][i], how);
+      if (members.old.size() != members.current.size()) continue;
+      for (size_t i = 0; i < members.old.size(); ++i) Add(members.old[i], members.current[i], how);
     }
   }
 
@@ -187,12 +198,13 @@ class Pairing {
   // and size says nothing about which of those belong together.
   void ByNearestSize(const KeyOf& key_of) {
     for (const auto& [key, members] : Unpaired(key_of)) {
-      if (!IsOneKernel(members[0]) || !IsOneKernel(members[1])) continue;
-      const bool old_has_fewer = members[0].size() < members[1].size();
-      SizeIndex candidates(members[old_has_fewer ? 1 : 0]);
+      if (!IsOneKernel(members.old) || !IsOneKernel(members.current)) continue;
+      const bool old_has_fewer = members.old.size() < members.current.size();
+      const Groups& fewer = old_has_fewer ? members.old : members.current;
+      SizeIndex candidates(old_has_fewer ? members.current : members.old);
       // The closest matches choose first.
       std::multimap<double, const LaunchGroup*> choosers;
-      for (const LaunchGroup* group : members[old_has_fewer ? 0 : 1])
+      for (const LaunchGroup* group : fewer)
         choosers.emplace(candidates.Nearest(group).distance, group);
       for (const auto& [distance, group] : choosers) {
         const LaunchGroup* partner = candidates.TakeNearest(group);
@@ -204,7 +216,8 @@ class Pairing {
     }
   }
 
-  std::array<std::vector<LaunchGroup>, 2> sides_;
+  std::vector<LaunchGroup> old_;
+  std::vector<LaunchGroup> new_;
   std::set<const LaunchGroup*> paired_;
   std::vector<LaunchPair> pairs_;
 };

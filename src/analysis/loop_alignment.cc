@@ -9,16 +9,23 @@
 namespace kw {
 namespace {
 
+// A number for each instruction. Those that differ only in their registers have the same.
 using Tokens = std::span<const int>;
 
-// The length of the longest common subsequence of `a` with each prefix of `b`, or each suffix.
-std::vector<int> CommonLengths(Tokens a, Tokens b, bool from_end) {
+enum class From : uint8_t { kFront, kBack };
+
+// Item n is the length of the longest common subsequence of `a` and the first n tokens of `b`, or
+// its last n. This is the usual table, of which only the current row is kept.
+std::vector<int> CommonLengths(Tokens a, Tokens b, From from) {
+  const auto nth = [from](Tokens tokens, size_t n) {
+    return tokens[from == From::kFront ? n : tokens.size() - 1 - n];
+  };
   std::vector<int> row(b.size() + 1);
   for (size_t i = 0; i < a.size(); ++i) {
-    const int token = a[from_end ? a.size() - 1 - i : i];
-    int diagonal = 0;
+    const int token = nth(a, i);
+    int diagonal = 0;  // What row[j - 1] was for the previous token.
     for (size_t j = 1; j <= b.size(); ++j) {
-      const int matched = token == b[from_end ? b.size() - j : j - 1] ? diagonal + 1 : 0;
+      const int matched = token == nth(b, j - 1) ? diagonal + 1 : 0;
       diagonal = row[j];
       row[j] = std::max({matched, row[j], row[j - 1]});
     }
@@ -26,10 +33,16 @@ std::vector<int> CommonLengths(Tokens a, Tokens b, bool from_end) {
   return row;
 }
 
-// Hirschberg's method, which needs memory only in proportion to the input.
+// Adds the places of the tokens of a longest common subsequence, in order. This is Hirschberg's
+// method, which needs memory only in proportion to the input: cut `a` in half, find the cut of `b`
+// at which the two front parts and the two back parts have most in common, and do each again. For
+// XABC and ABYC, the halves XA and BC go with A and BYC, which gives A, B and C.
 void FindMatches(Tokens a, Tokens b, std::vector<std::pair<const int*, const int*>>& matches) {
-  for (; !a.empty() && !b.empty() && a[0] == b[0]; a = a.subspan(1), b = b.subspan(1))
+  while (!a.empty() && !b.empty() && a[0] == b[0]) {
     matches.emplace_back(a.data(), b.data());
+    a = a.subspan(1);
+    b = b.subspan(1);
+  }
   if (a.empty() || b.empty()) return;
   if (a.size() == 1) {
     if (const auto found = std::ranges::find(b, a[0]); found != b.end())
@@ -37,11 +50,12 @@ void FindMatches(Tokens a, Tokens b, std::vector<std::pair<const int*, const int
     return;
   }
   const size_t middle = a.size() / 2;
-  const std::vector<int> front = CommonLengths(a.first(middle), b, false);
-  const std::vector<int> back = CommonLengths(a.subspan(middle), b, true);
+  const std::vector<int> front = CommonLengths(a.first(middle), b, From::kFront);
+  const std::vector<int> back = CommonLengths(a.subspan(middle), b, From::kBack);
+  const auto common_if_cut_at = [&](size_t cut) { return front[cut] + back[b.size() - cut]; };
   size_t split = 0;
   for (size_t j = 1; j <= b.size(); ++j) {
-    if (front[j] + back[b.size() - j] > front[split] + back[b.size() - split]) split = j;
+    if (common_if_cut_at(j) > common_if_cut_at(split)) split = j;
   }
   FindMatches(a.first(middle), b.first(split), matches);
   FindMatches(a.subspan(middle), b.subspan(split), matches);
@@ -104,12 +118,17 @@ std::vector<AlignedLine> Align(const std::vector<std::string>& old,
   size_t i = 0;
   size_t j = 0;
   const auto add_differing_up_to = [&](size_t old_end, size_t new_end) {
-    while (i < old_end || j < new_end)
-      lines.push_back({i < old_end ? old[i++] : "", j < new_end ? current[j++] : ""});
+    while (i < old_end || j < new_end) {
+      AlignedLine& line = lines.emplace_back();
+      if (i < old_end) line.old_text = old[i++];
+      if (j < new_end) line.new_text = current[j++];
+    }
   };
   for (const auto& [in_old, in_new] : matches) {
     add_differing_up_to(in_old - a.data(), in_new - b.data());
-    lines.push_back({old[i++], current[j++], true});
+    lines.push_back({.old_text = old[i], .new_text = current[j], .same = true});
+    ++i;
+    ++j;
   }
   add_differing_up_to(a.size(), b.size());
   return lines;

@@ -1,6 +1,10 @@
 // A name is not enough to pair kernels: an autotuned Triton kernel has one name for every
 // configuration, in folders named by hashes that change with any edit. So pairing runs in rounds,
 // from the surest evidence to the weakest, and each round sees only what is still unpaired.
+//
+// A round gives each kernel a key, and pairs kernels whose keys are equal. Say both caches hold
+// `matmul` with 4 warps and with 8, and an edit changed all of their code. The name is not unique,
+// the paths and the code differ, and so they pair in the round by configuration.
 #include "analysis/pairing.h"
 
 #include <algorithm>
@@ -22,6 +26,8 @@ constexpr size_t kMaxComparisons = size_t{1} << 20;
 // Further apart than this, two of several kernels of one name are taken as unrelated. Doubling one
 // count adds 0.7.
 constexpr double kMaxDistance = 4;
+constexpr double kDistanceOfOtherTiles = 1;
+constexpr double kDistanceOfOtherOptions = 0.5;
 
 struct Side {
   explicit Side(const KernelList& list) : kernels(list), paired(list.size()) {
@@ -53,8 +59,9 @@ double Distance(const Kernel& a, const Kernel& b) {
         &Kernel::dynamic_shared_bytes, &Kernel::workgroup_size, &Kernel::num_stages}) {
     distance += std::abs(std::log1p((a.*member).value_or(0)) - std::log1p((b.*member).value_or(0)));
   }
-  return distance + (a.tile_shapes == b.tile_shapes ? 0 : 1) +
-         (a.compile_options == b.compile_options ? 0 : 0.5);
+  if (a.tile_shapes != b.tile_shapes) distance += kDistanceOfOtherTiles;
+  if (a.compile_options != b.compile_options) distance += kDistanceOfOtherOptions;
+  return distance;
 }
 
 class Pairer {

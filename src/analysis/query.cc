@@ -20,31 +20,53 @@ bool HasArchitecture(const std::vector<std::string>& wanted, std::string_view ac
          });
 }
 
-// Of several builds of one kernel, a GPU runs only the nearest. Those in a library are chosen from
-// that library, and loose files from one another.
-void KeepChosenBuilds(const std::vector<std::string>& wanted, KernelList& kernels, Report& report) {
-  using Choice = std::tuple<std::string, std::string, std::string>;
-  const auto choice_of = [](const std::string& gpu, const Kernel& kernel) {
-    return Choice(gpu, kernel.member.empty() ? "" : kernel.file_path, kernel.kernel_name);
-  };
-  const bool has_choices =
-      std::ranges::any_of(kernels, [](const auto& kernel) { return !kernel->runs_on.empty(); });
-  std::map<Choice, int> best;
-  for (size_t i = 0; has_choices && i < kernels.size(); ++i) {
-    for (const std::string& gpu : wanted) {
-      const std::optional<int> rank = RankOn(gpu, *kernels[i]);
-      if (!rank) continue;
-      int& least = best.try_emplace(choice_of(gpu, *kernels[i]), *rank).first->second;
-      least = std::min(least, *rank);
+// Of several builds of one kernel, a GPU runs only the nearest: with cubins for sm_80 and sm_86, an
+// sm_89 runs the second. Those in a library are chosen from that library, and loose files from one
+// another.
+class BuildChoices {
+ public:
+  BuildChoices(const std::vector<std::string>& gpus, const KernelList& kernels) : gpus_(gpus) {
+    const auto runs_elsewhere = [](const auto& kernel) { return !kernel->runs_on.empty(); };
+    if (std::ranges::none_of(kernels, runs_elsewhere)) return;
+    for (const auto& kernel : kernels) {
+      for (const std::string& gpu : gpus) {
+        const std::optional<int> rank = RankOn(gpu, *kernel);
+        if (!rank) continue;
+        int& best = best_ranks_.try_emplace(KeyOf(gpu, *kernel), *rank).first->second;
+        best = std::min(best, *rank);
+      }
     }
   }
+
+  bool IsChosen(const Kernel& kernel) const {
+    return std::ranges::any_of(gpus_, [&](const std::string& gpu) {
+      const auto best = best_ranks_.find(KeyOf(gpu, kernel));
+      return best != best_ranks_.end() && RankOn(gpu, kernel) == best->second;
+    });
+  }
+
+ private:
+  struct Key {
+    std::string gpu;
+    std::string library;  // Empty for a loose file.
+    std::string kernel_name;
+    auto operator<=>(const Key&) const = default;
+  };
+
+  static Key KeyOf(const std::string& gpu, const Kernel& kernel) {
+    return {.gpu = gpu,
+            .library = kernel.member.empty() ? "" : kernel.file_path,
+            .kernel_name = kernel.kernel_name};
+  }
+
+  const std::vector<std::string>& gpus_;
+  std::map<Key, int> best_ranks_;  // The lowest rank is the nearest build.
+};
+
+void KeepChosenBuilds(const std::vector<std::string>& wanted, KernelList& kernels, Report& report) {
+  const BuildChoices choices(wanted, kernels);
   std::erase_if(kernels, [&](const auto& kernel) {
-    const auto is_chosen_by = [&](const std::string& gpu) {
-      const auto least = best.find(choice_of(gpu, *kernel));
-      return least != best.end() && RankOn(gpu, *kernel) == least->second;
-    };
-    if (HasArchitecture(wanted, kernel->architecture) || std::ranges::any_of(wanted, is_chosen_by))
-      return false;
+    if (HasArchitecture(wanted, kernel->architecture) || choices.IsChosen(*kernel)) return false;
     report.other_architectures.insert(kernel->architecture);
     return true;
   });
@@ -58,6 +80,15 @@ void KeepChosenBuilds(const std::vector<std::string>& wanted, RecordList<Record>
     report.other_architectures.insert(record->architecture);
     return true;
   });
+}
+
+// --kernel N counts in the leading kind of record: a trace's kernels, or else launches, or else
+// compiled kernels.
+template <typename Record>
+bool IsLeadingKind(bool has_traces, bool has_launches) {
+  if (has_traces) return std::is_same_v<Record, TimedKernel>;
+  if (has_launches) return std::is_same_v<Record, Launch>;
+  return true;
 }
 
 // The number of records that have all of `fields`.
@@ -74,9 +105,11 @@ size_t CountWith(const std::vector<const AnyField*>& fields, const Report& repor
 Scanner Query::MakeScanner(Depth at_least) const {
   ScanOptions options = scan;
   options.is_for_gate = fail_on.has_value();
-  options.read.depth = std::max({at_least, deep ? Depth::kFlow : Depth::kCounts,
-                                 filter ? filter->depth() : Depth::kCounts,
-                                 fail_on ? fail_on->depth() : Depth::kCounts});
+  Depth depth = at_least;
+  if (deep) depth = std::max(depth, Depth::kFlow);
+  if (filter) depth = std::max(depth, filter->depth());
+  if (fail_on) depth = std::max(depth, fail_on->depth());
+  options.read.depth = depth;
   if (architectures.size() == 1) options.read.assumed_architecture = architectures.front();
   options.launch.architectures = architectures;
   options.read.wanted = [this](const Kernel& kernel) {
@@ -104,21 +137,19 @@ void Query::KeepArchitectures(Report& report) const {
 }
 
 Status Query::Narrow(Report& report) const {
-  // An index counts in the leading kind of record: a trace's kernels, or else launches.
-  const auto is_counted =
-      [has_traces = !report.timelines.empty(),
-       has_launches = !report.launches.empty()]<typename Record>(const RecordList<Record>&) {
-        if (std::is_same_v<Record, TimedKernel>) return true;
-        return !has_traces && (std::is_same_v<Record, Launch> || !has_launches);
-      };
+  const bool has_traces = !report.timelines.empty();
+  const bool has_launches = !report.launches.empty();
+  // The first two are for the message, and are taken before anything is left out.
   std::vector<std::string> names;
   size_t longest = 0;
   size_t left = 0;
-  ForEachList(report, [&](auto& records) {
-    const bool is_selected = selector && (!selector->index() || is_counted(records));
-    for (size_t i = 0; is_selected && i < records.size(); ++i)
-      names.push_back(records[i]->kernel_name);
-    if (is_selected) longest = std::max(longest, records.size());
+  ForEachList(report, [&]<typename Record>(RecordList<Record>& records) {
+    const bool is_selected =
+        selector && (!selector->index() || IsLeadingKind<Record>(has_traces, has_launches));
+    if (is_selected) {
+      for (const auto& record : records) names.push_back(record->kernel_name);
+      longest = std::max(longest, records.size());
+    }
     KeepChosenBuilds(architectures, records, report);
     if (!is_selected) return;
     selector->Narrow(records);

@@ -122,6 +122,6 @@ Status Read(const Input& input, const ReadOptions& /*options*/, Contents& conten
 
 }  // namespace
 
-constexpr Reader kSavedReportReader{true, Probe, Read};
+constexpr Reader kSavedReportReader{.reads_text = true, .probe = Probe, .read = Read};
 
 }  // namespace kw

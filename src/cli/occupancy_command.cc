@@ -3,6 +3,7 @@
 #include "hardware/gpus.h"
 #include "model/kernel_occupancy.h"
 #include "render/occupancy_view.h"
+#include "support/arithmetic.h"
 #include "support/text.h"
 
 namespace kw {
@@ -25,10 +26,11 @@ Status DescribeAmd(const OccupancyArguments& arguments, const AmdTarget& target,
     return FailUsage("a wave on {} has at most {} VGPRs{}", target.name, target.limits->max_vgprs,
                      family.agprs == AgprFile::kNone ? "" : "; give AGPRs apart, with --agprs");
   }
-  if (arguments.agprs > (family.agprs == AgprFile::kNone ? 0 : 256)) {
-    return FailUsage("a wave on {} has {} AGPRs", target.name,
-                     family.agprs == AgprFile::kNone ? "no" : "at most 256");
-  }
+  constexpr int64_t kMaxAgprs = 256;
+  if (family.agprs == AgprFile::kNone && KnownAbove(arguments.agprs, 0))
+    return FailUsage("a wave on {} has no AGPRs", target.name);
+  if (KnownAbove(arguments.agprs, kMaxAgprs))
+    return FailUsage("a wave on {} has at most {} AGPRs", target.name, kMaxAgprs);
   if (arguments.cu_mode && !target.limits->has_cu_mode)
     return FailUsage("{} has no choice between CU and WGP mode", target.name);
   if (target.limits->has_cu_mode) kernel.cu_mode = arguments.cu_mode;
@@ -37,7 +39,8 @@ Status DescribeAmd(const OccupancyArguments& arguments, const AmdTarget& target,
       CombinedVgprs(family, arguments.vgprs.value_or(0), arguments.agprs.value_or(0));
   kernel.vgprs_allocated = AllocatedVgprs(*target.limits, kernel.wave_size == 32 ? 32 : 64,
                                           kernel.vgpr_count.value_or(0));
-  kernel.sgpr_count = kernel.sgprs_allocated = arguments.sgprs.value_or(0);
+  kernel.sgpr_count = arguments.sgprs.value_or(0);
+  kernel.sgprs_allocated = kernel.sgpr_count;
   kernel.static_lds_bytes = arguments.lds_bytes.value_or(0);
   kernel.dynamic_lds_bytes = 0;
   SetCompilerOccupancy(kernel);

@@ -100,6 +100,10 @@ std::vector<std::string_view> UnknownTwins(const Node& comparison, const Scope& 
   return unknown;
 }
 
+// Decides a comparison of unknown figures that are the same in both builds, by trying values.
+// `spills > old.spills` is false at 0, 1 and 10^12, so it is false. `spills > 0.5 * old.spills` is
+// false at 0 and true at 1, so it stays unknown.
+//
 // Figures are never negative, and gates are linear in them, as `spills > 1.1 * old.spills + 4` is.
 // So a comparison that comes out alike for the least and the greatest values does so for all.
 Value RelateTwins(const Node& comparison, const Scope& scope) {
@@ -109,6 +113,7 @@ Value RelateTwins(const Node& comparison, const Scope& scope) {
   const Scope trial{.lookup = scope.lookup, .trial_values = &trial_values};
   Value at_zero = ValueOf(comparison, trial);
   for (const std::string_view field : unknown) {
+    // It ends on 0, so that one field varies at a time.
     for (const double value : {1.0, 1e12, 0.0}) {
       trial_values[field] = value;
       if (ValueOf(comparison, trial) != at_zero) return {};

@@ -1,4 +1,6 @@
-// Recursive descent, loosest binding first: or, and, not, comparison, sum, product, value.
+// Recursive descent, loosest binding first: or, and, not, comparison, sum, product, value. So
+// `not a > 1 + 2 * b and c` is `(not (a > (1 + (2 * b)))) and c`. Each node gets its type as it is
+// built, and a mistake of type is reported at its place in the text, as one of syntax is.
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -101,19 +103,24 @@ class Parser {
                    Format("more than {} levels or arithmetic operators", kMaxOperators));
   }
 
-  size_t Position() {
+  void SkipSpace() {
     while (!rest_.empty() && IsSpace(rest_.front())) rest_.remove_prefix(1);
+  }
+
+  // Of the next token.
+  size_t Position() {
+    SkipSpace();
     return text_.size() - rest_.size();
   }
 
   std::string_view PeekName() {
-    Position();
+    SkipSpace();
     const auto ends_name = [](char c) { return !IsWordCharacter(c) && c != '.'; };
     return rest_.substr(0, std::ranges::find_if(rest_, ends_name) - rest_.begin());
   }
 
   bool TakeSymbol(std::string_view symbol) {
-    Position();
+    SkipSpace();
     return Consume(rest_, symbol);
   }
 
@@ -130,6 +137,7 @@ class Parser {
     return std::nullopt;
   }
 
+  // A chain of `or`, or of `and`, becomes one node. A single operand is returned as it is.
   Result<Node> ParseLogic(Operator op) {
     const auto take_operator = [&] {
       return op == kOr ? TakeKeyword("or") || TakeSymbol("||")
@@ -213,6 +221,7 @@ class Parser {
     return NegatedIf(negate, std::move(node));
   }
 
+  // `symbols` is kSums or kProducts.
   Result<Node> ParseArithmetic(std::span<const Symbol> symbols) {
     const auto parse_operand = [&] {
       return symbols.data() == kSums.data() ? ParseArithmetic(kProducts) : ParseValue();
@@ -236,7 +245,7 @@ class Parser {
       KW_CHECK(CountOperator());
       KW_TRY(Node inner, ParseLogic(kOr));
       if (!TakeSymbol(")")) return Mistake(Position(), "expected ')'");
-      --operators_;
+      --operators_;  // Parentheses add depth only while they are open.
       return inner;
     }
     if (TakeSymbol("-")) {
@@ -272,7 +281,8 @@ class Parser {
     if (error != std::errc() || !IsOneOf(suffix, {"", "kib", "mib"})) {
       return Mistake(position, "not a number; the only suffixes are KiB and MiB");
     }
-    if (!suffix.empty()) number *= suffix == "kib" ? 1 << 10 : 1 << 20;
+    if (suffix == "kib") number *= 1024;
+    if (suffix == "mib") number *= 1024 * 1024;
     return Literal(number, FieldType::kNumber);
   }
 
@@ -295,6 +305,7 @@ class Parser {
     return Mistake(position, "this quote is never closed");
   }
 
+  // `name` is a variable, or a member of one that is an object, as in instruction_mix.valu.
   Result<Node> ParseVariable(std::string_view name, size_t position) {
     std::vector<std::string_view> names;
     for (size_t i = 0; i < variables_.size(); ++i) {

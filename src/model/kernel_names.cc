@@ -35,7 +35,8 @@ std::string TemplateArguments(std::string_view text) {
       if (text.empty() || (!IsDigit(text[0]) && text[0] != '-')) break;
     }
     arguments += text[0];
-    depth += static_cast<int>(text[0] == '<') - static_cast<int>(text[0] == '>');
+    if (text[0] == '<') ++depth;
+    if (text[0] == '>') --depth;
     if (depth == 0) return arguments;
   }
   return {};
@@ -50,6 +51,8 @@ std::vector<std::string> WordsOf(std::string_view name) {
 }
 
 // For each name, its word at each place where it parts from the names that it has matched so far.
+// For "k float 64", "k float 128" and "k half 64", those are {float, 64}, {float, 128} and {half}.
+// The names are split into ever smaller groups, one word at a time, as in a trie.
 std::vector<std::vector<std::string>> PartingWords(
     const std::vector<std::vector<std::string>>& names) {
   std::vector<std::vector<std::string>> parting(names.size());
@@ -58,8 +61,10 @@ std::vector<std::vector<std::string>> PartingWords(
   for (size_t place = 0; !alike.empty(); ++place) {
     for (const std::vector<size_t>& members : std::exchange(alike, {})) {
       std::map<std::string_view, std::vector<size_t>> by_word;
-      for (const size_t i : members)
-        by_word[place < names[i].size() ? std::string_view(names[i][place]) : ""].push_back(i);
+      for (const size_t i : members) {
+        const bool has_ended = place >= names[i].size();
+        by_word[has_ended ? "" : std::string_view(names[i][place])].push_back(i);
+      }
       for (const auto& [word, same] : by_word) {
         if (word.empty()) continue;
         if (same.size() > 1) alike.push_back(same);
@@ -69,6 +74,23 @@ std::vector<std::vector<std::string>> PartingWords(
     }
   }
   return parting;
+}
+
+// The first word of some template arguments that names an operation, such as MulFunctor. Empty if
+// there is none.
+std::string_view OperationAmong(std::string_view arguments) {
+  while (!arguments.empty()) {
+    const size_t length = std::ranges::find_if_not(arguments, IsWordCharacter) - arguments.begin();
+    const std::string_view word = arguments.substr(0, length);
+    arguments.remove_prefix(std::min(length + 1, arguments.size()));
+    const bool is_wrapper =
+        word.starts_with("gpu_kernel") || word.ends_with("aryFunctor") || word == "ReduceOp";
+    const bool is_operation =
+        ContainsAny(word, {"Functor", "_functor", "_kernel", "KernelImpl", "cutlass_"}) ||
+        word.ends_with("Ops");
+    if (is_operation && !is_wrapper) return word;
+  }
+  return {};
 }
 
 }  // namespace
@@ -81,7 +103,7 @@ std::string_view WithoutDescriptorSuffix(std::string_view name) {
 }
 
 std::string QualifiedName(std::string_view name) {
-  std::string outside;
+  std::string outside;  // What comes before the parameters, without any template arguments.
   int depth = 0;
   int parentheses = 0;  // In these, as in enable_if<(N > 0)>, an angle is a comparison.
   for (const char c : Demangled(name)) {
@@ -114,32 +136,22 @@ std::string BriefName(std::string_view name) {
   if (StartsWithAny(name, {"Memcpy", "Memset", "memory ", "(kernel "})) return std::string(name);
   std::string function = FunctionName(name);
   const std::string demangled = Demangled(name);
-  std::string_view arguments = After(demangled, function + "<");
-  std::string_view telling;
-  while (!arguments.empty()) {
-    const std::string_view word = arguments.substr(
-        0, std::ranges::find_if_not(arguments, IsWordCharacter) - arguments.begin());
-    arguments.remove_prefix(std::min(word.size() + 1, arguments.size()));
-    const bool is_wrapper =
-        word.starts_with("gpu_kernel") || word.ends_with("aryFunctor") || word == "ReduceOp";
-    if (!is_wrapper &&
-        (ContainsAny(word, {"Functor", "_functor", "_kernel", "KernelImpl", "cutlass_"}) ||
-         word.ends_with("Ops"))) {
-      telling = word;
-      break;
-    }
-  }
-  if (!telling.empty()) return Format("{}[{}]", function, telling);
+  const std::string_view operation = OperationAmong(After(demangled, function + "<"));
+  if (!operation.empty()) return Format("{}[{}]", function, operation);
+  constexpr size_t kLongestArguments = 24;
   // Short arguments, such as a tile size, tell instances apart.
   const std::string plain = TemplateArguments(After(demangled, function));
-  return plain.size() <= 24 ? function.append(plain) : function;
+  return plain.size() <= kLongestArguments ? function.append(plain) : function;
 }
 
 std::vector<std::string> DistinctBriefNames(const std::vector<std::string_view>& names) {
   std::vector<std::string> briefs;
   std::map<std::string, std::vector<size_t>> by_brief;
-  for (size_t i = 0; i < names.size(); ++i)
-    by_brief[briefs.emplace_back(BriefName(names[i]))].push_back(i);
+  briefs.reserve(names.size());
+  for (size_t i = 0; i < names.size(); ++i) {
+    briefs.push_back(BriefName(names[i]));
+    by_brief[briefs.back()].push_back(i);
+  }
   for (const auto& [brief, members] : by_brief) {
     if (members.size() == 1) continue;
     std::vector<std::vector<std::string>> words;

@@ -21,6 +21,9 @@ AmdUsage AmdCase::Unpadded() const {
   return lean;
 }
 
+// LLVM pads the registers for one of two reasons. If LDS allows only 2 waves anyway, it asks for as
+// many as still allow 2, and the padding would go once LDS were saved. If waves_per_eu asks for 2,
+// the padding itself is the limit. Only in that case does occupancy rise without it.
 bool AmdCase::IsCapped() const {
   if (!needed_vgprs && !needed_sgprs) return false;
   AmdUsage padded = usage;
@@ -28,7 +31,8 @@ bool AmdCase::IsCapped() const {
   if (has_dynamic_lds) {
     // The compiler did not know this LDS, so it cannot be the cause of the padding.
     const int now = HardwareOccupancy(*target->limits, usage).workgroups_per_cu;
-    padded.lds_bytes = lean.lds_bytes = 0;
+    padded.lds_bytes = 0;
+    lean.lds_bytes = 0;
     if (HardwareOccupancy(*target->limits, padded).workgroups_per_cu > now) return false;
   }
   return HardwareOccupancy(*target->limits, lean).workgroups_per_cu >

@@ -1,3 +1,11 @@
+// A gate must not pass on what could not be seen. So a condition is judged in up to three steps:
+//
+//   1. On the figures as they stand. If it is true or unknown there, that is the verdict.
+//   2. If it is false, again with each figure hidden that is only a lower bound. A kernel that
+//      shows 2 spills and calls through a pointer fails `spills > 0`, but `spills > 4` is unknown
+//      for it.
+//   3. If it is unknown, names occupancy, and the workgroup size is open: at every size. If all
+//      sizes agree, that is the verdict.
 #include "model/record_query.h"
 
 #include <algorithm>
@@ -43,6 +51,7 @@ Value WithPossibleFindings(const Kernel& kernel, const Value& ids) {
   return possible;
 }
 
+// Whether the true value may be worse than the one that the kernel shows.
 bool IsPartial(const KernelField& field, const Kernel& kernel) {
   if (field.depth > Depth::kCounts)
     return kernel.flow_complete == false && field.name != "flow_complete";
@@ -54,6 +63,14 @@ bool IsPartial(const KernelField& field, const Kernel& kernel) {
 template <typename Record>
 bool IsPartial(const Field<Record>& /*field*/, const Record& /*record*/) {
   return false;
+}
+
+// Sets the occupancy for that size, and leaves `workgroup_size` itself unknown.
+void AssumeSizeIfOpen(int64_t size, Kernel& kernel) {
+  if (kernel.workgroup_size) return;
+  kernel.workgroup_size = size;
+  SetOccupancy(kernel);
+  kernel.workgroup_size.reset();
 }
 
 }  // namespace
@@ -76,7 +93,7 @@ Result<Condition> Condition::Compile(std::string_view option, std::string_view t
     for (const std::string_view prefix : {"", "old.", "new."}) {
       if (!for_diff && !prefix.empty()) break;
       variables.push_back(VariableFor(Format("{}{}", prefix, name), field));
-      condition.sources_.push_back({&any, prefix == "old."});
+      condition.sources_.push_back({.field = &any, .is_old = prefix == "old."});
     }
   };
   for (const AnyField& field : AllFields()) declare(field.info->name, field);
@@ -86,7 +103,7 @@ Result<Condition> Condition::Compile(std::string_view option, std::string_view t
   }
   if (for_diff) {
     variables.push_back({.name = "change", .type = FieldType::kText, .values = kEnumNames<Change>});
-    condition.sources_.push_back({nullptr, false});
+    condition.sources_.push_back({.field = nullptr, .is_old = false});
   }
   auto expression = Expression::Compile(text, variables);
   if (!expression) return FailUsage("{}: {}", option, expression.error().message);
@@ -127,7 +144,7 @@ Condition::Verdict Condition::Judge(const Subject<Record>& subject) const {
   const auto twins =
       subject.is_same_code ? Expression::Twins::kEqual : Expression::Twins::kUnrelated;
   const std::optional<bool> holds = expression_.Evaluate(LookupIn(subject), twins);
-  if (holds != false) return {holds, expression_.References(LookupIn(subject))};
+  if (holds != false) return {.holds = holds, .values = expression_.References(LookupIn(subject))};
   const Expression::Lookup whole_figures = LookupIn(subject, /*hide_partial=*/true);
   if (expression_.Evaluate(whole_figures, twins) == false) return {.holds = false};
   return {.values = expression_.References(whole_figures)};
@@ -140,23 +157,23 @@ std::optional<Condition::Verdict> Condition::JudgeAtEachSize(const Subject<Kerne
   };
   if (subject.current == nullptr || std::ranges::none_of(Fields(), depends_on_size))
     return std::nullopt;
+  // Outside `diff` there is no old kernel, and the current one stands in for it here.
   const Kernel& original_old = subject.old != nullptr ? *subject.old : *subject.current;
   if (subject.current->workgroup_size && original_old.workgroup_size) return std::nullopt;
-  const Count stated = std::max(subject.current->workgroup_size, original_old.workgroup_size);
+  const Count stated = subject.current->workgroup_size ? subject.current->workgroup_size
+                                                       : original_old.workgroup_size;
+  const int64_t least = stated.value_or(kWarpSize);
+  const int64_t most = stated.value_or(kMaxWorkgroupSize);
 
   Kernel current = *subject.current;
   Kernel old = original_old;
-  const Subject<Kernel> sized{&current, subject.old != nullptr ? &old : nullptr, subject.change,
-                              subject.is_same_code};
+  Subject<Kernel> sized = subject;
+  sized.current = &current;
+  if (subject.old != nullptr) sized.old = &old;
   std::optional<Verdict> agreed;
-  for (int64_t size = stated.value_or(kWarpSize); size <= stated.value_or(kMaxWorkgroupSize);
-       size += kWarpSize) {
-    for (Kernel* kernel : {&current, &old}) {
-      if (kernel->workgroup_size) continue;
-      kernel->workgroup_size = size;
-      SetOccupancy(*kernel);
-      kernel->workgroup_size.reset();
-    }
+  for (int64_t size = least; size <= most; size += kWarpSize) {
+    AssumeSizeIfOpen(size, current);
+    AssumeSizeIfOpen(size, old);
     Verdict verdict = Judge(sized);
     if (!verdict.holds.has_value() || (agreed && agreed->holds != verdict.holds))
       return std::nullopt;
@@ -217,7 +234,9 @@ KernelSelector::KernelSelector(std::string text) : text_(std::move(text)) {
   const bool is_glob = text_.find_first_of("^$.+|()[]{}\\") == std::string::npos;
   if (auto pattern = is_glob ? Regex::FromGlob(text_) : Regex::Compile(text_))
     patterns_.push_back(*pattern);
-  if (auto pattern = Regex::FromGlob(text_); pattern && !is_glob) patterns_.push_back(*pattern);
+  if (is_glob) return;
+  // "*gemm<1.5>*" has a dot, and is a glob all the same.
+  if (auto pattern = Regex::FromGlob(text_)) patterns_.push_back(*pattern);
 }
 
 bool KernelSelector::MayMatch(std::string_view kernel_name) const {

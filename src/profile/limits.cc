@@ -6,6 +6,7 @@
 
 #include "hardware/amd_occupancy.h"
 #include "hardware/nvidia_occupancy.h"
+#include "support/arithmetic.h"
 #include "support/objects.h"
 #include "support/text.h"
 
@@ -15,6 +16,18 @@ namespace {
 constexpr double kIdlePct = 30;
 constexpr double kLowOccupancyPct = 50;
 constexpr double kShortKernelUs = 10;
+
+// Speeding up a unit does nothing if it is this many points below the busiest.
+constexpr double kFarBelowPoints = 15;
+
+// Achieved occupancy is a finding of its own if it is this many points below the possible.
+constexpr double kOccupancyGapPoints = 20;
+
+constexpr double kDominantStallPct = 50;
+
+// A wave is here as many blocks as the whole GPU holds at once. Reports round the number of them.
+constexpr double kOneWave = 1.005;
+constexpr double kMostlyFullSecondWave = 1.6;
 
 std::string_view Sm(const Launch& launch) { return launch.is_nvidia() ? "SM" : "CU"; }
 std::string_view Block(const Launch& launch) { return launch.is_nvidia() ? "block" : "workgroup"; }
@@ -30,10 +43,11 @@ Figure MemoryPct(const Launch& launch) {
                    launch.is_nvidia() ? Figure() : launch.l1_throughput_pct});
 }
 
+bool IsShort(const Launch& launch) { return KnownBelow(launch.duration_us, kShortKernelUs); }
+
 // One block for each SM is how a persistent kernel is launched on purpose.
 bool IsPersistent(const Launch& launch) {
-  return launch.grid_size && launch.grid_size == launch.sm_count &&
-         !(launch.duration_us && launch.duration_us < kShortKernelUs);
+  return launch.grid_size && launch.grid_size == launch.sm_count && !IsShort(launch);
 }
 
 // Within a tenth of a full wave, little is left to gain.
@@ -52,7 +66,9 @@ enum class MemoryPart : uint8_t { kDram, kL2, kL1, kUnknown };
 
 MemoryPart BusiestMemoryPart(const Launch& launch) {
   // L1's figure is over active cycles only, so it can pass the whole without being its cause.
-  const auto sets_it = [&](Figure part) { return part >= MemoryPct(launch).value_or(0) - 5; };
+  constexpr double kNearPoints = 5;
+  const double least_pct = MemoryPct(launch).value_or(0) - kNearPoints;
+  const auto sets_it = [&](Figure part) { return part && *part >= least_pct; };
   if (sets_it(launch.dram_throughput_pct)) return MemoryPart::kDram;
   if (sets_it(launch.l2_throughput_pct)) return MemoryPart::kL2;
   return sets_it(launch.l1_throughput_pct) ? MemoryPart::kL1 : MemoryPart::kUnknown;
@@ -108,6 +124,33 @@ void AddLeadingStall(const Launch& launch, Limit& limit) {
   limit.may_help.emplace_back(stall->remedy);
 }
 
+struct MemoryAdvice {
+  std::string_view unit;  // As the subject of a sentence.
+  std::string remedy;
+};
+
+MemoryAdvice AdviceFor(MemoryPart part, const Launch& launch) {
+  constexpr std::string_view kVectorMemoryUnit =
+      "The vector memory unit, with the time that it waits for L2 and DRAM,";
+  if (part == MemoryPart::kDram)
+    return {.unit = "DRAM",
+            .remedy =
+                "Move fewer bytes: fuse it with its neighbours, use narrower types, or reuse data "
+                "while it is in cache."};
+  if (part == MemoryPart::kL2)
+    return {.unit = "L2",
+            .remedy = Format("Reuse data through {} or larger tiles, so that less comes from L2.",
+                             Shared(launch))};
+  // Without DRAM's figure, AMD's busy time may be that of any level behind it.
+  if (!launch.is_nvidia() && !launch.dram_throughput_pct)
+    return {.unit = kVectorMemoryUnit, .remedy = "Move fewer bytes, in fewer and wider accesses."};
+  if (part == MemoryPart::kL1)
+    return {.unit = launch.is_nvidia() ? "The L1 and shared-memory pipeline" : kVectorMemoryUnit,
+            .remedy = "Make fewer, wider accesses, and keep reused values in registers."};
+  return {.unit = "The memory system",
+          .remedy = "Make fewer, wider accesses, and move fewer bytes."};
+}
+
 Limit MemoryLimit(const Launch& launch, double percent) {
   Limit limit{.bottleneck = Bottleneck::kMemory,
               .finding_id = "memory_bound",
@@ -121,39 +164,20 @@ Limit MemoryLimit(const Launch& launch, double percent) {
   if (launch.bank_conflict_pct >= kBankConflictPct && !IsMemoryLimitBeyondL1(launch))
     limit.may_help.emplace_back("Remove its bank conflicts; see bank_conflicts.");
   const MemoryPart part = BusiestMemoryPart(launch);
-  std::string_view unit = "The memory system";
-  if (part == MemoryPart::kDram) {
-    unit = "DRAM";
-    limit.may_help.emplace_back(
-        "Move fewer bytes: fuse it with its neighbours, use narrower types, or reuse data while it "
-        "is in cache.");
-  } else if (part == MemoryPart::kL2) {
-    unit = "L2";
-    limit.may_help.push_back(Format(
-        "Reuse data through {} or larger tiles, so that less comes from L2.", Shared(launch)));
-  } else if (!launch.is_nvidia() && !launch.dram_throughput_pct) {
-    unit = "The vector memory unit, with the time that it waits for L2 and DRAM,";
-    limit.may_help.emplace_back("Move fewer bytes, in fewer and wider accesses.");
-  } else if (part == MemoryPart::kL1) {
-    unit = launch.is_nvidia()
-               ? "The L1 and shared-memory pipeline"
-               : "The vector memory unit, with the time that it waits for L2 and DRAM,";
-    limit.may_help.emplace_back("Make fewer, wider accesses, and keep reused values in registers.");
-  } else {
-    limit.may_help.emplace_back("Make fewer, wider accesses, and move fewer bytes.");
-  }
+  const auto [unit, remedy] = AdviceFor(part, launch);
+  limit.may_help.push_back(remedy);
   if (is_uncoalesced && !excess_matters.has_value())
     limit.may_help.push_back(Format(
         "Coalesce its global accesses, if the excess reaches {}; see uncoalesced_access.", unit));
   limit.message = Format("{} is at {} of its peak", unit, PercentText(percent));
-  if (unit != "DRAM" && launch.dram_throughput_pct)
+  if (part != MemoryPart::kDram && launch.dram_throughput_pct)
     limit.message += Format(", with DRAM at {}", PercentText(launch.dram_throughput_pct));
   limit.message += KnowsCompute(launch)
                        ? Format("; compute is at {}.", PercentText(launch.compute_throughput_pct))
                        : ".";
-  if (KnowsCompute(launch) && launch.compute_throughput_pct < percent - 15)
+  if (KnowsCompute(launch) && launch.compute_throughput_pct < percent - kFarBelowPoints)
     limit.will_not_help.emplace_back("Faster arithmetic.");
-  if (unit != "DRAM" && launch.dram_throughput_pct && launch.dram_throughput_pct < kIdlePct)
+  if (part != MemoryPart::kDram && KnownBelow(launch.dram_throughput_pct, kIdlePct))
     limit.will_not_help.emplace_back("A GPU with faster DRAM.");
   return limit;
 }
@@ -181,14 +205,15 @@ Limit ComputeLimit(const Launch& launch, double percent) {
     limit.may_help.emplace_back(
         "Run fewer instructions: hoist index arithmetic, use packed or matrix instructions, or "
         "give each thread more elements.");
-  if (MemoryPct(launch) && MemoryPct(launch) < percent - 15)
+  if (KnownBelow(MemoryPct(launch), percent - kFarBelowPoints))
     limit.will_not_help.emplace_back("Tuning its memory accesses.");
   return limit;
 }
 
 // "8 fewer registers gives 3 blocks". Empty where the launch's resources do not explain its limit.
 std::string NextStep(const Launch& launch) {
-  if (!launch.registers_per_thread || !launch.shared_bytes || launch.block_size <= 0) return {};
+  if (!launch.registers_per_thread || !launch.shared_bytes || !KnownAbove(launch.block_size, 0))
+    return {};
   const auto agrees = [&](double percent) {
     return std::abs(percent - launch.theoretical_occupancy_pct.value_or(0)) < 0.1;
   };
@@ -223,7 +248,8 @@ Limit ResourceLimit(const Launch& launch) {
       .message = Format("Occupancy is held to {} by its {}, which leaves few {}s to hide latency.",
                         PercentText(launch.theoretical_occupancy_pct), resource, Warp(launch))};
   // A block with this much on-chip memory hides latency with its own pipeline, by design.
-  if (launch.shared_bytes >= 96 * 1000)
+  constexpr int64_t kPipelinedBytes = 96'000;
+  if (launch.shared_bytes >= kPipelinedBytes)
     limit.may_help.emplace_back(
         "If it is a pipelined kernel, such as a GEMM, try other tile shapes and stage counts "
         "before occupancy.");
@@ -257,6 +283,8 @@ bool IsMemoryLimitBeyondL1(const Launch& launch) {
   return part == MemoryPart::kDram || part == MemoryPart::kL2;
 }
 
+// With 50% excess, half of the sectors that L1 is asked for are needed. If L1 hits 60% of them,
+// only 40% arrive at L2. So L1 absorbs the excess, and coalescing would not relieve L2.
 std::optional<bool> ExcessReachesMemoryLimit(const Launch& launch) {
   if (!IsMemoryLimitBeyondL1(launch)) return true;
   if (!launch.excess_global_access_pct) return std::nullopt;
@@ -267,7 +295,8 @@ std::optional<bool> ExcessReachesMemoryLimit(const Launch& launch) {
   // Coalesced accesses would still ask for this share of the sectors. Hit rates are rough, so what
   // arrives has to be clearly more.
   const double needed = 1 - (*launch.excess_global_access_pct / 100);
-  if (arriving <= 1.1 * needed) return false;
+  constexpr double kClearlyMore = 1.1;
+  if (arriving <= kClearlyMore * needed) return false;
   if (!launch.l1_hit_rate_pct || (is_dram && !launch.l2_hit_rate_pct)) return std::nullopt;
   return true;
 }
@@ -275,16 +304,19 @@ std::optional<bool> ExcessReachesMemoryLimit(const Launch& launch) {
 bool MayBeUnderfilled(const Launch& launch) {
   // No GPU has more SMs or CUs than this.
   constexpr int64_t kMostSms = 304;
+  constexpr int64_t kUsualBlockSlots = 32;
+  constexpr int64_t kMostBlockSlots = 64;
   if (launch.waves_per_sm) return false;
   const Count resident =
       launch.occupancy_limits.value_or(BlockLimits()).Of(launch.occupancy_limiter);
-  return launch.grid_size <
-         launch.sm_count.value_or(kMostSms) * std::min<int64_t>(resident.value_or(32), 64);
+  const int64_t blocks_per_sm = std::min(resident.value_or(kUsualBlockSlots), kMostBlockSlots);
+  return !launch.grid_size ||
+         *launch.grid_size < launch.sm_count.value_or(kMostSms) * blocks_per_sm;
 }
 
 std::optional<Limit> UnitLimit(const Launch& launch) {
   const Figure busiest = BusiestUnit(launch);
-  if (busiest <= kBusyPct) return std::nullopt;
+  if (!KnownAbove(busiest, kBusyPct)) return std::nullopt;
   // AMD's MemUnitBusy is of the busiest CU, however many others have no work.
   if (!launch.is_nvidia() && busiest == launch.l1_throughput_pct && LeavesSmsIdle(launch))
     return std::nullopt;
@@ -300,7 +332,7 @@ std::optional<Limit> UnitLimit(const Launch& launch) {
 std::optional<Limit> UnderfillLimit(const Launch& launch) {
   const bool leaves_sms_idle = LeavesSmsIdle(launch);
   const bool leaves_slots_idle =
-      launch.waves_per_sm && launch.waves_per_sm < kNearlyFull && !IsPersistent(launch);
+      KnownBelow(launch.waves_per_sm, kNearlyFull) && !IsPersistent(launch);
   if (!leaves_sms_idle && !leaves_slots_idle) return std::nullopt;
   Limit limit{.bottleneck = Bottleneck::kUnderfill,
               .finding_id = "underfill",
@@ -320,7 +352,7 @@ std::optional<Limit> UnderfillLimit(const Launch& launch) {
         "With {}, it fills {} of the places that the GPU has for them.", grid,
         *launch.waves_per_sm < 0.01 ? "under 1%" : Format("{:.0f}%", 100 * *launch.waves_per_sm));
   }
-  if (launch.duration_us && launch.duration_us < kShortKernelUs)
+  if (IsShort(launch))
     limit.may_help.emplace_back(
         "It is so short that starting it is much of its cost: fuse it with its neighbours, or "
         "batch several problems.");
@@ -333,8 +365,8 @@ std::optional<Limit> UnderfillLimit(const Launch& launch) {
 }
 
 std::optional<Limit> TailLimit(const Launch& launch) {
-  // From 1.6 waves on, the second is mostly full.
-  if (launch.waves_per_sm <= 1.005 || launch.waves_per_sm >= 1.6) return std::nullopt;
+  if (!KnownAbove(launch.waves_per_sm, kOneWave) || launch.waves_per_sm >= kMostlyFullSecondWave)
+    return std::nullopt;
   Limit limit{.bottleneck = Bottleneck::kUnderfill,
               .finding_id = "partial_wave",
               .message = Format(
@@ -352,7 +384,7 @@ std::optional<Limit> OccupancyLimit(const Launch& launch) {
   const Figure achieved = launch.achieved_occupancy_pct;
   const Figure theoretical = launch.theoretical_occupancy_pct;
   // Where the whole grid is resident at once, the grid sets the occupancy, and no resource does.
-  const bool all_resident = (launch.waves_per_sm && launch.waves_per_sm <= 1.005) ||
+  const bool all_resident = (launch.waves_per_sm && launch.waves_per_sm <= kOneWave) ||
                             (launch.grid_size && launch.grid_size <= launch.sm_count);
   if (!achieved || !theoretical || achieved >= kLowOccupancyPct || all_resident ||
       MayBeUnderfilled(launch))
@@ -360,7 +392,7 @@ std::optional<Limit> OccupancyLimit(const Launch& launch) {
   std::optional<Limit> limit;
   if (theoretical < kLowOccupancyPct) {
     limit = ResourceLimit(launch);
-  } else if (*theoretical - *achieved > 20) {
+  } else if (*theoretical - *achieved > kOccupancyGapPoints) {
     limit = Limit{.bottleneck = Bottleneck::kOccupancy,
                   .finding_id = "occupancy_gap",
                   .message = Format(
@@ -368,7 +400,7 @@ std::optional<Limit> OccupancyLimit(const Launch& launch) {
                       "early or arrive late.",
                       PercentText(achieved), PercentText(theoretical), Warp(launch))};
     limit->may_help.push_back(
-        launch.duration_us && launch.duration_us < kShortKernelUs
+        IsShort(launch)
             ? "It is too short to fill the GPU for long: fuse it, or give each thread more work."
             : Format("Even out the work between {}s and {}s, or give each {} more to do.",
                      Warp(launch), Block(launch), Block(launch)));
@@ -386,7 +418,7 @@ std::optional<Limit> LatencyLimit(const Launch& launch) {
   if (!KnowsThroughputs(launch) || BusiestUnit(launch) > kBusyPct || MayBeUnderfilled(launch))
     return std::nullopt;
   const Stall* stall = LeadingStall(launch);
-  const bool one_stall_dominates = stall != nullptr && LeadingStallPct(launch) >= 50;
+  const bool one_stall_dominates = stall != nullptr && LeadingStallPct(launch) >= kDominantStallPct;
   if (BusiestUnit(launch) >= kIdlePct && !one_stall_dominates) return std::nullopt;
   Limit limit{
       .bottleneck = Bottleneck::kLatency,

@@ -18,31 +18,31 @@ struct OverviewColumn {
 };
 
 constexpr auto kAmdColumns = std::to_array<OverviewColumn>({
-    {"vgpr_count", "VGPR"},
-    {"vgprs_allocated", "alloc", 4},
-    {"agpr_count", "AGPR", 5},
-    {"sgpr_count", "SGPR", 7},
-    {"spills", "spills"},
-    {"scratch_bytes", "scratch", 6},
-    {"lds_bytes", "LDS"},
-    {"workgroup_size", "threads", 4},
-    {"occupancy", "waves"},
-    {"occupancy_limiter", "limiter", 1},
-    {"instruction_count", "instrs", 2},
-    {"mfma_count", "matrix", 3},
+    {.field = "vgpr_count", .heading = "VGPR"},
+    {.field = "vgprs_allocated", .heading = "alloc", .dispensable = 4},
+    {.field = "agpr_count", .heading = "AGPR", .dispensable = 5},
+    {.field = "sgpr_count", .heading = "SGPR", .dispensable = 7},
+    {.field = "spills", .heading = "spills"},
+    {.field = "scratch_bytes", .heading = "scratch", .dispensable = 6},
+    {.field = "lds_bytes", .heading = "LDS"},
+    {.field = "workgroup_size", .heading = "threads", .dispensable = 4},
+    {.field = "occupancy", .heading = "waves"},
+    {.field = "occupancy_limiter", .heading = "limiter", .dispensable = 1},
+    {.field = "instruction_count", .heading = "instrs", .dispensable = 2},
+    {.field = "mfma_count", .heading = "matrix", .dispensable = 3},
 });
 constexpr auto kNvidiaColumns = std::to_array<OverviewColumn>({
-    {"registers_per_thread", "regs"},
-    {"spills", "spills"},
-    {"total_shared_bytes", "shared"},
-    {"tensor_memory_columns", "tmem", 1},
-    {"stack_bytes", "stack", 6},
-    {"workgroup_size", "threads", 4},
-    {"blocks_per_sm", "blocks", 5},
-    {"occupancy_pct", "occ %"},
-    {"occupancy_limiter", "limiter", 1},
-    {"instruction_count", "instrs", 2},
-    {"mfma_count", "matrix", 3},
+    {.field = "registers_per_thread", .heading = "regs"},
+    {.field = "spills", .heading = "spills"},
+    {.field = "total_shared_bytes", .heading = "shared"},
+    {.field = "tensor_memory_columns", .heading = "tmem", .dispensable = 1},
+    {.field = "stack_bytes", .heading = "stack", .dispensable = 6},
+    {.field = "workgroup_size", .heading = "threads", .dispensable = 4},
+    {.field = "blocks_per_sm", .heading = "blocks", .dispensable = 5},
+    {.field = "occupancy_pct", .heading = "occ %"},
+    {.field = "occupancy_limiter", .heading = "limiter", .dispensable = 1},
+    {.field = "instruction_count", .heading = "instrs", .dispensable = 2},
+    {.field = "mfma_count", .heading = "matrix", .dispensable = 3},
 });
 
 const KernelField* FieldNamed(std::string_view name) { return (*FindField(name))->In<Kernel>(); }
@@ -111,7 +111,8 @@ Table Overview(std::vector<const Kernel*> kernels, std::span<const OverviewColum
   std::vector<std::string_view> paths;
   paths.reserve(kernels.size());
   for (const Kernel* kernel : kernels) paths.emplace_back(kernel->file_path);
-  if (std::ranges::count(paths, paths.front()) != std::ssize(paths)) add({"file_path", "file", 8});
+  if (std::ranges::count(paths, paths.front()) != std::ssize(paths))
+    add({.field = "file_path", .heading = "file", .dispensable = 8});
 
   const size_t root = CommonFolderLength(paths);
   table.tone = [=](size_t row, size_t column) {
@@ -129,7 +130,12 @@ Table Overview(std::vector<const Kernel*> kernels, std::span<const OverviewColum
 std::vector<Table> OverviewTables(const KernelList& kernels, const FieldList<Kernel>& extra) {
   std::vector<const Kernel*> amd;
   std::vector<const Kernel*> nvidia;
-  for (const auto& kernel : kernels) (kernel->is_nvidia() ? nvidia : amd).push_back(kernel.get());
+  for (const auto& kernel : kernels) {
+    if (kernel->is_nvidia())
+      nvidia.push_back(kernel.get());
+    else
+      amd.push_back(kernel.get());
+  }
   std::vector<Table> tables;
   if (!amd.empty()) tables.push_back(Overview(std::move(amd), kAmdColumns, extra));
   if (!nvidia.empty()) tables.push_back(Overview(std::move(nvidia), kNvidiaColumns, extra));

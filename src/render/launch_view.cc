@@ -211,7 +211,9 @@ class Card {
     for (const std::string& name : launch_.missing_sections) {
       const bool is_second = StartsWithAny(name, {"WRITE_", "TCC_", "L2", "SQ_WA"});
       const bool is_third = StartsWithAny(name, {"TCP_", "SQ_LDS", "LDS"});
-      passes[is_third ? 2 : static_cast<size_t>(is_second)].push_back(name);
+      size_t pass = is_second ? 1 : 0;
+      if (is_third) pass = 2;
+      passes[pass].push_back(name);
     }
     page_.Paragraph(
         "Some rules lacked their counters. Add these passes to the file that you give rocprofv3 "
@@ -331,19 +333,19 @@ void WriteOneReport(const std::vector<const Launch*>& launches,
                groups.size() < total ? Format("the top {} of {} ", groups.size(), total) : ""));
     page.Add(GroupTable(groups, view));
   }
+  // The only file's top kernel gets a whole card below.
   Value::List rows;
-  for (const LaunchGroup* group : std::span(groups)
-                                      .first(std::min(groups.size(), kMaxDiagnoses))
-                                      .subspan(is_only_file ? 1 : 0)) {
-    const Launch& launch = *group->typical;
+  for (size_t i = is_only_file ? 1 : 0; i < std::min(groups.size(), kMaxDiagnoses); ++i) {
+    const Launch& launch = *groups[i]->typical;
     if (!launch.diagnosis.empty())
       rows.emplace_back(Object{{"#", PlainText(launch.index)},
                                {"kernel", launch.function_name},
                                {"why", launch.diagnosis}});
   }
-  if (!rows.empty()) page.Space();
-  if (!rows.empty())
+  if (!rows.empty()) {
+    page.Space();
     page.Add(Table::Of({{"#", "", kNumber}, {"kernel", "", kName}, {"why", "", kProse}}, rows));
+  }
   if (is_only_file) Card(*groups.front()->typical, page).Write(/*in_full=*/false);
 }
 
@@ -355,13 +357,16 @@ void WriteLaunches(const LaunchList& launches, const ReportView& view, Page& pag
   if (launches.size() == 1)
     return Card(*launches.front(), page).Write(/*in_full=*/view.is_selected);
   const std::vector<LaunchGroup> groups = GroupLaunches(launches);
-  std::map<std::string_view, std::pair<std::vector<const Launch*>, std::vector<const LaunchGroup*>>>
-      by_file;
-  for (const auto& launch : launches) by_file[launch->file_path].first.push_back(launch.get());
+  struct OneReport {
+    std::vector<const Launch*> launches;
+    std::vector<const LaunchGroup*> groups;
+  };
+  std::map<std::string_view, OneReport> by_file;
+  for (const auto& launch : launches) by_file[launch->file_path].launches.push_back(launch.get());
   for (const LaunchGroup& group : groups)
-    by_file[group.typical->file_path].second.push_back(&group);
+    by_file[group.typical->file_path].groups.push_back(&group);
   for (const auto& [path, members] : by_file)
-    WriteOneReport(members.first, members.second, view, by_file.size() == 1, page);
+    WriteOneReport(members.launches, members.groups, view, by_file.size() == 1, page);
 }
 
 }  // namespace kw

@@ -29,7 +29,8 @@ std::vector<FindingGroup> GroupFindings(const KernelList& kernels) {
   for (const auto& kernel : kernels) {
     for (const Finding& finding : kernel->findings) {
       FindingGroup& group = by_kind[{finding.severity, finding.id}];
-      if (std::cmp_less(group.count++, kExamplesOfEachFinding))
+      ++group.count;
+      if (group.examples.size() < kExamplesOfEachFinding)
         group.examples.emplace_back(kernel.get(), &finding);
     }
   }

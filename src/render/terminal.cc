@@ -38,7 +38,7 @@ std::string Terminal::Wrap(std::string_view text, int indent) const {
   const int limit = std::min(width.value_or(kComfortableWidth), kComfortableWidth);
   std::string wrapped;
   int column = indent;
-  for (std::string_view word; !(word = TakeWord(text)).empty();) {
+  for (std::string_view word = TakeWord(text); !word.empty(); word = TakeWord(text)) {
     const int length = DisplayWidth(word);
     if (column > indent) {
       const bool fits = column + 1 + length <= limit;
@@ -92,7 +92,8 @@ std::string ShortName(std::string_view kernel_name) {
     size_t open = name.size() - 1;
     for (int depth = 1; depth > 0 && open > 0;) {
       --open;
-      depth += static_cast<int>(name[open] == ')') - static_cast<int>(name[open] == '(');
+      if (name[open] == ')') ++depth;
+      if (name[open] == '(') --depth;
     }
     if (open > 0) name = name.substr(0, open);
   }
@@ -108,14 +109,17 @@ std::string MarkdownText(std::string_view text) {
     const auto is_alphanumeric = [&](size_t at) {
       return at < printable.size() && IsWordCharacter(printable[at]) && printable[at] != '_';
     };
-    if (c == '<' || c == '>' || c == '&') {
-      escaped += c == '<' ? "&lt;" : (c == '>' ? "&gt;" : "&amp;");
-      continue;
+    const bool may_be_emphasis = c == '_' && !(is_alphanumeric(i - 1) && is_alphanumeric(i + 1));
+    if (c == '<') {
+      escaped += "&lt;";
+    } else if (c == '>') {
+      escaped += "&gt;";
+    } else if (c == '&') {
+      escaped += "&amp;";
+    } else {
+      if (may_be_emphasis || Contains("\\`*[]|~$#@", {&c, 1})) escaped += '\\';
+      escaped += c;
     }
-    if (Contains("\\`*[]|~$#@", {&c, 1}) ||
-        (c == '_' && !(is_alphanumeric(i - 1) && is_alphanumeric(i + 1))))
-      escaped += '\\';
-    escaped += c;
   }
   return escaped;
 }

@@ -1,3 +1,12 @@
+// A kernel runs long after the operator that launched it has returned, so its own time says nothing
+// about that operator. The link is the launch call, which has the kernel's correlation id:
+//
+//   host   [ aten::linear                              ]
+//            [ aten::addmm       [cudaLaunchKernel #7] ]
+//   GPU                                                     [ gemm #7 ]
+//
+// The cause of the gemm is aten::addmm, the innermost range around call 7 on its thread. Its
+// outermost operator is aten::linear.
 #include "timeline/attribution.h"
 
 #include <algorithm>
@@ -9,11 +18,15 @@ Attribution::Attribution(Trace& trace) : trace_(trace) {
   std::ranges::sort(trace.calls, {}, [](const HostCall& call) {
     return std::tuple(call.correlation, call.start, call.thread);
   });
+  // A range comes before those that it contains.
   std::ranges::sort(trace.ranges, {}, [](const HostRange& range) {
     return std::tuple(range.thread, range.start, -range.end, range.external_id, range.name);
   });
   NestRanges();
+  SetCauses(trace);
+}
 
+void Attribution::SetCauses(Trace& trace) const {
   std::vector<std::pair<Id, Id>> by_external_id;
   for (Id i = 0; i < trace.ranges.size(); ++i) {
     if (trace.ranges[i].external_id != kNoId)
@@ -37,9 +50,14 @@ Attribution::Attribution(Trace& trace) : trace_(trace) {
     const Id named = range_named(event.cause);
     lacks_call[i] = call == nullptr;
     event.cause = call != nullptr ? RangeAround(*call) : named;
-    if (call != nullptr && named != kNoId) ++(named == event.cause ? agreements : disagreements);
+    if (call == nullptr || named == kNoId) continue;
+    if (named == event.cause)
+      ++agreements;
+    else
+      ++disagreements;
   }
-  if (disagreements * 10 <= agreements) return;
+  constexpr int64_t kAgreementsForEachDisagreement = 10;
+  if (disagreements * kAgreementsForEachDisagreement <= agreements) return;
   for (size_t i = 0; i < trace.events.size(); ++i) {
     if (lacks_call[i]) trace.events[i].cause = kNoId;
   }
@@ -52,19 +70,21 @@ void Attribution::NestRanges() {
   };
   parents_.resize(ranges.size());
   outermost_.resize(ranges.size());
-  std::vector<Id> open;
+  const auto contains = [](const HostRange& outer, const HostRange& inner) {
+    return outer.thread == inner.thread && outer.end >= inner.end && outer.end > inner.start;
+  };
+  std::vector<Id> open;  // The ranges around the current one, outermost first.
   for (Id i = 0; i < ranges.size(); ++i) {
-    while (!open.empty() &&
-           (ranges[open.back()].thread != ranges[i].thread ||
-            ranges[open.back()].end < ranges[i].end || ranges[open.back()].end <= ranges[i].start))
-      open.pop_back();
-    parents_[i] = open.empty() ? kNoId : open.back();
-    outermost_[i] =
-        !open.empty() && is_operator(outermost_[open.back()]) ? outermost_[open.back()] : i;
+    while (!open.empty() && !contains(ranges[open.back()], ranges[i])) open.pop_back();
+    const Id parent = open.empty() ? kNoId : open.back();
+    const bool is_in_operator = parent != kNoId && is_operator(outermost_[parent]);
+    parents_[i] = parent;
+    outermost_[i] = is_in_operator ? outermost_[parent] : i;
     open.push_back(i);
   }
 }
 
+// Starts at the last range that began before the call, and goes outwards until one is still open.
 Id Attribution::RangeAround(const HostCall& call) const {
   // Real nesting is tens deep. The limit keeps a tangle of ranges linear.
   constexpr int kMaxSteps = 256;
@@ -83,6 +103,7 @@ Id Attribution::RangeAround(const HostCall& call) const {
   return kNoId;
 }
 
+// Of the calls with the event's id, the last that began before it, or else the first.
 const HostCall* Attribution::CallOf(const GpuEvent& event) const {
   // A graph's kernels share one call, and a runtime call may share its id with a driver call.
   constexpr int kMaxCandidates = 1024;

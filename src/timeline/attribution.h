@@ -21,6 +21,7 @@ class Attribution {
 
  private:
   void NestRanges();
+  void SetCauses(Trace& trace) const;
   Id RangeAround(const HostCall& call) const;
 
   const Trace& trace_;

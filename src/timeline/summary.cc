@@ -43,10 +43,17 @@ double Share(int64_t part, int64_t whole) {
   return whole > 0 ? Rounded(100 * static_cast<double>(part) / static_cast<double>(whole), 2) : 0;
 }
 
+// An operator with the arguments of one of its calls. Both are ids of texts.
+struct OperatorKey {
+  Id name = kEmptyText;
+  Id arguments = kEmptyText;  // Its shapes, and perhaps its types and values.
+  auto operator<=>(const OperatorKey&) const = default;
+};
+
 // All launches of one name.
 struct NameTotals {
   Total total;
-  std::map<std::pair<Id, Id>, Total> by_operator;  // And shapes.
+  std::map<OperatorKey, Total> by_operator;
 };
 
 class Summariser {
@@ -65,6 +72,12 @@ class Summariser {
   }
 
  private:
+  // The event must have a cause.
+  OperatorKey CauseOf(const GpuEvent& event) const {
+    const HostRange& range = trace_.ranges[event.cause];
+    return {.name = range.name, .arguments = range.shapes};
+  }
+
   void AddUpNames() {
     Total copies;
     int64_t uncorrelated = 0;
@@ -78,17 +91,14 @@ class Summariser {
       kernels_.Add(event);
       NameTotals& totals = names_[site.name];
       totals.total.Add(event);
-      if (event.cause != kNoId)
-        totals.by_operator[{trace_.ranges[event.cause].name, trace_.ranges[event.cause].shapes}]
-            .Add(event);
+      if (event.cause != kNoId) totals.by_operator[CauseOf(event)].Add(event);
       if (attribution_.CallOf(event) == nullptr) ++uncorrelated;
     }
     for (const auto& [name, totals] : names_) {
-      categories_[name] =
-          CategoryOf(trace_.texts[name],
-                     totals.by_operator.empty()
-                         ? ""
-                         : trace_.texts[MostTimeFirst(totals.by_operator).front().first.first]);
+      Id leading_operator = kEmptyText;
+      if (!totals.by_operator.empty())
+        leading_operator = MostTimeFirst(totals.by_operator).front().first.name;
+      categories_[name] = CategoryOf(trace_.texts[name], trace_.texts[leading_operator]);
     }
     Timeline& summary = trace_.summary;
     summary.kernel_launches = kernels_.count;
@@ -180,27 +190,27 @@ class Summariser {
   }
 
   void SetOperatorCalls() {
-    std::map<std::pair<Id, Id>, OperatorCalls> by_arguments;
+    std::map<OperatorKey, OperatorCalls> by_arguments;
     std::vector<bool> was_counted(trace_.ranges.size());
     for (const GpuEvent& event : trace_.events) {
       if (event.cause == kNoId || was_counted[event.cause] ||
-          !trace_.sites[event.site].is_kernel() || trace_.ranges[event.cause].shapes == 0)
+          !trace_.sites[event.site].is_kernel() || CauseOf(event).arguments == kEmptyText)
         continue;
       was_counted[event.cause] = true;
-      ++by_arguments[{trace_.ranges[event.cause].name, trace_.ranges[event.cause].shapes}].calls;
+      ++by_arguments[CauseOf(event)].calls;
     }
     for (const auto& [name, totals] : names_) {
       for (const auto& [key, total] : totals.by_operator) {
-        if (key.second == 0) continue;
+        if (key.arguments == kEmptyText) continue;
         by_arguments[key].kernels.push_back(
             {trace_.texts[name], total.count, Microseconds(total.nanoseconds)});
         by_arguments[key].total_us += Microseconds(total.nanoseconds);
       }
     }
     for (auto& [key, calls] : by_arguments) {
-      const std::string_view rest = After(trace_.texts[key.second], kArgumentSeparator);
-      calls.name = trace_.texts[key.first];
-      calls.shapes = Before(trace_.texts[key.second], kArgumentSeparator);
+      const std::string_view rest = After(trace_.texts[key.arguments], kArgumentSeparator);
+      calls.name = trace_.texts[key.name];
+      calls.shapes = Before(trace_.texts[key.arguments], kArgumentSeparator);
       calls.types = Before(rest, kArgumentSeparator);
       calls.values = After(rest, kArgumentSeparator);
       trace_.summary.operator_calls.push_back(std::move(calls));
@@ -213,8 +223,8 @@ class Summariser {
     for (const auto& [key, total] : MostTimeFirst(totals.by_operator)) {
       if (operators.size() == kMaxOperators) break;
       operators.push_back(
-          {.name = trace_.texts[key.first],
-           .shapes = std::string(Before(trace_.texts[key.second], kArgumentSeparator)),
+          {.name = trace_.texts[key.name],
+           .shapes = std::string(Before(trace_.texts[key.arguments], kArgumentSeparator)),
            .count = total.count,
            .total_us = Microseconds(total.nanoseconds)});
     }
@@ -225,34 +235,43 @@ class Summariser {
 
   using Events = std::ranges::subrange<std::deque<GpuEvent>::iterator>;
 
+  // Sorting puts the launches of each size in one run. The run with most time describes the kernel.
   void SetLaunchSize(const Events& events, TimedKernel& kernel) const {
     const auto size_of = [&](const GpuEvent& event) {
       const Site& site = trace_.sites[event.site];
       return std::tie(event.grid_size, site.block_size, site.registers, site.shared_bytes);
     };
     std::ranges::sort(events, {}, size_of);
+    int64_t sizes = 0;
     Total run;
-    int64_t most = -1;
-    kernel.launch_sizes = 0;
+    int64_t most_ns = -1;
+    const GpuEvent* leading = &events.front();
     for (auto event = events.begin(); event != events.end(); ++event) {
       run.Add(*event);
-      if (event + 1 != events.end() && size_of(event[1]) == size_of(*event)) continue;
-      ++*kernel.launch_sizes;
-      const int64_t time = std::exchange(run, {}).nanoseconds;
-      if (time <= most) continue;
-      most = time;
-      const Site& site = trace_.sites[event->site];
-      kernel.grid_size = event->grid_size == kNoId ? Count() : Count(event->grid_size);
-      kernel.block_size = site.block_size;
-      const DeviceInfo& device = trace_.devices[site.device];
-      kernel.registers_per_thread = std::nullopt;
-      if (site.registers)
-        kernel.registers_per_thread =
-            std::llround(static_cast<double>(*site.registers) * device.register_correction);
-      kernel.shared_bytes = site.shared_bytes;
-      kernel.mangled_name = trace_.texts[site.mangled_name];
-      kernel.architecture = device.architecture;
+      const bool run_goes_on = event + 1 != events.end() && size_of(event[1]) == size_of(*event);
+      if (run_goes_on) continue;
+      ++sizes;
+      if (run.nanoseconds > most_ns) {
+        most_ns = run.nanoseconds;
+        leading = &*event;
+      }
+      run = {};
     }
+    kernel.launch_sizes = sizes;
+    SetResources(*leading, kernel);
+  }
+
+  void SetResources(const GpuEvent& event, TimedKernel& kernel) const {
+    const Site& site = trace_.sites[event.site];
+    if (event.grid_size != kNoId) kernel.grid_size = event.grid_size;
+    kernel.block_size = site.block_size;
+    const DeviceInfo& device = trace_.devices[site.device];
+    if (site.registers)
+      kernel.registers_per_thread =
+          std::llround(static_cast<double>(*site.registers) * device.register_correction);
+    kernel.shared_bytes = site.shared_bytes;
+    kernel.mangled_name = trace_.texts[site.mangled_name];
+    kernel.architecture = device.architecture;
   }
 
   static void SetPercentiles(const Events& events, TimedKernel& kernel) {
@@ -345,6 +364,7 @@ void Assume(const Gpu& gpu, Trace& trace) {
   trace.summary.notes.insert(trace.summary.notes.end(), refusals.begin(), refusals.end());
 }
 
+// rocprof miscounts registers on some GPUs. RegisterCorrection says how.
 void SetRegisterCorrections(Trace& trace) {
   std::set<int64_t> with_uneven_sum;
   for (Id site = 0; site < trace.sites.size(); ++site) {

@@ -1,3 +1,14 @@
+// AMD code has no direct call to another function. It builds the address from the program counter:
+//
+//   s_getpc_b64 s[4:5]                   the address of the next instruction
+//   s_add_u32   s4, s4, f@rel32@lo+4     plus a literal
+//   s_addc_u32  s5, s5, f@rel32@hi+12
+//   s_swappc_b64 s[30:31], s[4:5]
+//
+// FindCalls works such sums out, and this file finds the function that each one means. In a linked
+// object the sum is the function's address, or that of its slot in the global offset table, which
+// the loader fills. In a relocatable object the literal is still blank, and the relocation at the
+// literal names the symbol.
 #include "kernels/amd/call_graph.h"
 
 #include <algorithm>
@@ -54,8 +65,11 @@ Result<Reach> CallGraph::ReachOf(CodePlace start, const Code& code, CodeRole rol
     return {};
   };
   KW_CHECK(add(CalleesOf(start, code, role)));
-  for (size_t next = 0; next < reach.functions.size();)
-    KW_CHECK(add(reach.functions[next++]->callees));
+  // The list grows as it is walked.
+  for (size_t next = 0; next < reach.functions.size(); ++next) {
+    const DeviceFunction& function = *reach.functions[next];
+    KW_CHECK(add(function.callees));
+  }
   return reach;
 }
 

@@ -34,14 +34,26 @@ bool StartsFragment(const Symbol& symbol) {
   return symbol.type() == STT_FUNC || ELF64_ST_BIND(symbol.entry.st_info) == STB_GLOBAL;
 }
 
+// The ELF flags give XNACK and SRAM ECC two bits each (LLVM's AMDGPUUsage, "ELF Header").
+enum class FeatureSetting : uint8_t { kUnsupported, kAny, kOff, kOn };
+
+// "sramecc+:xnack-"
 std::string FeaturesOf(uint32_t flags, int version) {
-  std::vector<std::string> features;
-  const auto add = [&](std::string_view name, uint32_t setting) {
-    if (setting >= 2) features.push_back(Format("{}{}", name, setting == 3 ? '+' : '-'));
+  constexpr int kFirstFeatureBit = 8;
+  const auto setting_of = [&](int position) {
+    if (version > 3)
+      return static_cast<FeatureSetting>((flags >> (kFirstFeatureBit + (2 * position))) & 3);
+    // Version 3 has one bit for each, and cannot say "off".
+    const bool is_on = ((flags >> (kFirstFeatureBit + position)) & 1) != 0;
+    return is_on ? FeatureSetting::kOn : FeatureSetting::kAny;
   };
-  // Version 3 has one bit for each, and cannot say "off".
-  add("sramecc", version == 3 ? ((flags >> 9) & 1) * 3 : (flags >> 10) & 3);
-  add("xnack", version == 3 ? ((flags >> 8) & 1) * 3 : (flags >> 8) & 3);
+  std::vector<std::string> features;
+  const auto add = [&](std::string_view name, FeatureSetting setting) {
+    if (setting == FeatureSetting::kOn) features.push_back(Format("{}+", name));
+    if (setting == FeatureSetting::kOff) features.push_back(Format("{}-", name));
+  };
+  add("sramecc", setting_of(1));
+  add("xnack", setting_of(0));
   return Join(features, ":");
 }
 
@@ -94,7 +106,7 @@ class ObjectReader {
 
   Status Read() {
     const Elf64_Ehdr& header = elf_.header();
-    version_ = header.e_ident[EI_ABIVERSION] + 2;
+    version_ = header.e_ident[EI_ABIVERSION] + 2;  // ABI version 0 is code object version 2.
     if (header.e_ident[EI_OSABI] != kHsaOsAbi)
       return Fail("this AMD object is for a graphics driver (OS ABI {}), not for ROCm",
                   header.e_ident[EI_OSABI]);
@@ -124,7 +136,8 @@ class ObjectReader {
       }
     }
     for (const Symbol& symbol : symbols_) {
-      if (descriptors_.erase(symbol.name) > 0) ReadKernel(symbol, Value());
+      const bool was_unread = descriptors_.erase(symbol.name) > 0;
+      if (was_unread) ReadKernel(symbol, Value());
     }
     if (origin_ != nullptr && origin_->is_fragment) ReadFragments();
     return {};
@@ -172,9 +185,9 @@ class ObjectReader {
   }
 
   Kernel& AddKernel(std::string_view name) {
-    Kernel& kernel =
-        contents_.AddKernel(name, Vendor::kAmd, origin_ != nullptr ? "isa_assembly" : "code_object",
-                            target_ != nullptr ? target_->name : "");
+    const std::string_view source_type = origin_ != nullptr ? "isa_assembly" : "code_object";
+    Kernel& kernel = contents_.AddKernel(name, Vendor::kAmd, source_type,
+                                         target_ != nullptr ? target_->name : "");
     kernel.target_features = FeaturesOf(elf_.header().e_flags, version_);
     if (origin_ == nullptr) kernel.code_object_version = version_;
     return kernel;
@@ -231,7 +244,8 @@ class ObjectReader {
       kernel.agpr_count = DeriveAgprCount(code, descriptor);
     if (options_.depth == Depth::kCounts || !options_.wanted(kernel)) return {};
     KW_CHECK(ReadFlow(start, code, descriptor, kernel));
-    for (size_t i = 0; i < reach.functions.size() && kernel.called_functions; ++i) {
+    if (!kernel.called_functions) return {};
+    for (size_t i = 0; i < reach.functions.size(); ++i) {
       const DeviceFunction& function = *reach.functions[i];
       if (options_.depth < Depth::kListing && !options_.wanted_function(function.name)) continue;
       KW_TRY((*kernel.called_functions)[i].record, ReadFunction(function, descriptor, kernel));
@@ -357,7 +371,7 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
 
 }  // namespace
 
-constexpr Reader kCodeObjectReader{false, Probe, Read};
+constexpr Reader kCodeObjectReader{.reads_text = false, .probe = Probe, .read = Read};
 
 Status ReadAssembledObject(const Input& object, const AssemblyOrigin& origin,
                            const ReadOptions& options, Contents& contents) {

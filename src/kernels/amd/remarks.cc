@@ -73,7 +73,8 @@ std::vector<Function> ParseFunctions(std::string_view text) {
     if (remark->key != kFirstKey) {
       if (latest == latest_at.end()) continue;
       Function& function = functions[latest->second];
-      if (!function.figures.emplace(remark->key, remark->value).second) function.is_mixed_up = true;
+      const bool is_new = function.figures.emplace(remark->key, remark->value).second;
+      if (!is_new) function.is_mixed_up = true;
       continue;
     }
     // Two instances of one template, or two targets, have one place.
@@ -89,7 +90,8 @@ std::vector<Function> ParseFunctions(std::string_view text) {
 bool HasTwoBuildsOfOneKernel(const std::vector<Function>& functions) {
   std::map<std::string_view, const Function*> first;
   return std::ranges::any_of(functions, [&](const Function& function) {
-    return first.try_emplace(function.name, &function).first->second->figures != function.figures;
+    const Function* earliest = first.try_emplace(function.name, &function).first->second;
+    return earliest->figures != function.figures;
   });
 }
 

@@ -15,6 +15,7 @@ namespace {
 Figure Sum(Figure a, Figure b) { return a && b ? Figure(*a + *b) : std::nullopt; }
 Figure Product(Figure a, Figure b) { return a && b ? Figure(*a * *b) : std::nullopt; }
 Figure Quotient(Figure a, Figure b) { return a && b > 0 ? Figure(*a / *b) : std::nullopt; }
+// The first that is known, rounded.
 Figure Either(Figure a, Figure b) { return Tidy(a ? a : b); }
 Figure AsFigure(Count count) { return count ? Figure(static_cast<double>(*count)) : std::nullopt; }
 Count AsCount(Figure figure) {
@@ -42,9 +43,12 @@ void SetDramBytes(const RawMetrics& counters, const AmdAgent& agent, Launch& lau
   if (!long_reads && StartsWithAny(agent.architecture, {"gfx940", "gfx941", "gfx942"}))
     long_reads = counters.Number({"tcc_bubble_sum"});
   if (IsOneOf(agent.architecture, {"gfx908", "gfx90a"})) long_reads = 0;
+  // Every request counts as 64 bytes, and then the short and the long ones are corrected: 10 reads,
+  // of which 2 are short and 3 long, are 640 - 64 + 192 bytes. A write is 32 bytes or 64.
   const Figure read = Sum(Sum(Product(requests("rdreq"), 64), Product(requests("rdreq_32b"), -32)),
                           Product(long_reads, 64));
   const Figure written = Product(Sum(requests("wrreq"), requests("wrreq_64b")), 32);
+  // ROCm's own derived figures are in KiB.
   const Figure fetched = Product(counters.Number({"fetch_size", "fetchsize"}), 1024);
   const bool is_doubtful = agent.architecture == "gfx950";
   launch.dram_read_bytes = AsCount(is_doubtful ? Either(read, fetched) : Either(fetched, read));
@@ -167,6 +171,7 @@ void SetOccupancyFigures(const RawMetrics& counters, const AmdTarget* target, Co
   if (occupancy.workgroups_per_cu == 0) return;  // It ran, so the file's counts are wrong.
   launch.theoretical_occupancy_pct = occupancy.percent;
   launch.occupancy_limiter = occupancy.limiter;
+  // In WGP mode two CUs share the workgroups.
   const Figure resident = Product(AsFigure(launch.sm_count),
                                   occupancy.workgroups_per_cu / (limits.has_cu_mode ? 2.0 : 1.0));
   launch.waves_per_sm = Tidy(Quotient(AsFigure(launch.grid_size), resident));
@@ -178,26 +183,27 @@ void SetMissingCounters(const RawMetrics& counters, Launch& launch) {
   const bool is_mi300 = StartsWithAny(launch.architecture, {"gfx94", "gfx95"});
   const bool has_mfma_counter =
       is_mi300 || launch.architecture.empty() || launch.architecture == "gfx90a";
-  for (const auto& [is_met, names] :
-       {std::pair{is_rdna || launch.compute_throughput_pct, "VALUBusy"},
-        {!has_mfma_counter || launch.matrix_throughput_pct, "MfmaUtil"},
-        {launch.dram_read_bytes.has_value(), "FETCH_SIZE"},
-        {launch.dram_write_bytes.has_value(), "WRITE_SIZE"},
-        {launch.l1_throughput_pct.has_value(),
-         is_mi300 ? "TA_TA_BUSY_sum SQ_BUSY_CYCLES" : "MemUnitBusy"},
-        {launch.achieved_occupancy_pct.has_value(), "OccupancyPercent"},
-        {is_rdna || launch.active_threads_pct, "VALUUtilization"},
-        {launch.stall_reasons.has_value(), "SQ_WAVE_CYCLES SQ_WAIT_ANY SQ_WAIT_INST_ANY"},
-        {launch.l2_hit_rate_pct.has_value(), is_mi300 ? "TCC_HIT_sum TCC_MISS_sum" : "L2CacheHit"},
-        {is_rdna || launch.excess_global_access_pct,
-         "TCP_TOTAL_ACCESSES_sum TCP_TOTAL_CACHE_ACCESSES_sum"},
-        {launch.bank_conflict_pct.has_value(),
-         is_rdna ? "LDSBankConflict" : "SQ_LDS_BANK_CONFLICT SQ_LDS_IDX_ACTIVE"}}) {
-    for (std::string_view rest = names; !is_met && !rest.empty();) {
-      const std::string_view name = TakeWord(rest);
+  const auto ask_unless = [&](bool is_known, std::string_view names) {
+    if (is_known) return;
+    for (const std::string_view name : Split(names, ' ')) {
       if (!counters.Number({Lowercase(name)})) launch.missing_sections.emplace_back(name);
     }
-  }
+  };
+  ask_unless(is_rdna || launch.compute_throughput_pct, "VALUBusy");
+  ask_unless(!has_mfma_counter || launch.matrix_throughput_pct, "MfmaUtil");
+  ask_unless(launch.dram_read_bytes.has_value(), "FETCH_SIZE");
+  ask_unless(launch.dram_write_bytes.has_value(), "WRITE_SIZE");
+  ask_unless(launch.l1_throughput_pct.has_value(),
+             is_mi300 ? "TA_TA_BUSY_sum SQ_BUSY_CYCLES" : "MemUnitBusy");
+  ask_unless(launch.achieved_occupancy_pct.has_value(), "OccupancyPercent");
+  ask_unless(is_rdna || launch.active_threads_pct, "VALUUtilization");
+  ask_unless(launch.stall_reasons.has_value(), "SQ_WAVE_CYCLES SQ_WAIT_ANY SQ_WAIT_INST_ANY");
+  ask_unless(launch.l2_hit_rate_pct.has_value(),
+             is_mi300 ? "TCC_HIT_sum TCC_MISS_sum" : "L2CacheHit");
+  ask_unless(is_rdna || launch.excess_global_access_pct,
+             "TCP_TOTAL_ACCESSES_sum TCP_TOTAL_CACHE_ACCESSES_sum");
+  ask_unless(launch.bank_conflict_pct.has_value(),
+             is_rdna ? "LDSBankConflict" : "SQ_LDS_BANK_CONFLICT SQ_LDS_IDX_ACTIVE");
 }
 
 void NoteUnknownHardware(const AmdAgent& agent, Launch& launch) {

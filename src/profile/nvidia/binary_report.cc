@@ -18,6 +18,80 @@ namespace {
 constexpr std::string_view kMagic("NVR\0", 4);
 constexpr std::string_view kSamplesPrefix = "smsp__pcsamp_warps_issue_stalled_";
 
+// The field numbers of each kind of message. First, a block's header.
+namespace block_tag {
+constexpr uint32_t kSourceCount = 1;
+constexpr uint32_t kResultCount = 2;
+constexpr uint32_t kStrings = 4;
+constexpr uint32_t kPayloadBytes = 5;
+}  // namespace block_tag
+
+// A module that launches refer to.
+namespace source_tag {
+constexpr uint32_t kId = 1;
+constexpr uint32_t kCubin = 4;
+constexpr uint32_t kFiles = 8;
+}  // namespace source_tag
+
+// A source file that it embeds.
+namespace file_tag {
+constexpr uint32_t kPath = 1;
+constexpr uint32_t kText = 2;
+}  // namespace file_tag
+
+// One result.
+namespace launch_tag {
+constexpr uint32_t kMangledName = 5;
+constexpr uint32_t kFunctionName = 6;
+constexpr uint32_t kDemangledName = 7;
+constexpr uint32_t kGrid = 10;
+constexpr uint32_t kBlock = 11;
+constexpr uint32_t kMetric = 13;
+constexpr uint32_t kModule = 15;
+constexpr uint32_t kRule = 19;
+}  // namespace launch_tag
+
+// One of its metrics.
+namespace metric_tag {
+constexpr uint32_t kNameId = 1;
+constexpr uint32_t kValue = 2;
+constexpr uint32_t kInstance = 3;
+}  // namespace metric_tag
+
+// The part of a metric that one address or unit has.
+namespace instance_tag {
+constexpr uint32_t kId = 1;
+constexpr uint32_t kValue = 2;
+}  // namespace instance_tag
+
+// What one rule found.
+namespace rule_tag {
+constexpr uint32_t kName = 1;
+constexpr uint32_t kItems = 3;
+constexpr uint32_t kSection = 4;
+}  // namespace rule_tag
+
+// One of those items.
+namespace item_tag {
+constexpr uint32_t kMessage = 1;
+constexpr uint32_t kSpeedup = 10;
+}  // namespace item_tag
+
+// An item's message.
+namespace message_tag {
+constexpr uint32_t kText = 1;
+constexpr uint32_t kKind = 2;
+}  // namespace message_tag
+
+// An item's estimate.
+namespace speedup_tag {
+constexpr uint32_t kScope = 1;
+constexpr uint32_t kPercent = 2;
+}  // namespace speedup_tag
+
+constexpr uint32_t kTextValueTag = 1;
+constexpr uint64_t kLocalSpeedup = 1;
+
 // Messages nest many levels deep, so a malformed one unwinds to the reader of its block.
 struct MalformedMessage : std::exception {};
 
@@ -68,28 +142,31 @@ Count Volume(std::string_view dimensions) {
 template <typename Visit>
 void ForInstances(std::string_view metric, const Visit& visit) {
   ForFields(metric, [&](const ProtoField& instance) {
-    if (instance.tag != 3) return;
-    std::array<uint64_t, 2> parts{};
+    if (instance.tag != metric_tag::kInstance) return;
+    uint64_t id = 0;
+    uint64_t value = 0;
     ForFields(instance.bytes, [&](const ProtoField& part) {
-      if (part.tag <= 2) parts[part.tag - 1] = ValueIn(part.bytes).integer;
+      if (part.tag == instance_tag::kId) id = ValueIn(part.bytes).integer;
+      if (part.tag == instance_tag::kValue) value = ValueIn(part.bytes).integer;
     });
-    visit(parts[0], parts[1]);
+    visit(id, value);
   });
 }
 
 void AddRule(std::string_view rule, std::vector<Recommendation>& recommendations) {
   static constexpr std::array kKinds{"info", "info", "warning", "error", "optimization"};
-  ForFields(FieldOf(rule, 3).bytes, [&](const ProtoField& item) {
-    const std::string_view message = FieldOf(item.bytes, 1).bytes;
+  ForFields(FieldOf(rule, rule_tag::kItems).bytes, [&](const ProtoField& item) {
+    const std::string_view message = FieldOf(item.bytes, item_tag::kMessage).bytes;
     if (message.empty()) return;
-    const std::string_view speedup = FieldOf(item.bytes, 10).bytes;
-    const uint64_t kind = FieldOf(message, 2).integer;
-    recommendations.push_back({.rule = std::string(FieldOf(rule, 1).bytes),
-                               .section = std::string(FieldOf(rule, 4).bytes),
-                               .kind = kKinds[kind < kKinds.size() ? kind : 0],
-                               .message = std::string(FieldOf(message, 1).bytes),
-                               .speedup_pct = FieldOf(speedup, 2).real,
-                               .speedup_is_local = FieldOf(speedup, 1).integer == 1});
+    const std::string_view speedup = FieldOf(item.bytes, item_tag::kSpeedup).bytes;
+    const uint64_t kind = FieldOf(message, message_tag::kKind).integer;
+    recommendations.push_back(
+        {.rule = std::string(FieldOf(rule, rule_tag::kName).bytes),
+         .section = std::string(FieldOf(rule, rule_tag::kSection).bytes),
+         .kind = kKinds[kind < kKinds.size() ? kind : 0],
+         .message = std::string(FieldOf(message, message_tag::kText).bytes),
+         .speedup_pct = FieldOf(speedup, speedup_tag::kPercent).real,
+         .speedup_is_local = FieldOf(speedup, speedup_tag::kScope).integer == kLocalSpeedup});
   });
 }
 
@@ -125,9 +202,9 @@ class ReportReader {
     const ByteReader first_block = reader_;
     try {
       while (const Result<std::string_view> header = TakeMessage("")) {
-        ForFields(FieldOf(*header, 4).bytes,
+        ForFields(FieldOf(*header, block_tag::kStrings).bytes,
                   [&](const ProtoField& text) { strings_.push_back(text.bytes); });
-        if (!reader_.Take(FieldOf(*header, 5).integer, "")) break;
+        if (!reader_.Take(FieldOf(*header, block_tag::kPayloadBytes).integer, "")) break;
       }
     } catch (const MalformedMessage&) {  // NOLINT(bugprone-empty-catch)
     }
@@ -137,12 +214,12 @@ class ReportReader {
   Status ReadBlock() {
     KW_TRY(const std::string_view header, TakeMessage("a block header"));
     const uint64_t start = reader_.offset();
-    const uint64_t payload_bytes = FieldOf(header, 5).integer;
-    for (uint64_t i = FieldOf(header, 1).integer; i > 0; --i) {
+    const uint64_t payload_bytes = FieldOf(header, block_tag::kPayloadBytes).integer;
+    for (uint64_t i = FieldOf(header, block_tag::kSourceCount).integer; i > 0; --i) {
       KW_TRY(const std::string_view source, TakeMessage("a module"));
       ReadSource(source);
     }
-    for (uint64_t i = FieldOf(header, 2).integer; i > 0; --i) {
+    for (uint64_t i = FieldOf(header, block_tag::kResultCount).integer; i > 0; --i) {
       KW_TRY(const std::string_view result, TakeMessage("a launch"));
       ReadResult(result);
     }
@@ -159,25 +236,26 @@ class ReportReader {
   }
 
   void ReadSource(std::string_view source) {
-    const std::string_view cubin = FieldOf(source, 4).bytes;
+    const std::string_view cubin = FieldOf(source, source_tag::kCubin).bytes;
     if (cubin.empty()) return;
     std::map<std::string_view, std::string_view> files;
-    ForFields(FieldOf(source, 8).bytes, [&](const ProtoField& file) {
-      files[FieldOf(file.bytes, 1).bytes] = FieldOf(file.bytes, 2).bytes;
+    ForFields(FieldOf(source, source_tag::kFiles).bytes, [&](const ProtoField& file) {
+      files[FieldOf(file.bytes, file_tag::kPath).bytes] =
+          FieldOf(file.bytes, file_tag::kText).bytes;
     });
-    modules_[FieldOf(source, 1).integer] =
+    modules_[FieldOf(source, source_tag::kId).integer] =
         std::make_shared<EmbeddedModule>(input_.data.Part(cubin), std::move(files));
   }
 
   void ReadMetric(std::string_view metric, RawMetrics& metrics, Samples& samples) const {
     // The name and the value come before the instances, which can be many.
     std::string_view rest = metric;
-    const std::optional<ProtoField> name_id = TakeUntil(rest, 1);
-    const std::optional<ProtoField> value_message = TakeUntil(rest, 2);
+    const std::optional<ProtoField> name_id = TakeUntil(rest, metric_tag::kNameId);
+    const std::optional<ProtoField> value_message = TakeUntil(rest, metric_tag::kValue);
     if (!name_id || !value_message || name_id->integer >= strings_.size()) return;
     const std::string_view name = strings_[name_id->integer];
     const ProtoField value = ValueIn(value_message->bytes);
-    if (value.tag == 1)
+    if (value.tag == kTextValueTag)
       metrics.Set(std::string(name), value.bytes);
     else if (value.tag != 0)
       metrics.SetNumber(std::string(name), value.real.value_or(static_cast<double>(value.integer)));
@@ -202,14 +280,15 @@ class ReportReader {
     Samples samples;
     uint64_t module_id = 0;
     ForFields(message, [&](const ProtoField& field) {
-      if (field.tag == 5) launch.mangled_name = field.bytes;
-      if (field.tag == 6) launch.function_name = field.bytes;
-      if (field.tag == 7) launch.kernel_name = field.bytes;
-      if (field.tag == 10) launch.grid_size = Volume(field.bytes);
-      if (field.tag == 11) launch.block_size = Volume(field.bytes);
-      if (field.tag == 13) ReadMetric(field.bytes, result.metrics, samples);
-      if (field.tag == 15) module_id = FieldOf(field.bytes, 1).integer;
-      if (field.tag == 19) AddRule(field.bytes, result.recommendations);
+      if (field.tag == launch_tag::kMangledName) launch.mangled_name = field.bytes;
+      if (field.tag == launch_tag::kFunctionName) launch.function_name = field.bytes;
+      if (field.tag == launch_tag::kDemangledName) launch.kernel_name = field.bytes;
+      if (field.tag == launch_tag::kGrid) launch.grid_size = Volume(field.bytes);
+      if (field.tag == launch_tag::kBlock) launch.block_size = Volume(field.bytes);
+      if (field.tag == launch_tag::kMetric) ReadMetric(field.bytes, result.metrics, samples);
+      if (field.tag == launch_tag::kModule)
+        module_id = FieldOf(field.bytes, source_tag::kId).integer;
+      if (field.tag == launch_tag::kRule) AddRule(field.bytes, result.recommendations);
     });
     if (launch.kernel_name.empty()) launch.kernel_name = Demangle(launch.mangled_name);
     launch.source_type = "ncu_report";
@@ -240,6 +319,6 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
 
 }  // namespace
 
-constexpr Reader kNcuReportReader{false, Probe, Read};
+constexpr Reader kNcuReportReader{.reads_text = false, .probe = Probe, .read = Read};
 
 }  // namespace kw

@@ -55,16 +55,18 @@ Status ReadLong(CsvReader& row, std::vector<PrintedLaunch>& launches) {
   const CsvReader::Column unit = row.Named({"metricunit"});
   const CsvReader::Column value = row.Named({"metricvalue", "average"});
   const CsvReader::Column message = row.Named({"ruledescription"});
-  const std::array identity{row.Named({"id"}),         row.Named({"processid"}),
-                            row.Named({"kernelname"}), row.Named({"gridsize"}),
-                            row.Named({"blocksize"}),  row.Named({"device"})};
+  const CsvReader::Column kernel = row.Named({"kernelname"});
+  // The rows of one launch agree in all of these.
+  const std::array identity{
+      row.Named({"id"}),       row.Named({"processid"}), kernel,
+      row.Named({"gridsize"}), row.Named({"blocksize"}), row.Named({"device"})};
   std::map<std::string, size_t> positions;
   for (;;) {
     KW_TRY(const bool more, row.Next());
     if (!more) return {};
     if (row.IsCut(*value + 1) && row.cell_count() > 1) return CutRow(row);
     // The profiler's own messages may come between rows.
-    if (row.cell_count() <= *name || row[identity[2]].empty()) continue;
+    if (row.cell_count() <= *name || row[kernel].empty()) continue;
     std::string key;
     for (const CsvReader::Column column : identity) key.append(row[column]).push_back('\n');
     const auto [position, is_new] = positions.try_emplace(key, launches.size());
@@ -159,6 +161,6 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
 
 }  // namespace
 
-constexpr Reader kNcuCsvReader{true, Probe, Read};
+constexpr Reader kNcuCsvReader{.reads_text = true, .probe = Probe, .read = Read};
 
 }  // namespace kw

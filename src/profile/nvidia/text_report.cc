@@ -82,10 +82,9 @@ class TextParser {
           "line {}: cut: the last launch has no metrics, and the rest of the report is lost",
           line_number_);
     }
-    return in_table_ ? Status(Fail(
-                           "line {}: cut: the table never ends, so the rest of the report is lost",
-                           line_number_))
-                     : Status();
+    if (!in_table_) return {};
+    return Fail("line {}: cut: the table never ends, so the rest of the report is lost",
+                line_number_);
   }
 
   std::vector<PrintedLaunch> launches;
@@ -101,10 +100,10 @@ class TextParser {
     }
     rule_indent_.reset();
     if (IsHeading(line)) {
-      ParseHeading(line, launches.emplace_back().result.launch);
-      launches.back().result.launch.launch_id = launches.size() - 1;
-      if (std::string& stated = launches.back().result.launch.architecture; stated.empty())
-        stated = architecture_;
+      Launch& launch = launches.emplace_back().result.launch;
+      ParseHeading(line, launch);
+      launch.launch_id = launches.size() - 1;
+      if (launch.architecture.empty()) launch.architecture = architecture_;
       in_table_ = false;
     } else if (!in_table_ && line.starts_with("Device ") && Contains(line, ", CC ")) {
       architecture_ = ArchitectureOfCapability(After(line, ", CC "));
@@ -116,13 +115,19 @@ class TextParser {
       ParseRow(line);
     } else if (line.starts_with("Section: ")) {
       section_ = After(line, ": ");
-    } else if (std::string_view rest = line;
-               !KindOfRule(TakeWord(rest)).empty() && rest.starts_with("  ")) {
-      launches.back().result.recommendations.push_back(
-          {.section = std::string(section_), .kind = std::string(KindOfRule(Before(line, " ")))});
-      rule_indent_ = indent;
-      AddToRule(Trim(rest));
+    } else {
+      StartRuleIfTagged(line, indent);
     }
+  }
+
+  // A rule's message starts with a tag such as OPT, and two spaces or more.
+  void StartRuleIfTagged(std::string_view line, size_t indent) {
+    const std::string_view kind = KindOfRule(TakeWord(line));
+    if (kind.empty() || !line.starts_with("  ")) return;
+    launches.back().result.recommendations.push_back(
+        {.section = std::string(section_), .kind = std::string(kind)});
+    rule_indent_ = indent;
+    AddToRule(Trim(line));
   }
 
   void AddToRule(std::string_view line) {
@@ -146,7 +151,13 @@ class TextParser {
       rule_indent_ = 0;
       return;
     }
-    in_table_ = !in_table_ || std::exchange(below_headings_, false);
+    // A table has a ruler above it and one below, and perhaps a third under its headings.
+    if (!in_table_)
+      in_table_ = true;
+    else if (below_headings_)
+      below_headings_ = false;
+    else
+      in_table_ = false;
     name_width_ = line.find(' ');
     has_three_values_ = std::ranges::count(line, ' ') == 4;
   }
@@ -239,7 +250,8 @@ Status ExplainEmptyLog(const Input& input, const ReadOptions& /*options*/, Conte
 
 }  // namespace
 
-constexpr Reader kNcuTextReader{true, Probe, Read};
-constexpr Reader kNcuEmptyLogReader{true, ProbeEmptyLog, ExplainEmptyLog};
+constexpr Reader kNcuTextReader{.reads_text = true, .probe = Probe, .read = Read};
+constexpr Reader kNcuEmptyLogReader{
+    .reads_text = true, .probe = ProbeEmptyLog, .read = ExplainEmptyLog};
 
 }  // namespace kw

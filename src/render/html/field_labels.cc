@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "support/format.h"
 #include "support/text.h"
 
 namespace kw {

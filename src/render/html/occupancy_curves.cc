@@ -25,7 +25,7 @@ std::vector<int64_t> KeyOf(const NvidiaUsage& usage) {
 
 template <typename Case, typename Usage>
 size_t OccupancyCurves::Along(Case what_if, int64_t Usage::* resource, int64_t most) {
-  what_if.usage.*resource = -1;
+  what_if.usage.*resource = -1;  // Marks in the key which resource varies.
   const auto [entry, is_new] =
       indexes_.try_emplace({what_if.target, KeyOf(what_if.usage)}, curves_.size());
   if (!is_new) return entry->second;
@@ -39,7 +39,10 @@ size_t OccupancyCurves::Along(Case what_if, int64_t Usage::* resource, int64_t m
     const double level = at(last);
     for (int64_t beyond = most + 1; last + 1 < beyond;) {
       const int64_t middle = (last + beyond) / 2;
-      (at(middle) == level ? last : beyond) = middle;
+      if (at(middle) == level)
+        last = middle;
+      else
+        beyond = middle;
     }
     steps.emplace_back(Value::List{last, level});
   }
