@@ -141,7 +141,7 @@ struct Launch : Attainment {
   Figure l2_hit_rate_pct;
   Count dram_read_bytes;
   Count dram_write_bytes;
-  AlsoAsValue<KeyedList<double>> flops_by_type;
+  std::optional<KeyedList<double>> flops_by_type;
   std::optional<StallShares> stall_reasons;
 
   Figure excess_global_access_pct;

@@ -183,7 +183,7 @@ struct Timeline {
   Count lost_events;
   std::optional<bool> complete;
   std::optional<std::vector<CategoryTime>> categories;
-  AlsoAsValue<std::vector<DeviceTime>> devices;
+  std::optional<std::vector<DeviceTime>> devices;
   std::optional<std::vector<IdleGap>> gaps;
   std::optional<std::vector<OperatorTime>> operators;
   std::vector<std::string> notes;

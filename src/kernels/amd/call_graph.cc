@@ -50,10 +50,10 @@ Result<Code> CallGraph::Decode(CodePlace start, uint64_t size, int wave_size) co
   return Code::Decode(target_, wave_size, bytes);
 }
 
-Result<Reach> CallGraph::ReachOf(CodePlace start, const Code& code, CodeRole role,
-                                 const KernelDescriptor& descriptor) {
+Result<ReachedCode> CallGraph::ReachOf(CodePlace start, const Code& code, CodeRole role,
+                                       const KernelDescriptor& descriptor) {
   KW_CHECK(ReadRelocations());
-  Reach reach;
+  ReachedCode reach;
   std::set<CodePlace> seen{start};
   const auto add = [&](const Callees& callees) -> Status {
     std::ranges::copy(callees.unfollowed, std::back_inserter(reach.unfollowed));

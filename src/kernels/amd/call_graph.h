@@ -40,7 +40,7 @@ struct DeviceFunction {
   Callees callees;
 };
 
-struct Reach {
+struct ReachedCode {
   std::vector<const DeviceFunction*> functions;  // Each once, nearest first.
   std::vector<std::string> unfollowed;
 };
@@ -55,8 +55,8 @@ class CallGraph {
   Result<Code> Decode(CodePlace start, uint64_t size, int wave_size) const;
 
   // Everything that the code at `start` calls, directly or not. The functions live as long as this.
-  Result<Reach> ReachOf(CodePlace start, const Code& code, CodeRole role,
-                        const KernelDescriptor& descriptor);
+  Result<ReachedCode> ReachOf(CodePlace start, const Code& code, CodeRole role,
+                              const KernelDescriptor& descriptor);
 
   // Of a linked object, whose sections do not overlap.
   std::optional<CodePlace> CodeAt(uint64_t address) const;

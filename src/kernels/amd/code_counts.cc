@@ -60,7 +60,7 @@ void AddSpills(const DeviceFunction& function, Kernel& kernel) {
              QualifiedName(function.name)));
 }
 
-void ApplyCodeCounts(const Code& code, Counts own, const Reach& reach, Kernel& kernel) {
+void ApplyCodeCounts(const Code& code, Counts own, const ReachedCode& reach, Kernel& kernel) {
   Counts counts = std::move(own);
   kernel.code_bytes = code.bytes().size();
   kernel.code_hash = Hash64(code.bytes());

@@ -10,7 +10,7 @@ namespace kw {
 
 // Sets the instruction counts of `kernel` from its own `code`, whose counts are `own`, and from the
 // functions that it reaches. Adds their spills to those that the kernel has already.
-void ApplyCodeCounts(const Code& code, Counts own, const Reach& reach, Kernel& kernel);
+void ApplyCodeCounts(const Code& code, Counts own, const ReachedCode& reach, Kernel& kernel);
 
 // Adds the spills of a function's own code.
 void AddSpills(const DeviceFunction& function, Kernel& kernel);

@@ -239,7 +239,7 @@ class ObjectReader {
                   Kernel& kernel) {
     KW_TRY(Code code, graph().Decode(start, size, descriptor.wave_size));
     if (descriptor.scratch_offset_sgpr) code.FindScratchResource(*descriptor.scratch_offset_sgpr);
-    KW_TRY(const Reach reach, CountCode(start, code, CodeRole::kKernel, descriptor, kernel));
+    KW_TRY(const ReachedCode reach, CountCode(start, code, CodeRole::kKernel, descriptor, kernel));
     if (!kernel.agpr_count && descriptor.vgprs)
       kernel.agpr_count = DeriveAgprCount(code, descriptor);
     if (options_.depth == Depth::kCounts || !options_.wanted(kernel)) return {};
@@ -253,11 +253,11 @@ class ObjectReader {
     return {};
   }
 
-  Result<Reach> CountCode(CodePlace start, const Code& code, CodeRole role,
-                          const KernelDescriptor& descriptor, Kernel& kernel) {
+  Result<ReachedCode> CountCode(CodePlace start, const Code& code, CodeRole role,
+                                const KernelDescriptor& descriptor, Kernel& kernel) {
     Counts counts;
     counts.Add(code, 0, code.size());
-    Reach reach;
+    ReachedCode reach;
     if (counts.calls > 0 || role == CodeRole::kFunction) {
       KW_TRY(reach, graph().ReachOf(start, code, role, descriptor));
     }

@@ -88,7 +88,7 @@ Status ReadLong(CsvReader& row, std::vector<PrintedLaunch>& launches) {
 }
 
 // "dram__bytes_read.sum [Gbyte]"
-PrintedMetric MetricWithUnit(std::string_view heading, std::string_view value, int64_t line) {
+PrintedNcuMetric MetricWithUnit(std::string_view heading, std::string_view value, int64_t line) {
   return {std::string(Before(heading, " [")), std::string(Before(After(heading, " ["), "]")),
           std::string(value), line};
 }
@@ -109,14 +109,14 @@ Status ReadWide(CsvReader& row, std::vector<PrintedLaunch>& launches) {
     PrintedLaunch& launch = launches.emplace_back(StartLaunch(row));
     for (size_t i = 0; i < headings.size(); ++i) {
       if (!Contains(headings[i], "__")) continue;
-      PrintedMetric& metric =
+      PrintedNcuMetric& metric =
           launch.metrics.emplace_back(MetricWithUnit(headings[i], row[i], row.line()));
       if (metric.unit.empty()) metric.unit = units[i];
     }
   }
 }
 
-void AddExportedCell(const PrintedMetric& cell, PrintedLaunch& printed) {
+void AddExportedCell(const PrintedNcuMetric& cell, PrintedLaunch& printed) {
   Launch& launch = printed.result.launch;
   const std::string label = Lowercase(cell.name);
   if (label == "function name") launch.function_name = cell.value;

@@ -170,7 +170,7 @@ class TextParser {
     // Two spaces end the name, unless it fills its column.
     const size_t name_end =
         std::min({line.find("  "), line.find('\t'), line.find(' ', name_width_), line.size()});
-    PrintedMetric metric{.name = std::string(line.substr(0, name_end)), .line = line_number_};
+    PrintedNcuMetric metric{.name = std::string(line.substr(0, name_end)), .line = line_number_};
     std::string_view values = Trim(line.substr(name_end));
     std::string_view after_unit = values;
     if (const std::string_view unit = TakeWord(after_unit);
