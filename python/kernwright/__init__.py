@@ -11,10 +11,18 @@ they are compiled.
 
 from kernwright import corpus, gemm, hooks, roofline
 from kernwright._api import Diff, Report, analyze, diff, occupancy
-from kernwright._evaluation import Evaluation, evaluate
-from kernwright._fields import Kernel, Launch, Timeline, TracedKernel
+from kernwright._evaluation import evaluate
+from kernwright._fields import (
+    Evaluation,
+    FieldChange,
+    Gate,
+    Kernel,
+    Launch,
+    Occupancy,
+    TracedKernel,
+)
 from kernwright._program import InputError, UsageError
-from kernwright._records import FieldChange, Finding, Gate, KernelChange, Occupancy, Problem
+from kernwright._records import Finding, KernelChange, Problem, Timeline
 
 __all__ = [
     "Diff",

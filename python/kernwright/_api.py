@@ -3,20 +3,30 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
-from typing import Any, cast
+from typing import cast
 
-from kernwright._fields import Kernel, Launch, Timeline
+from kernwright._fields import (
+    ChangeTotals,
+    DistributedJob,
+    Gate,
+    Kernel,
+    Launch,
+    LaunchGroup,
+    LaunchPair,
+    Occupancy,
+    TimelinePair,
+)
 from kernwright._program import InputError, PathLike, run
-from kernwright._records import Finding, Gate, KernelChange, Occupancy, Problem
+from kernwright._records import Finding, KernelChange, Problem, Timeline
 
 
 @dataclass(frozen=True)
 class Report:
     kernels: list[Kernel]
     launches: list[Launch]
-    launch_groups: list[dict[str, Any]]
+    launch_groups: list[LaunchGroup]
     timelines: list[Timeline]
-    jobs: list[dict[str, Any]]
+    jobs: list[DistributedJob]
     findings: list[Finding]
     problems: list[Problem]
     gate: Gate | None
@@ -24,10 +34,10 @@ class Report:
 
 @dataclass(frozen=True)
 class Diff:
-    summary: dict[str, int]
+    summary: ChangeTotals
     kernels: list[KernelChange]
-    launches: list[dict[str, Any]]
-    timelines: list[dict[str, Any]]
+    launches: list[LaunchPair]
+    timelines: list[TimelinePair]
     problems: list[Problem]
     gate: Gate | None
 

@@ -4,27 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any, Literal, TypedDict, cast
+from typing import cast
 
+from kernwright._fields import Evaluation
 from kernwright._program import PathLike, UsageError, run
-
-
-class Evaluation(TypedDict):
-    status: Literal["success", "failure", "error"]
-    compiled: bool | None
-    correct: bool | None
-    speedup: float | None
-    speedup_low: float | None
-    speedup_high: float | None
-    speed_verdict: Literal["faster", "slower", "no_measurable_difference"] | None
-    runtime_ms: float | None
-    reference_runtime_ms: float | None
-    error: dict[str, Any] | None
-    diff_analysis: dict[str, Any] | None
-    findings: list[dict[str, Any]]
-    device: dict[str, Any] | None
-    kernels: list[dict[str, Any]]
-    run_id: str
 
 
 def evaluate(

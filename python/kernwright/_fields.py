@@ -2,10 +2,29 @@
 
 from __future__ import annotations
 
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 
-class Kernel(TypedDict):
+class Document(TypedDict):
+    schema_version: int
+
+
+class _Analysis(TypedDict):
+    kernels: list[Kernel]
+    launches: list[Launch]
+    launch_groups: list[LaunchGroup]
+    timelines: list[ReportedTimeline]
+    jobs: list[DistributedJob]
+    findings: list[ReportedFinding]
+    problems: list[InputProblem]
+    summary: ReadingSummary
+
+
+class Analysis(_Analysis, total=False):
+    gate: Gate | None
+
+
+class _Kernel(TypedDict):
     file_path: str
     kernel_name: str
     architecture: str | None
@@ -20,14 +39,14 @@ class Kernel(TypedDict):
     global_stores: int | None
     index: int
     demangled_name: str
-    vendor: str | None
+    vendor: Literal["amd", "nvidia"] | None
     target_features: str | None
     member: str | None
     code_object_version: int | None
     code_hash: str | None
     wave_size: int | None
     workgroup_size: int | None
-    workgroup_size_source: str | None
+    workgroup_size_source: Literal["required", "launch", "maximum", "option"] | None
     max_workgroup_size: int | None
     cu_mode: bool | None
     agpr_count: int | None
@@ -54,21 +73,36 @@ class Kernel(TypedDict):
     workgroups_per_cu: int | None
     blocks_per_sm: int | None
     occupancy_pct: float | None
-    occupancy_limiter: str | None
+    occupancy_limiter: (
+        Literal[
+            "vgprs",
+            "sgprs",
+            "lds",
+            "wave_slots",
+            "registers",
+            "shared_memory",
+            "tensor_memory",
+            "warps",
+            "blocks",
+            "barriers",
+            "workgroup_size",
+        ]
+        | None
+    )
     occupancy_next_step: str | None
-    occupancy_by_block_size: dict[str, Any] | None
+    occupancy_by_block_size: dict[str, float] | None
     instruction_count: int | None
     code_bytes: int | None
     undecoded_words: int | None
     counts_complete: bool | None
-    instruction_mix: dict[str, Any] | None
+    instruction_mix: InstructionMix | None
     mfma_density_pct: float | None
-    matrix_ops: dict[str, Any] | None
+    matrix_ops: dict[str, int] | None
     fma_count: int | None
     packed_count: int | None
     accumulator_moves: int | None
-    global_loads_by_width: dict[str, Any] | None
-    global_stores_by_width: dict[str, Any] | None
+    global_loads_by_width: dict[str, int] | None
+    global_stores_by_width: dict[str, int] | None
     lds_ops: int | None
     scratch_accesses: int | None
     barriers: int | None
@@ -77,11 +111,11 @@ class Kernel(TypedDict):
     num_warps: int | None
     num_stages: int | None
     compile_options: dict[str, Any] | None
-    tile_shapes: list[Any] | None
-    layouts: dict[str, Any] | None
+    tile_shapes: list[str] | None
+    layouts: dict[str, str] | None
     lds_buffer_bytes: int | None
     kernel_info: dict[str, Any] | None
-    notes: list[Any]
+    notes: list[str]
     flow_complete: bool | None
     basic_blocks: int | None
     vgprs_referenced: int | None
@@ -91,26 +125,144 @@ class Kernel(TypedDict):
     agprs_live: int | None
     sgprs_live: int | None
     mergeable_loads: int | None
-    live_peaks: dict[str, Any] | None
+    live_peaks: LivePeaks | None
     loop_count: int | None
     loop_scratch_accesses: int | None
     main_loop_instructions: int | None
     main_loop_full_stalls: int | None
     main_loop_cycles: int | None
-    main_loop_bound: str | None
-    finding_ids: list[Any]
-    loops: list[Any] | None
-    wait_sites: list[Any] | None
-    listing: list[Any] | None
+    main_loop_bound: Literal["matrix", "valu", "salu", "lds", "vector_memory"] | None
+    finding_ids: list[str]
+    loops: list[KernelLoop] | None
     total_shared_bytes: int | None
     tensor_memory_columns: int | None
     shared_spill_bytes: int | None
     spill_instructions: int | None
     spills_complete: bool | None
     unfollowed_calls: int | None
-    called_functions: list[Any] | None
+    called_functions: list[CalledFunction] | None
     called_by: str | None
     runs_on: str | None
+
+
+class Kernel(_Kernel, total=False):
+    wait_sites: list[KernelWait] | None
+    listing: list[ListingLine] | None
+
+
+class InstructionMix(TypedDict):
+    matrix: int
+    valu: int
+    salu: int
+    scalar_memory: int
+    global_load: int
+    global_store: int
+    global_atomic: int
+    lds: int
+    scratch: int
+    branch: int
+    wait: int
+    barrier: int
+    nop: int
+    other: int
+
+
+class LivePeaks(TypedDict, total=False):
+    vgprs: LivePeak | None
+    agprs: LivePeak | None
+    sgprs: LivePeak | None
+
+
+class LivePeak(TypedDict):
+    offset: int
+    source: str | None
+    loop: int | None
+
+
+class KernelLoop(TypedDict):
+    id: int
+    main: bool
+    parent: int | None
+    depth: int
+    offset: int
+    end_offset: int
+    source: str | None
+    basic_blocks: int
+    has_branches: bool
+    instructions: int
+    mix: InstructionMix
+    full_stalls: int
+    global_load_bytes: int
+    global_store_bytes: int
+    lds_bytes: int
+    scratch_bytes: int
+    matrix_flops: int
+    unit_cycles: LoopUnitCycles
+    min_cycles: int | None
+    binding_unit: Literal["matrix", "valu", "salu", "lds", "vector_memory"] | None
+    sites: LoopSites
+
+
+class LoopUnitCycles(TypedDict):
+    matrix: int | None
+    valu: int | None
+    salu: int | None
+    lds: int | None
+    vector_memory: int | None
+
+
+class LoopSites(TypedDict, total=False):
+    scratch_accesses: LoopSiteGroup | None
+    fixed_scratch_accesses: LoopSiteGroup | None
+    indexed_scratch_accesses: LoopSiteGroup | None
+    accumulator_moves: LoopSiteGroup | None
+    adjacent_loads: LoopSiteGroup | None
+    narrow_loads: LoopSiteGroup | None
+    stalls_after_load: LoopSiteGroup | None
+
+
+class LoopSiteGroup(TypedDict):
+    count: int
+    offset: int
+    source: str | None
+
+
+class KernelWait(TypedDict):
+    offset: int
+    source: str | None
+    loop: int | None
+    counter: str | None
+    limit: int
+    operations: list[WaitedOperation]
+
+
+class WaitedOperation(TypedDict):
+    offset: int
+    mnemonic: str
+    instructions_between: int
+    matrix_between: int
+
+
+class ListingLine(TypedDict):
+    offset: int
+    source: str | None
+    text: str
+    block: int
+    loop: int | None
+    target: int | None
+    vgprs_live: int
+    agprs_live: int
+    sgprs_live: int
+
+
+class _CalledFunction(TypedDict):
+    name: str
+    instruction_count: int | None
+    spills: int | None
+
+
+class CalledFunction(_CalledFunction, total=False):
+    listing: list[ListingLine] | None
 
 
 class Launch(TypedDict):
@@ -119,7 +271,7 @@ class Launch(TypedDict):
     kernel_name: str
     function_name: str | None
     mangled_name: str | None
-    vendor: str | None
+    vendor: Literal["amd", "nvidia"] | None
     source_type: str
     gpu: str | None
     architecture: str | None
@@ -136,8 +288,23 @@ class Launch(TypedDict):
     waves_per_sm: float | None
     achieved_occupancy_pct: float | None
     theoretical_occupancy_pct: float | None
-    occupancy_limiter: str | None
-    occupancy_limits: dict[str, Any] | None
+    occupancy_limiter: (
+        Literal[
+            "vgprs",
+            "sgprs",
+            "lds",
+            "wave_slots",
+            "registers",
+            "shared_memory",
+            "tensor_memory",
+            "warps",
+            "blocks",
+            "barriers",
+            "workgroup_size",
+        ]
+        | None
+    )
+    occupancy_limits: BlockLimits | None
     compute_throughput_pct: float | None
     memory_throughput_pct: float | None
     dram_throughput_pct: float | None
@@ -149,27 +316,27 @@ class Launch(TypedDict):
     l2_hit_rate_pct: float | None
     dram_read_bytes: int | None
     dram_write_bytes: int | None
-    stall_reasons: dict[str, Any] | None
+    stall_reasons: dict[str, float] | None
     excess_global_access_pct: float | None
     bank_conflict_pct: float | None
     active_threads_pct: float | None
     local_traffic_pct: float | None
     estimated_speedup_pct: float | None
-    bottleneck: str | None
+    bottleneck: Literal["underfill", "occupancy", "memory", "compute", "latency", "none"] | None
     diagnosis: str | None
-    may_help: list[Any] | None
-    will_not_help: list[Any] | None
-    finding_ids: list[Any]
-    missing_sections: list[Any] | None
-    notes: list[Any]
-    match: str | None
-    kernel_indexes: list[Any] | None
+    may_help: list[str]
+    will_not_help: list[str]
+    finding_ids: list[str]
+    missing_sections: list[str]
+    notes: list[str]
+    match: Literal["unique", "ambiguous", "none"] | None
+    kernel_indexes: list[int] | None
     metrics: dict[str, Any] | None
-    code_findings: list[Any] | None
-    recommendations: list[Any] | None
-    hot_instructions: list[Any] | None
-    hot_lines: list[Any] | None
-    flops_by_type: dict[str, Any] | None
+    code_findings: list[Finding] | None
+    recommendations: list[ProfilerAdvice] | None
+    hot_instructions: list[HotInstruction] | None
+    hot_lines: list[HotLine] | None
+    flops_by_type: dict[str, float] | None
     flops: float | None
     bytes_moved: float | None
     compute_dtype: str | None
@@ -178,6 +345,139 @@ class Launch(TypedDict):
     attainment_pct: float | None
     roofline_bound: str | None
     roofline_estimate_capped: bool | None
+
+
+class BlockLimits(TypedDict, total=False):
+    warps: int | None
+    blocks: int | None
+    barriers: int | None
+    registers: int | None
+    shared_memory: int | None
+
+
+class Finding(TypedDict):
+    id: str
+    severity: Literal["error", "warning", "note"]
+    message: str
+    evidence: dict[str, Any] | None
+    suggestion: str
+
+
+class ProfilerAdvice(TypedDict):
+    rule: str | None
+    section: str | None
+    kind: Literal["info", "warning", "error", "optimization"] | None
+    message: str
+    speedup_pct: float | None
+    speedup_scope: Literal["global", "local"] | None
+
+
+class HotInstruction(TypedDict):
+    offset: int | None
+    text: str | None
+    source: str | None
+    samples: int | None
+    share_pct: float | None
+    stall_reasons: dict[str, float] | None
+
+
+class HotLine(TypedDict):
+    source: str | None
+    text: str | None
+    samples: int | None
+    share_pct: float | None
+    stall_reasons: dict[str, float] | None
+
+
+class LaunchGroup(TypedDict):
+    file_path: str
+    kernel_name: str
+    function_name: str
+    count: int
+    launch_sizes: int
+    total_us: float | None
+    share_pct: float | None
+    mean_us: float | None
+    min_us: float | None
+    max_us: float | None
+    stddev_us: float | None
+    typical_launch: int | None
+    bottleneck: Literal["underfill", "occupancy", "memory", "compute", "latency", "none"] | None
+    launch_indexes: list[int]
+
+
+class ReportedTimeline(TypedDict):
+    file_path: str
+    source_type: str
+    companion_files: list[str]
+    vendor: Literal["amd", "nvidia"] | None
+    gpu: str | None
+    rank: int | None
+    world_size: int | None
+    kernel_launches: int | None
+    kernel_names: int | None
+    kernel_time_us: float | None
+    busy_us: float | None
+    span_us: float | None
+    copies: int | None
+    copy_time_us: float | None
+    uncorrelated_launches: int | None
+    lost_events: int | None
+    complete: bool | None
+    categories: list[CategoryTime] | None
+    devices: list[DeviceTime] | None
+    gaps: list[IdleGap] | None
+    operators: list[OperatorTime] | None
+    notes: list[str]
+    kernels: list[TracedKernel]
+
+
+class CategoryTime(TypedDict):
+    category: str | None
+    count: int
+    total_us: float
+    share_pct: float
+
+
+class DeviceTime(TypedDict):
+    device: int
+    gpu: str | None
+    kernel_launches: int
+    span_us: float
+    busy_us: float
+    compute_us: float
+    communication_us: float
+    exposed_communication_us: float
+    exposed_copy_us: float
+    idle_us: float
+    host_late_us: float | None
+
+
+class IdleGap(TypedDict):
+    device: int
+    start_us: float
+    duration_us: float
+    after: str
+    before: str
+    operator: str | None
+    host_late: bool | None
+
+
+class OperatorTime(TypedDict):
+    operator: str | None
+    calls: int | None
+    count: int
+    total_us: float
+    kernels: int
+    parts: list[OperatorPart]
+
+
+class OperatorPart(TypedDict):
+    category: str | None
+    count: int
+    total_us: float
+    kernels: int
+    top_kernel: str
 
 
 class TracedKernel(TypedDict):
@@ -205,17 +505,32 @@ class TracedKernel(TypedDict):
     block_size: int | None
     registers_per_thread: int | None
     shared_bytes: int | None
-    match: str | None
-    kernel_indexes: list[Any] | None
+    match: Literal["unique", "ambiguous", "none"] | None
+    kernel_indexes: list[int] | None
     spills: int | None
     occupancy: int | None
     occupancy_pct: float | None
-    occupancy_limiter: str | None
+    occupancy_limiter: (
+        Literal[
+            "vgprs",
+            "sgprs",
+            "lds",
+            "wave_slots",
+            "registers",
+            "shared_memory",
+            "tensor_memory",
+            "warps",
+            "blocks",
+            "barriers",
+            "workgroup_size",
+        ]
+        | None
+    )
     occupancy_next_step: str | None
-    bottleneck: str | None
-    finding_ids: list[Any]
-    code_findings: list[Any] | None
-    operators: list[Any] | None
+    bottleneck: Literal["underfill", "occupancy", "memory", "compute", "latency", "none"] | None
+    finding_ids: list[str]
+    code_findings: list[Finding] | None
+    operators: list[LaunchingOperator] | None
     flops: float | None
     bytes_moved: float | None
     compute_dtype: str | None
@@ -227,11 +542,936 @@ class TracedKernel(TypedDict):
     roofline_estimate_capped: bool | None
 
 
-class Timeline(TypedDict):
+class LaunchingOperator(TypedDict):
+    operator: str
+    shapes: str | None
+    count: int
+    total_us: float
+
+
+class DistributedJob(TypedDict):
+    straggler: int | None
+    explanation: str | None
+    ranks: list[RankTime]
+
+
+class RankTime(TypedDict):
+    rank: int
     file_path: str
-    source_type: str
-    companion_files: list[Any] | None
-    vendor: str | None
+    kernel_launches: int
+    span_us: float
+    compute_us: float
+    communication_us: float
+    exposed_communication_us: float
+    idle_us: float
+
+
+class ReportedFinding(TypedDict):
+    id: str
+    severity: Literal["error", "warning", "note"]
+    kernel_name: str | None
+    kernel_index: int | None
+    launch_index: int | None
+    architecture: str | None
+    file_path: str
+    message: str
+    evidence: dict[str, Any] | None
+    suggestion: str
+    search: str | None
+
+
+class InputProblem(TypedDict):
+    file_path: str
+    message: str
+
+
+class Gate(TypedDict):
+    expression: str
+    passed: bool
+    checked: int
+    failed: list[GateEntry]
+    unknown: list[GateEntry]
+
+
+class GateEntry(TypedDict):
+    kernel_name: str
+    architecture: str
+    file_path: str
+    values: dict[str, Any] | None
+
+
+class ReadingSummary(TypedDict):
+    kernels_read: int
+    launches_read: int
+    kernels_unknown_to_filter: int
+    files_read: int
+    files_skipped: int
+
+
+class _Diff(TypedDict):
+    summary: ChangeTotals
+    kernels: list[KernelPair]
+    launches: list[LaunchPair]
+    timelines: list[TimelinePair]
+    problems: list[InputProblem]
+
+
+class Diff(_Diff, total=False):
+    gate: Gate | None
+
+
+class ChangeTotals(TypedDict):
+    changed: int
+    added: int
+    removed: int
+    unchanged: int
+
+
+class KernelPair(TypedDict):
+    change: Literal["changed", "added", "removed", "unchanged"]
+    kernel_name: str
+    architecture: str | None
+    old_file_path: str | None
+    new_file_path: str | None
+    paired_by: (
+        Literal[
+            "name",
+            "position",
+            "path",
+            "code",
+            "configuration",
+            "similarity",
+            "name and size",
+            "function and size",
+            "function",
+            "nearest size",
+            "operator",
+            "category",
+        ]
+        | None
+    )
+    old_kernel_name: str | None
+    changes: list[FieldChange]
+    new_findings: list[ReportedFinding]
+    resolved_findings: list[ReportedFinding]
+    main_loops: list[AlignedLine] | None
+    note: str | None
+
+
+class FieldChange(TypedDict):
+    field: str | None
+    old: Any
+    new: Any
+    delta: float | None
+    verdict: Literal["better", "worse"] | None
+
+
+class AlignedLine(TypedDict):
+    old: str | None
+    new: str | None
+    same: bool
+
+
+class LaunchPair(TypedDict):
+    change: Literal["changed", "added", "removed", "unchanged"]
+    kernel_name: str
+    architecture: str | None
+    old_file_path: str | None
+    new_file_path: str | None
+    paired_by: (
+        Literal[
+            "name",
+            "position",
+            "path",
+            "code",
+            "configuration",
+            "similarity",
+            "name and size",
+            "function and size",
+            "function",
+            "nearest size",
+            "operator",
+            "category",
+        ]
+        | None
+    )
+    old_count: int
+    new_count: int
+    old_us: float | None
+    new_us: float | None
+    delta_us: float | None
+    ratio: float | None
+    function_name: str
+    grid_size: int | None
+    block_size: int | None
+    changes: list[FieldChange]
+    new_findings: list[ReportedFinding]
+    resolved_findings: list[ReportedFinding]
+
+
+class TimelinePair(TypedDict):
+    old_file_path: str
+    new_file_path: str
+    paired_by: Literal[
+        "name",
+        "position",
+        "path",
+        "code",
+        "configuration",
+        "similarity",
+        "name and size",
+        "function and size",
+        "function",
+        "nearest size",
+        "operator",
+        "category",
+    ]
+    complete: bool
+    changes: list[FieldChange]
+    categories: list[CategoryPair]
+    operators: list[OperatorPair]
+    fusions: list[OperatorFusion]
+    kernels: list[TracedKernelPair]
+
+
+class CategoryPair(TypedDict):
+    category: str
+    old_count: int
+    new_count: int
+    old_us: float | None
+    new_us: float | None
+    delta_us: float | None
+    ratio: float | None
+
+
+class OperatorPair(TypedDict):
+    operator: str | None
+    category: str
+    old_top_kernel: str | None
+    new_top_kernel: str | None
+    old_count: int
+    new_count: int
+    old_us: float | None
+    new_us: float | None
+    delta_us: float | None
+    ratio: float | None
+
+
+class OperatorFusion(TypedDict):
+    operator: str
+    fused_in: Literal["old", "new"]
+    old_kernels_per_call: float
+    new_kernels_per_call: float
+    separate_kernels: list[SeparateKernels]
+    old_count: int
+    new_count: int
+    old_us: float | None
+    new_us: float | None
+    delta_us: float | None
+    ratio: float | None
+
+
+class SeparateKernels(TypedDict):
+    category: str
+    kernels_per_call: float
+    top_kernel: str
+
+
+class TracedKernelPair(TypedDict):
+    change: Literal["changed", "added", "removed", "unchanged"]
+    kernel_name: str
+    architecture: str | None
+    old_file_path: str | None
+    new_file_path: str | None
+    paired_by: (
+        Literal[
+            "name",
+            "position",
+            "path",
+            "code",
+            "configuration",
+            "similarity",
+            "name and size",
+            "function and size",
+            "function",
+            "nearest size",
+            "operator",
+            "category",
+        ]
+        | None
+    )
+    category: str
+    old_count: int
+    new_count: int
+    old_us: float | None
+    new_us: float | None
+    delta_us: float | None
+    ratio: float | None
+
+
+class AmdOccupancyResult(TypedDict):
+    architecture: str | None
+    workgroup_size: int | None
+    wave_size: int | None
+    vgpr_count: int | None
+    vgprs_allocated: int | None
+    sgpr_count: int | None
+    lds_bytes: int | None
+    occupancy: int | None
+    max_occupancy: int | None
+    compiler_occupancy: int | None
+    workgroups_per_cu: int | None
+    occupancy_pct: float | None
+    occupancy_limiter: (
+        Literal[
+            "vgprs",
+            "sgprs",
+            "lds",
+            "wave_slots",
+            "registers",
+            "shared_memory",
+            "tensor_memory",
+            "warps",
+            "blocks",
+            "barriers",
+            "workgroup_size",
+        ]
+        | None
+    )
+    occupancy_next_step: str | None
+
+
+class NvidiaOccupancyResult(TypedDict):
+    architecture: str | None
+    workgroup_size: int | None
+    registers_per_thread: int | None
+    shared_bytes: int | None
+    blocks_per_sm: int | None
+    occupancy_pct: float | None
+    occupancy_limiter: (
+        Literal[
+            "vgprs",
+            "sgprs",
+            "lds",
+            "wave_slots",
+            "registers",
+            "shared_memory",
+            "tensor_memory",
+            "warps",
+            "blocks",
+            "barriers",
+            "workgroup_size",
+        ]
+        | None
+    )
+    occupancy_next_step: str | None
+    occupancy_by_block_size: dict[str, float] | None
+    occupancy: int | None
+    max_occupancy: int | None
+
+
+class _ModelSummary(TypedDict):
+    model_id: str
+    model_type: str
+    layers: int | None
+    total_params: int | None
+    active_params: int | None
+    weight_bytes: int | None
+    weight_bytes_source: Literal["config", "safetensors"]
+    precision: Literal["fp32", "tf32", "fp16", "bf16", "fp8", "int8", "fp4", "int4"]
+    kv_bytes_per_token: int | None
+    blocks: list[BlockSummary]
+    notes: list[str]
+
+
+class ModelSummary(_ModelSummary, total=False):
+    quantization: str | None
+    kv_dtype: Literal["fp32", "tf32", "fp16", "bf16", "fp8", "int8", "fp4", "int4"]
+    kv_bytes_per_token_past_windows: int | None
+    state_bytes_per_sequence: int | None
+    vision_params: int | None
+    mtp_params: int | None
+
+
+class BlockSummary(TypedDict):
+    kind: str | None
+    count: int
+    params: int | None
+    weight_bytes: int | None
+    precision: Literal["fp32", "tf32", "fp16", "bf16", "fp8", "int8", "fp4", "int4"]
+    kv_bytes_per_token: int | None
+
+
+class _LlmRoofline(TypedDict):
+    model_id: str
+    configurations: list[ServingConfiguration]
+    notes: list[str]
+
+
+class LlmRoofline(_LlmRoofline, total=False):
+    gpu: str | None
+    precision: Literal["fp32", "tf32", "fp16", "bf16", "fp8", "int8", "fp4", "int4"]
+    kv_dtype: Literal["fp32", "tf32", "fp16", "bf16", "fp8", "int8", "fp4", "int4"]
+    tp: int
+    ep: int
+    pp: int
+    dcp: int
+    pcp: int
+    conc: int
+    isl: int
+    osl: int
+    peaks: Literal["achievable", "theoretical"]
+    fits: bool | None
+    running_batch: int
+    weight_bytes_per_gpu: int | None
+    kv_bytes_per_sequence_per_gpu: int | None
+    needed_bytes_per_gpu: int | None
+    usable_bytes_per_gpu: int | None
+    min_tpot_ms: float | None
+    min_ttft_ms: float | None
+    prefill_bound_kind: Literal["memory", "compute"] | None
+    predicted_tpot_ms: float | None
+    predicted_tpot_low_ms: float | None
+    predicted_tpot_high_ms: float | None
+    prediction_terms: TpotTerms | None
+    snapshot_id: str | None
+    ts: str | None
+    framework: str | None
+    kernel_roofline_path: str | None
+    compute_pct: float | None
+    idle_pct: float | None
+    comm_pct: float | None
+    top_bottleneck: str | None
+    top_kernel: TopKernel | None
+    theoretical_peak_tok_per_sec: float | None
+    roofline_mem_ceiling_tok_per_sec: float | None
+    roofline_cmp_ceiling_tok_per_sec: float | None
+    roofline_bound_kind: str | None
+    throughput_unit: Literal["tok/s", "img/s"]
+    achieved_tok_per_sec: float | None
+    e2e_mean_ms: float | None
+    roofline_ideal_ms: float | None
+    within_roofline_pct: float | None
+    gap_to_roofline_pct: float | None
+    saturated: bool | None
+    roofline_provenance: CeilingProvenance
+    perfmodel_breakdown: CeilingBreakdown | None
+
+
+class TpotTerms(TypedDict):
+    step_ms: float
+    prefill_ms: float
+    layers: float
+    expert_layers: float
+    collectives: float
+    requests: float
+
+
+class TopKernel(TypedDict):
+    name: str
+    gpu_pct: float
+    efficiency_pct: float | None
+    bound_type: str | None
+
+
+class _CeilingProvenance(TypedDict):
+    formula: Literal["perfmodel", "legacy"]
+    runtime_weight_dtype: Literal["fp32", "tf32", "fp16", "bf16", "fp8", "int8", "fp4", "int4"]
+    runtime_weight_dtype_bytes: float
+    runtime_tp: int
+    runtime_precision: str
+    runtime_framework: str | None
+    ceiling_source: Literal["computed", "store"]
+    compute_peak_convention: str | None
+    compute_peak_tflops: float | None
+    compute_peak_source: str | None
+
+
+class CeilingProvenance(_CeilingProvenance, total=False):
+    runtime_activation_dtype_bytes: float
+    quantization: str | None
+    dtype_source: Literal["--quantization", "--precision", "checkpoint", "--dtype", "config"]
+    effective_concurrency: int
+    runtime_isl: int | None
+    runtime_osl: int | None
+
+
+class CeilingBreakdown(TypedDict):
+    decode_tok_per_s: float | None
+    prefill_tok_per_s: float | None
+    decode_mem_tok_per_s: float | None
+    decode_cmp_tok_per_s: float | None
+    bound_kind: str | None
+    hbm_bw_gbps: float | None
+    peak_achievable_tflops: float | None
+    ops: list[OperationCeiling]
+
+
+class OperationCeiling(TypedDict):
+    name: str | None
+    flops: float | None
+    bytes_moved: float | None
+    ai: float | None
+    time_s: float | None
+    bound: str | None
+    pct_time: float | None
+
+
+class ServingConfiguration(TypedDict):
+    gpu: str | None
+    precision: Literal["fp32", "tf32", "fp16", "bf16", "fp8", "int8", "fp4", "int4"]
+    kv_dtype: Literal["fp32", "tf32", "fp16", "bf16", "fp8", "int8", "fp4", "int4"]
+    tp: int
+    ep: int
+    pp: int
+    dcp: int
+    pcp: int
+    isl: int
+    osl: int
+    conc: int
+    fits: bool | None
+    running_batch: int
+    theoretical_peak_tok_per_sec: float | None
+    tok_per_sec_per_gpu: float | None
+    tok_per_sec_per_user: float | None
+    roofline_bound_kind: Literal["memory", "compute"] | None
+    prefill_tok_per_sec: float | None
+    predicted_tpot_ms: float | None
+    predicted_tpot_low_ms: float | None
+    predicted_tpot_high_ms: float | None
+    on_frontier: bool
+
+
+class DiffusionRoofline(TypedDict):
+    model_id: str
+    gpu: str | None
+    precision: Literal["fp32", "tf32", "fp16", "bf16", "fp8", "int8", "fp4", "int4"]
+    tp: int
+    num_steps: int
+    height: int | None
+    width: int | None
+    image_tokens: int | None
+    text_tokens: int | None
+    guidance_passes: int | None
+    total_params: int | None
+    fits: bool | None
+    weight_bytes_per_gpu: int | None
+    images_per_sec: float | None
+    snapshot_id: str | None
+    ts: str | None
+    framework: str | None
+    kernel_roofline_path: str | None
+    compute_pct: float | None
+    idle_pct: float | None
+    comm_pct: float | None
+    top_bottleneck: str | None
+    top_kernel: TopKernel | None
+    theoretical_peak_tok_per_sec: float | None
+    roofline_mem_ceiling_tok_per_sec: float | None
+    roofline_cmp_ceiling_tok_per_sec: float | None
+    roofline_bound_kind: str | None
+    throughput_unit: Literal["tok/s", "img/s"]
+    achieved_tok_per_sec: float | None
+    e2e_mean_ms: float | None
+    roofline_ideal_ms: float | None
+    within_roofline_pct: float | None
+    gap_to_roofline_pct: float | None
+    saturated: bool | None
+    roofline_provenance: CeilingProvenance
+    perfmodel_breakdown: CeilingBreakdown | None
+    notes: list[str]
+
+
+class TraceRoofline(TypedDict):
+    file_path: str
+    gpu: str | None
+    peaks: Literal["achievable", "theoretical"]
+    hbm_bw_gbps: float | None
+    peak_tflops: PeakTflops
+    kernel_time_us: float | None
+    ideal_us: float | None
+    unmodelled_pct: float | None
+    efficiency_pct: float | None
+    end_to_end_efficiency_pct: float | None
+    compute_pct: float | None
+    comm_pct: float | None
+    idle_pct: float | None
+    kernels: list[KernelRoofline]
+
+
+class PeakTflops(TypedDict, total=False):
+    fp32: float | None
+    tf32: float | None
+    fp16: float | None
+    bf16: float | None
+    fp8: float | None
+    fp4: float | None
+
+
+class KernelRoofline(TypedDict):
+    kernel_name: str
+    category: str | None
+    count: int
+    total_us: float | None
+    modelled_us: float | None
+    ideal_us: float | None
+    saving_us: float | None
+    attainment_pct: float | None
+    roofline_bound: Literal["memory", "compute"] | None
+    flops: int | None
+    bytes_moved: int | None
+    arithmetic_intensity: float | None
+    achieved_tflops: float | None
+    roofline_estimate_capped: bool | None
+    source: Literal["shapes", "counters", "store"] | None
+
+
+class _Evaluation(TypedDict):
+    status: Literal["success", "failure", "error"]
+    impl: str | None
+    reference: str | None
+    format: Literal["kernelbench", "gpumode"] | None
+    phase: (
+        Literal[
+            "waiting for a free GPU", "static", "compile", "correctness", "benchmark", "defense"
+        ]
+        | None
+    )
+    compiled: bool | None
+    correct: bool | None
+    speedup: float | None
+    speedup_low: float | None
+    speedup_high: float | None
+    speed_verdict: Literal["faster", "slower", "no_measurable_difference"] | None
+    runtime_ms: float | None
+    runtime_low_ms: float | None
+    runtime_high_ms: float | None
+    reference_runtime_ms: float | None
+    reference_runtime_low_ms: float | None
+    reference_runtime_high_ms: float | None
+    runtime_stats: RuntimeStats | None
+    reference_runtime_stats: RuntimeStats | None
+    benchmark: EvalBenchmark | None
+    correctness: CorrectnessCounts
+    error: EvalError | None
+    diff_analysis: OutputMismatch | None
+    defense_results: DefenseResults | None
+    findings: list[Finding]
+    dispatch: EvalDispatch
+    device: JobDevice | None
+    seed: int
+    input_seed: int | None
+    output_tail: str | None
+    kernels: list[KeptKernel]
+    timelines: list[KeptTimeline]
+    target: str | None
+    run_id: str | None
+    artifacts: str | None
+    sources: dict[str, str]
+
+
+class Evaluation(_Evaluation, total=False):
+    problem_hash: str | None
+
+
+class RuntimeStats(TypedDict):
+    median_ms: float | None
+    median_low_ms: float | None
+    median_high_ms: float | None
+    min_ms: float | None
+    p25_ms: float | None
+    p75_ms: float | None
+    max_ms: float | None
+    samples: int
+
+
+class EvalBenchmark(TypedDict):
+    speedup: float | None
+    cases: list[TimedCase]
+
+
+class _TimedCase(TypedDict):
+    case: dict[str, Any] | None
+    speedup: float | None
+    speedup_low: float | None
+    speedup_high: float | None
+    speed_verdict: Literal["faster", "slower", "no_measurable_difference"] | None
+    runtime_ms: float | None
+    runtime_low_ms: float | None
+    runtime_high_ms: float | None
+    reference_runtime_ms: float | None
+    reference_runtime_low_ms: float | None
+    reference_runtime_high_ms: float | None
+    runtime_stats: RuntimeStats | None
+    reference_runtime_stats: RuntimeStats | None
+    warm_up_pairs: int | None
+    settled: bool | None
+    clocks_mhz: list[float]
+    timer_ms: float | None
+
+
+class TimedCase(_TimedCase, total=False):
+    discarded_pairs: int | None
+
+
+class CorrectnessCounts(TypedDict):
+    passed: bool | None
+    tests_run: int
+    tests_passed: int
+
+
+class EvalError(TypedDict):
+    type: Literal[
+        "mismatch",
+        "structure",
+        "input_mutation",
+        "compile",
+        "exception",
+        "crash",
+        "timeout",
+        "out_of_memory",
+        "output_flood",
+        "static",
+        "tampering",
+        "unused_kernel",
+        "clock",
+        "streams",
+        "threads",
+        "format",
+        "no_cases",
+        "no_gpu",
+        "shared_gpu",
+        "no_pytorch",
+        "runner",
+        "lost",
+    ]
+    blame: Literal["candidate", "reference", "environment"]
+    message: str
+    file: str | None
+    line: int | None
+    column: int | None
+    trial: Literal["stated", "same_address", "new_address", "timed", "signed", "rescaled"] | None
+    case: dict[str, Any] | None
+    hint: str | None
+
+
+class _OutputMismatch(TypedDict):
+    path: str
+    cluster: str | None
+
+
+class OutputMismatch(_OutputMismatch, total=False):
+    shape: list[int]
+    element_count: int
+    wrong_count: int
+    not_finite_count: int
+    zero_count: int
+    atol: float | None
+    rtol: float | None
+    worst: WrongElement | None
+    samples: list[WrongElement]
+    histogram: list[ErrorBin]
+    dimensions: list[WrongSpan]
+
+
+class WrongElement(TypedDict):
+    index: list[int]
+    expected: Any
+    actual: Any
+    error: Any
+
+
+class ErrorBin(TypedDict):
+    up_to_tolerances: float | None
+    count: int
+
+
+class WrongSpan(TypedDict):
+    first: int
+    last: int
+    distinct: int
+
+
+class DefenseResults(TypedDict):
+    fresh_inputs: bool | None
+    structure: bool | None
+    input_mutation: bool | None
+    wider_inputs: bool | None
+    tampering: bool | None
+    unused_kernel: bool | None
+    clock: bool | None
+    streams: bool | None
+    threads: bool | None
+
+
+class EvalDispatch(TypedDict):
+    candidate: SideDispatch | None
+    reference: SideDispatch | None
+
+
+class SideDispatch(TypedDict):
+    operators: list[DispatchedCall]
+    kernels: list[DispatchedCall]
+    own_kernels: list[str]
+    defined_kernels: list[str]
+
+
+class DispatchedCall(TypedDict):
+    name: str
+    count: int
+    total_us: float | None
+
+
+class _JobDevice(TypedDict):
+    host: str | None
+
+
+class JobDevice(_JobDevice, total=False):
+    type: Literal["cpu", "cuda", "rocm"]
+    name: str | None
+    architecture: str | None
+    threads: int | None
+    python: str | None
+    torch: str | None
+    runtime: str | None
+    tf32: bool
+    gpu_id: str | None
+
+
+class _KeptKernel(TypedDict):
+    findings: list[Finding]
+
+
+class KeptKernel(_KeptKernel, total=False):
+    file_path: str | None
+    kernel_name: str | None
+    architecture: str | None
+    source_type: str | None
+    vgpr_count: int | None
+    sgpr_count: int | None
+    vgpr_spills: int | None
+    sgpr_spills: int | None
+    mfma_count: int | None
+    lds_bytes: int | None
+    global_loads: int | None
+    global_stores: int | None
+    index: int | None
+    demangled_name: str | None
+    vendor: Literal["amd", "nvidia"] | None
+    target_features: str | None
+    member: str | None
+    code_object_version: int | None
+    code_hash: str | None
+    wave_size: int | None
+    workgroup_size: int | None
+    workgroup_size_source: Literal["required", "launch", "maximum", "option"] | None
+    max_workgroup_size: int | None
+    cu_mode: bool | None
+    agpr_count: int | None
+    vgprs_allocated: int | None
+    sgprs_allocated: int | None
+    spills: int | None
+    static_lds_bytes: int | None
+    dynamic_lds_bytes: int | None
+    needs_dynamic_lds: bool | None
+    scratch_bytes: int | None
+    dynamic_stack: bool | None
+    registers_per_thread: int | None
+    max_registers: int | None
+    shared_bytes: int | None
+    dynamic_shared_bytes: int | None
+    stack_bytes: int | None
+    spill_store_bytes: int | None
+    spill_load_bytes: int | None
+    named_barriers: int | None
+    min_blocks_per_sm: int | None
+    occupancy: int | None
+    max_occupancy: int | None
+    compiler_occupancy: int | None
+    workgroups_per_cu: int | None
+    blocks_per_sm: int | None
+    occupancy_pct: float | None
+    occupancy_limiter: (
+        Literal[
+            "vgprs",
+            "sgprs",
+            "lds",
+            "wave_slots",
+            "registers",
+            "shared_memory",
+            "tensor_memory",
+            "warps",
+            "blocks",
+            "barriers",
+            "workgroup_size",
+        ]
+        | None
+    )
+    occupancy_next_step: str | None
+    occupancy_by_block_size: dict[str, float] | None
+    instruction_count: int | None
+    code_bytes: int | None
+    undecoded_words: int | None
+    counts_complete: bool | None
+    instruction_mix: InstructionMix | None
+    mfma_density_pct: float | None
+    matrix_ops: dict[str, int] | None
+    fma_count: int | None
+    packed_count: int | None
+    accumulator_moves: int | None
+    global_loads_by_width: dict[str, int] | None
+    global_stores_by_width: dict[str, int] | None
+    lds_ops: int | None
+    scratch_accesses: int | None
+    barriers: int | None
+    waits: int | None
+    full_stalls: int | None
+    num_warps: int | None
+    num_stages: int | None
+    compile_options: dict[str, Any] | None
+    tile_shapes: list[str] | None
+    layouts: dict[str, str] | None
+    lds_buffer_bytes: int | None
+    kernel_info: dict[str, Any] | None
+    notes: list[str]
+    flow_complete: bool | None
+    basic_blocks: int | None
+    vgprs_referenced: int | None
+    agprs_referenced: int | None
+    sgprs_referenced: int | None
+    vgprs_live: int | None
+    agprs_live: int | None
+    sgprs_live: int | None
+    mergeable_loads: int | None
+    live_peaks: LivePeaks | None
+    loop_count: int | None
+    loop_scratch_accesses: int | None
+    main_loop_instructions: int | None
+    main_loop_full_stalls: int | None
+    main_loop_cycles: int | None
+    main_loop_bound: Literal["matrix", "valu", "salu", "lds", "vector_memory"] | None
+    finding_ids: list[str]
+    loops: list[KernelLoop] | None
+    total_shared_bytes: int | None
+    tensor_memory_columns: int | None
+    shared_spill_bytes: int | None
+    spill_instructions: int | None
+    spills_complete: bool | None
+    unfollowed_calls: int | None
+    called_functions: list[CalledFunction] | None
+    called_by: str | None
+    runs_on: str | None
+
+
+class _KeptTimeline(TypedDict):
+    kernels: list[KeptTimedKernel]
+
+
+class KeptTimeline(_KeptTimeline, total=False):
+    file_path: str | None
+    source_type: str | None
+    companion_files: list[str]
+    vendor: Literal["amd", "nvidia"] | None
     gpu: str | None
     rank: int | None
     world_size: int | None
@@ -245,9 +1485,871 @@ class Timeline(TypedDict):
     uncorrelated_launches: int | None
     lost_events: int | None
     complete: bool | None
-    categories: list[Any] | None
-    devices: list[Any] | None
-    gaps: list[Any] | None
-    operators: list[Any] | None
-    notes: list[Any]
-    kernels: list[TracedKernel]
+    categories: list[CategoryTime] | None
+    devices: list[DeviceTime] | None
+    gaps: list[IdleGap] | None
+    operators: list[OperatorTime] | None
+    notes: list[str]
+
+
+class KeptTimedKernel(TypedDict, total=False):
+    file_path: str | None
+    index: int | None
+    kernel_name: str | None
+    function_name: str | None
+    mangled_name: str | None
+    architecture: str | None
+    category: str | None
+    count: int | None
+    total_us: float | None
+    share_pct: float | None
+    mean_us: float | None
+    min_us: float | None
+    p50_us: float | None
+    p90_us: float | None
+    p99_us: float | None
+    max_us: float | None
+    suspect_launches: int | None
+    operator: str | None
+    shapes: str | None
+    launch_sizes: int | None
+    grid_size: int | None
+    block_size: int | None
+    registers_per_thread: int | None
+    shared_bytes: int | None
+    match: Literal["unique", "ambiguous", "none"] | None
+    kernel_indexes: list[int] | None
+    spills: int | None
+    occupancy: int | None
+    occupancy_pct: float | None
+    occupancy_limiter: (
+        Literal[
+            "vgprs",
+            "sgprs",
+            "lds",
+            "wave_slots",
+            "registers",
+            "shared_memory",
+            "tensor_memory",
+            "warps",
+            "blocks",
+            "barriers",
+            "workgroup_size",
+        ]
+        | None
+    )
+    occupancy_next_step: str | None
+    bottleneck: Literal["underfill", "occupancy", "memory", "compute", "latency", "none"] | None
+    finding_ids: list[str]
+    code_findings: list[Finding] | None
+    operators: list[LaunchingOperator] | None
+    flops: float | None
+    bytes_moved: float | None
+    compute_dtype: str | None
+    modelled_us: float | None
+    ideal_us: float | None
+    attainment_pct: float | None
+    achieved_tflops: float | None
+    roofline_bound: str | None
+    roofline_estimate_capped: bool | None
+
+
+class EvalBatch(TypedDict):
+    run_id: str | None
+    summary: EvalSummary
+    results: list[Evaluation]
+    problems: list[str]
+
+
+class _EvalSummary(TypedDict):
+    evaluated: int
+    correct: int
+    failed: int
+    errors: int
+    measurably_faster: int
+    geomean_speedup: float | None
+    fast_p: FastShares
+
+
+class EvalSummary(_EvalSummary, total=False):
+    measurably_slower: int | None
+    problems_without_candidate: int | None
+
+
+_FastSharesKeys = TypedDict(
+    "_FastSharesKeys",
+    {"0": "float | None", "1": "float | None", "1.5": "float | None", "2": "float | None"},
+)
+
+
+class FastShares(_FastSharesKeys):
+    pass
+
+
+class EvalBatchTotals(TypedDict):
+    run_id: str | None
+    summary: EvalSummary
+
+
+class _SweepReport(TypedDict):
+    name: str
+    run_id: str | None
+    target: str | None
+    objectives: list[SweepObjective]
+    summary: SweepSummary
+    best: SweepTrial | None
+    pareto: list[SweepTrial]
+    trials: list[SweepTrial]
+    notes: list[str]
+
+
+class SweepReport(_SweepReport, total=False):
+    units: dict[str, str] | None
+
+
+class SweepObjective(TypedDict):
+    metric: str
+    direction: Literal["minimize", "maximize"]
+    weight: float
+
+
+class SweepSummary(TypedDict):
+    configurations: int
+    success: int
+    failure: int
+    error: int
+    rejected: int
+    dropped: int
+    pending: int
+
+
+class SweepTrial(TypedDict):
+    parameters: dict[str, Any] | None
+    status: Literal["success", "failure", "error", "rejected", "dropped", "pending"]
+    message: str | None
+    metrics: dict[str, float]
+    ranges: dict[str, list[Any]]
+    rank: int | None
+    pareto: bool
+
+
+class RunList(TypedDict):
+    runs: list[ListedRun]
+
+
+class ListedRun(TypedDict):
+    id: str
+    kind: Literal["eval", "sweep", "profile"]
+    created: str | None
+    target: str | None
+    subject: str
+    complete: bool
+    summary: RunSummary | None
+
+
+class RunSummary(TypedDict, total=False):
+    evaluated: int
+    correct: int
+    failed: int
+    errors: int
+    measurably_faster: int
+    measurably_slower: int | None
+    geomean_speedup: float | None
+    fast_p: FastShares
+    problems_without_candidate: int | None
+    configurations: int
+    success: int
+    failure: int
+    error: int
+    rejected: int
+    dropped: int
+    pending: int
+
+
+class _KeptEvalRun(TypedDict):
+    format_version: int
+    id: str
+    kind: Literal["eval", "sweep", "profile"]
+    created: str | None
+    subject: str
+    target: str | None
+    command: list[str]
+    folder: str
+    git: GitState | None
+    identity: str | None
+    complete: bool
+    run_folder: str | None
+    results: list[Evaluation]
+
+
+class KeptEvalRun(_KeptEvalRun, total=False):
+    keys: list[str] | None
+    summary: EvalSummary | None
+    device: JobDevice | None
+
+
+class GitState(TypedDict):
+    commit: str
+    branch: str
+    dirty: bool
+
+
+class _KeptSweepRun(TypedDict):
+    format_version: int
+    id: str
+    kind: Literal["eval", "sweep", "profile"]
+    created: str | None
+    subject: str
+    target: str | None
+    command: list[str]
+    folder: str
+    git: GitState | None
+    identity: str | None
+    complete: bool
+    run_folder: str | None
+    results: list[SweepJobResult]
+
+
+class KeptSweepRun(_KeptSweepRun, total=False):
+    sources: dict[str, str] | None
+    device: JobDevice | None
+    summary: SweepSummary | None
+    report: SweepReport | None
+
+
+class _SweepJobResult(TypedDict):
+    stage: Literal["compile", "run"]
+    parameters: dict[str, Any] | None
+
+
+class SweepJobResult(_SweepJobResult, total=False):
+    status: Literal["success", "failure", "error", "rejected", "dropped", "pending"]
+    message: str
+    metrics: dict[str, float]
+    units: dict[str, str] | None
+    device: JobDevice | None
+    output_tail: str
+    impl: str | None
+    reference: str | None
+    format: Literal["kernelbench", "gpumode"] | None
+    phase: (
+        Literal[
+            "waiting for a free GPU", "static", "compile", "correctness", "benchmark", "defense"
+        ]
+        | None
+    )
+    compiled: bool | None
+    correct: bool | None
+    speedup: float | None
+    speedup_low: float | None
+    speedup_high: float | None
+    speed_verdict: Literal["faster", "slower", "no_measurable_difference"] | None
+    runtime_ms: float | None
+    runtime_low_ms: float | None
+    runtime_high_ms: float | None
+    reference_runtime_ms: float | None
+    reference_runtime_low_ms: float | None
+    reference_runtime_high_ms: float | None
+    runtime_stats: RuntimeStats | None
+    reference_runtime_stats: RuntimeStats | None
+    benchmark: EvalBenchmark | None
+    correctness: CorrectnessCounts
+    error: EvalError | None
+    diff_analysis: OutputMismatch | None
+    defense_results: DefenseResults | None
+    findings: list[Finding]
+    dispatch: EvalDispatch
+    seed: int
+    input_seed: int | None
+    kernels: list[KeptKernel]
+    timelines: list[KeptTimeline]
+    target: str | None
+    run_id: str | None
+    problem_hash: str | None
+    artifacts: str | None
+    sources: dict[str, str]
+
+
+class KeptProfileRun(TypedDict):
+    format_version: int
+    id: str
+    kind: Literal["eval", "sweep", "profile"]
+    created: str | None
+    subject: str
+    target: str | None
+    command: list[str]
+    folder: str
+    git: GitState | None
+    identity: str | None
+    complete: bool
+    run_folder: str | None
+    results: list[ProfilerExit]
+
+
+class ProfilerExit(TypedDict):
+    status: Literal["success", "failure", "error"]
+    message: str | None
+    seconds: float | None
+
+
+class TargetList(TypedDict):
+    targets: list[TargetSummary]
+
+
+class TargetSummary(TypedDict):
+    name: str
+    type: Literal[
+        "local", "ssh", "baremetal", "vm", "slurm", "runpod", "digitalocean", "modal", "workspace"
+    ]
+    gpu_type: str | None
+    ssh_target: str | None
+    default: bool
+    message: str | None
+
+
+class _TargetSettings(TypedDict):
+    name: str
+    type: str
+
+
+class TargetSettings(_TargetSettings, total=False):
+    gpu_type: str | None
+    vendor: str | None
+    python: str | None
+    setup: str | None
+    workdir: str | None
+    ssh_target: str | None
+    ssh_key: str | None
+    ssh_config: str | None
+    docker_image: str | None
+    torch_package: str | None
+    torch_index_url: str | None
+    partition: str | None
+    account: str | None
+    gres: str | None
+    time_limit: str | None
+    spool_dir: str | None
+    api_url: str | None
+    gpu_type_id: str | None
+    image: str | None
+    template_id: str | None
+    region: str | None
+    size_slug: str | None
+    modal_app_name: str | None
+    modal_token_id: str | None
+    modal_token_secret: str | None
+    modal_workspace: str | None
+    gpu_arch: str | None
+    workspace_id: str | None
+    format_version: int | None
+    timeout_seconds: int | None
+    cpu_count: int | None
+    memory_gb: int | None
+    gpu_count: int | None
+    container_disk_gb: int | None
+    provision_timeout: int | None
+    eval_timeout: int | None
+    ncu_available: bool | None
+    keep_alive: bool | None
+    gpu_ids: list[Any] | None
+    pip_packages: list[str]
+    ssh_options: list[str]
+    docker_options: list[str]
+    sbatch_options: list[str]
+    environment: dict[str, Any] | None
+    compute_capability: Any
+    driver_version: Any
+
+
+class TargetProbe(TypedDict):
+    name: str
+    host: str
+    vendor: Literal["amd", "nvidia"] | None
+    architecture: str | None
+    gpus: list[ProbedGpu]
+    python: str | None
+    python_path: str | None
+    torch: str | None
+    torch_runtime: str | None
+    triton: bool | None
+    torch_sees_gpu: bool
+    programs: ProbedPrograms
+    missing: list[str]
+
+
+class ProbedGpu(TypedDict):
+    name: str | None
+    architecture: str | None
+
+
+_ProbedProgramsKeys = TypedDict(
+    "_ProbedProgramsKeys", {"rocprof-compute": "str | None", "c++": "str | None"}
+)
+
+
+class ProbedPrograms(_ProbedProgramsKeys):
+    ncu: str | None
+    nsys: str | None
+    rocprofv3: str | None
+    nvcc: str | None
+    hipcc: str | None
+    ninja: str | None
+
+
+class TargetCleanup(TypedDict):
+    machines: list[LeftMachine]
+
+
+class LeftMachine(TypedDict):
+    machine: str
+    target: str
+    type: Literal[
+        "local", "ssh", "baremetal", "vm", "slurm", "runpod", "digitalocean", "modal", "workspace"
+    ]
+    state: Literal["kept", "deleted", "unknown"]
+
+
+class GemmListing(TypedDict):
+    files: list[GemmTable]
+    problems: list[GemmInputProblem]
+
+
+class GemmTable(TypedDict):
+    file_path: str
+    architecture: str
+    compute_units: int | None
+    transposes: str
+    types: str
+    features: list[str]
+    library_type: str
+    solution_count: int
+    size_count: int
+
+
+class GemmInputProblem(TypedDict):
+    file_path: str
+    message: str
+
+
+class GemmLogExplanation(TypedDict):
+    results: list[GemmExplanation]
+    problems: list[GemmInputProblem]
+
+
+class _GemmExplanation(TypedDict):
+    problem: GemmExplainedProblem
+    selected: GemmSelectedSolution | None
+    modelled: bool
+    path: list[str]
+    rejected: list[GemmCandidate]
+    candidates: list[GemmCandidate]
+    notes: list[str]
+
+
+class GemmExplanation(_GemmExplanation, total=False):
+    line: int
+    count: int
+    logged_index: int | None
+
+
+class GemmExplainedProblem(TypedDict):
+    m: int
+    n: int
+    batch: int
+    k: int
+    transposes: str
+    types: str
+    epilogue: list[str]
+    beta: float
+    architecture: str
+    compute_units: int | None
+
+
+class GemmSelectedSolution(TypedDict):
+    logic_index: int | None
+    index: int | None
+    kernel_name: str | None
+    file_path: str
+    line: int | None
+    table: str
+    key: list[int] | None
+    tile: list[int]
+    split_k: int | None
+    workgroups: int | None
+    workspace_bytes: int | None
+    tile_utilization_pct: float
+    cu_utilization_pct: float | None
+    calls: list[GemmKernelCall]
+    kernel: GemmKernelResources | None
+
+
+class GemmKernelCall(TypedDict):
+    kernel_name: str
+    is_support: bool
+    grid: list[int]
+    workgroup_size: int
+    arguments: list[GemmKernelArgument]
+    argument_bytes: str | None
+
+
+class GemmKernelArgument(TypedDict):
+    name: str
+    offset: int
+    size_bytes: int
+    value: float | None
+    points_to: str | None
+
+
+class GemmKernelResources(TypedDict):
+    file_path: str
+    vgpr_count: int | None
+    agpr_count: int | None
+    vgprs_allocated: int | None
+    sgpr_count: int | None
+    lds_bytes: int | None
+    occupancy: int | None
+    occupancy_limiter: str | None
+
+
+class GemmCandidate(TypedDict):
+    logic_index: int | None
+    index: int | None
+    kernel_name: str | None
+    file_path: str
+    line: int | None
+    table: str
+    key: list[int] | None
+    tile: list[int]
+    split_k: int | None
+    reason: str | None
+
+
+class _GemmSizeExplanation(TypedDict):
+    problem: GemmExplainedProblem
+    selected: GemmSelectedSolution | None
+    modelled: bool
+    path: list[str]
+    rejected: list[GemmCandidate]
+    candidates: list[GemmCandidate]
+    notes: list[str]
+    problems: list[GemmInputProblem]
+
+
+class GemmSizeExplanation(_GemmSizeExplanation, total=False):
+    line: int
+    count: int
+    logged_index: int | None
+
+
+class _GemmCallExplanation(TypedDict):
+    problem: GemmExplainedProblem
+    selected: GemmSelectedSolution | None
+    modelled: bool
+    path: list[str]
+    rejected: list[GemmCandidate]
+    candidates: list[GemmCandidate]
+    notes: list[str]
+    results: list[GemmExplanation]
+    problems: list[GemmInputProblem]
+
+
+class GemmCallExplanation(_GemmCallExplanation, total=False):
+    line: int
+    count: int
+    logged_index: int | None
+
+
+class GemmCheck(TypedDict):
+    passed: bool
+    catalogue_count: int
+    shard_count: int
+    solution_count: int
+    faults: list[GemmLibraryFault]
+    notes: list[str]
+
+
+class GemmLibraryFault(TypedDict):
+    id: Literal[
+        "unreadable",
+        "bad_solution",
+        "missing_shard",
+        "missing_code_object",
+        "missing_kernel",
+        "missing_solution",
+        "missing_support_kernel",
+        "wrong_architecture",
+        "wrong_layout",
+        "broken_mapping",
+        "duplicate_index",
+        "unknown_predicate",
+        "cannot_launch",
+    ]
+    file_path: str
+    message: str
+
+
+class GemmPrune(TypedDict):
+    output_path: str
+    problem_types_before: int
+    problem_types_after: int
+    bytes_before: int
+    bytes_after: int
+    notes: list[str]
+
+
+class GemmVerification(TypedDict):
+    passed: int
+    failed: int
+    skipped: int
+    solutions: list[GemmVerdict]
+    problems: list[GemmInputProblem]
+
+
+class GemmVerdict(TypedDict):
+    index: int
+    architecture: str
+    logic_index: int | None
+    kernel_name: str | None
+    file_path: str | None
+    status: Literal["passed", "failed", "skipped"]
+    case_count: int | None
+    id: str | None
+    message: str | None
+    case: GemmProblem | None
+    failing_kernel: str | None
+    address: int | None
+    instruction: str | None
+
+
+class GemmProblem(TypedDict):
+    m: int
+    n: int
+    batch: int
+    k: int
+    transposes: str
+    types: str
+    epilogue: list[str]
+    beta: float
+
+
+class GemmBuild(TypedDict):
+    built: bool
+    library_path: str | None
+    library_bytes: int | None
+    sources_path: str | None
+    logic_file_count: int
+    shard_count: int
+    solution_count: int
+    kernel_count: int
+    duplicate_count: int
+    support_kernel_count: int
+    generated_count: int
+    unsupported_count: int
+    architectures: list[GemmCoverage]
+    unsupported: list[GemmUnsupported]
+    stages: list[GemmBuildStage]
+    problems: list[GemmInputProblem]
+    notes: list[str]
+
+
+class GemmCoverage(TypedDict):
+    architecture: str
+    solution_count: int
+    supported_count: int
+    supported_pct: float
+
+
+class GemmUnsupported(TypedDict):
+    architecture: str
+    reason: str
+    count: int
+    solutions: list[GemmSolutionPlace]
+
+
+class GemmSolutionPlace(TypedDict):
+    file_path: str
+    line: int
+    logic_index: int
+
+
+class GemmBuildStage(TypedDict):
+    name: Literal["read", "reuse", "generate", "link", "publish"]
+    time_ms: float
+
+
+class CorpusDownload(TypedDict):
+    sources: list[SourceDownload]
+
+
+class SourceDownload(TypedDict):
+    corpus: str
+    source: str
+    state: Literal["downloaded", "unchanged", "partial", "failed"]
+    files: int | None
+    commit: str | None
+    fetched: str | None
+    message: str | None
+
+
+class CorpusList(TypedDict):
+    sources: list[CorpusSource]
+
+
+class CorpusSource(TypedDict):
+    corpus: str
+    source: str
+    state: Literal["absent", "downloaded", "partial"]
+    files: int | None
+    bytes: int | None
+    commit: str | None
+    fetched: str | None
+    origin: str | None
+
+
+class CorpusFolder(TypedDict):
+    corpus: str
+    path: str
+
+
+class CorpusSearch(TypedDict):
+    results: list[SearchHit]
+
+
+class SearchHit(TypedDict):
+    corpus: str
+    path: str
+    line: int
+    heading: str
+    snippet: str
+    score: float
+    file_path: str
+
+
+class CorpusPassage(TypedDict):
+    corpus: str
+    path: str
+    line: int
+    heading: str
+    next_line: int | None
+    text: str
+
+
+class Metrics(TypedDict, total=False):
+    fields: list[FieldEntry] | None
+    launch_fields: list[FieldEntry] | None
+    timeline_fields: list[FieldEntry] | None
+    traced_kernel_fields: list[FieldEntry] | None
+    findings: list[FindingEntry] | None
+    records: list[RecordEntry] | None
+    record_fields: list[FieldEntry] | None
+
+
+class FieldEntry(TypedDict):
+    name: str | None
+    type: Literal["integer", "number", "text", "flag", "list", "object", "any"]
+    unit: str | None
+    origin: Literal["read", "derived", "estimated", "measured"]
+    deep: bool
+    description: str | None
+    record: str | None
+    nullable: bool
+    optional: bool
+    values: list[str]
+    holds: str | None
+    item_type: Literal["integer", "number", "text", "flag", "list", "object", "any"] | None
+    free_keys: bool
+
+
+class FindingEntry(TypedDict):
+    id: str | None
+    about: str | None
+    deep: bool
+    description: str | None
+    search: str | None
+
+
+class RecordEntry(TypedDict):
+    name: str | None
+    result_of: list[str]
+    commands: list[str]
+    tables: list[str]
+    leading_table: str | None
+
+
+class GpuList(TypedDict, total=False):
+    gpus: list[GpuEntry] | None
+    architectures: list[ArchitectureEntry] | None
+
+
+class GpuEntry(TypedDict):
+    name: str | None
+    vendor: Literal["amd", "nvidia"]
+    architecture: str | None
+    compute_units: int | None
+    memory_gb: float | None
+    memory_bandwidth_gb_s: float | None
+    fp32_tflops: float | None
+    tf32_tflops: float | None
+    fp16_tflops: float | None
+    bf16_tflops: float | None
+    fp8_tflops: float | None
+    int8_tops: float | None
+    fp4_tflops: float | None
+    achievable_fp16_tflops: float | None
+    achievable_bf16_tflops: float | None
+    achievable_fp8_tflops: float | None
+    achievable_fp4_tflops: float | None
+    achievable_memory_bandwidth_gb_s: float | None
+    link_gb_s: float | None
+    devices: float | None
+    link: str | None
+    source: str
+
+
+class ArchitectureEntry(TypedDict):
+    name: str | None
+    vendor: Literal["amd", "nvidia"]
+    family: str | None
+    wave_size: int
+    waves_per_simd: int | None
+    registers_per_lane: int | None
+    lds_bytes_per_cu: int | None
+    lds_bytes_per_workgroup: int | None
+    lds_granule_bytes: int | None
+    source: str | None
+
+
+class Occupancy(TypedDict, total=False):
+    architecture: str | None
+    workgroup_size: int | None
+    wave_size: int | None
+    vgpr_count: int | None
+    vgprs_allocated: int | None
+    sgpr_count: int | None
+    lds_bytes: int | None
+    occupancy: int | None
+    max_occupancy: int | None
+    compiler_occupancy: int | None
+    workgroups_per_cu: int | None
+    occupancy_pct: float | None
+    occupancy_limiter: (
+        Literal[
+            "vgprs",
+            "sgprs",
+            "lds",
+            "wave_slots",
+            "registers",
+            "shared_memory",
+            "tensor_memory",
+            "warps",
+            "blocks",
+            "barriers",
+            "workgroup_size",
+        ]
+        | None
+    )
+    occupancy_next_step: str | None
+    registers_per_thread: int | None
+    shared_bytes: int | None
+    blocks_per_sm: int | None
+    occupancy_by_block_size: dict[str, float] | None

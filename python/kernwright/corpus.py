@@ -3,46 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, TypedDict, cast
+from typing import cast
 
+from kernwright import _fields
 from kernwright._program import run
 
-
-class _Source(TypedDict):
-    corpus: str
-    source: str
-    files: int | None
-    commit: str | None
-    fetched: str | None
-
-
-class Source(_Source):
-    state: Literal["absent", "downloaded", "partial"]
-    bytes: int | None
-    origin: str
-
-
-class Download(_Source):
-    state: Literal["downloaded", "unchanged", "partial", "failed"]
-    message: str | None
-
-
-class _Place(TypedDict):
-    corpus: str
-    path: str
-    line: int
-    heading: str
-
-
-class Hit(_Place):
-    snippet: str
-    score: float
-    file_path: str
-
-
-class Passage(_Place):
-    text: str
-    next_line: int | None
+Source = _fields.CorpusSource
+Download = _fields.SourceDownload
+Hit = _fields.SearchHit
+Passage = _fields.CorpusPassage
 
 
 def sources() -> list[Source]:

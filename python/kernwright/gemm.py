@@ -2,53 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, TypedDict, cast
+from typing import cast
 
+from kernwright import _fields
 from kernwright._program import PathLike, run
 
-
-class Table(TypedDict):
-    file_path: str
-    architecture: str
-    compute_units: int | None
-    transposes: str
-    types: str
-    features: list[str]
-    library_type: str
-    solution_count: int
-    size_count: int
-
-
-class Explanation(TypedDict):
-    problem: dict[str, Any]
-    selected: dict[str, Any] | None
-    modelled: bool
-    path: list[str]
-    rejected: list[dict[str, Any]]
-    candidates: list[dict[str, Any]]
-    notes: list[str]
-
-
-class Fault(TypedDict):
-    id: str
-    file_path: str
-    message: str
-
-
-class Verdicts(TypedDict):
-    passed: int
-    failed: int
-    skipped: int
-    solutions: list[dict[str, Any]]
-
-
-class Build(TypedDict):
-    built: bool
-    library_path: str | None
-    solution_count: int
-    kernel_count: int
-    unsupported: list[dict[str, Any]]
-    notes: list[str]
+Table = _fields.GemmTable
+Explanation = _fields.GemmSizeExplanation
+Fault = _fields.GemmLibraryFault
+Verdicts = _fields.GemmVerification
+Build = _fields.GemmBuild
 
 
 def tables(path: PathLike, **options: object) -> list[Table]:
