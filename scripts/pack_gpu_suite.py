@@ -25,6 +25,7 @@ SOURCES = [
     "tests/eval_helpers.py",
     "tests/eval_suite.py",
     "tests/gpu/*.*",
+    "tests/field_tables.py",
     "tests/helpers.py",
     "tests/isolation.py",
     "tests/warm_python.py",

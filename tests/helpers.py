@@ -1,11 +1,15 @@
 """Runs the shipped binary, and builds its inputs from text with the vendors' own tools."""
 
+import functools
 import json
 import os
+import re
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+
+from field_tables import FieldTables
 
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = Path(os.environ.get("KERNWRIGHT_TEST_BINARY", ROOT / "build/bin/kernwright"))
@@ -20,7 +24,34 @@ def run(*arguments, status=0, **options):
         [BINARY, *map(str, arguments)], capture_output=True, timeout=600, **options
     )
     assert result.returncode == status, (result.stderr, result.stdout[-4000:])
+    check_documents(list(map(str, arguments)), result)
     return result
+
+
+@functools.cache
+def field_tables():
+    printed = subprocess.run([BINARY, "metrics", "--json"], capture_output=True, check=True)
+    return FieldTables(json.loads(printed.stdout))
+
+
+def check_documents(words, result):
+    """Every key that a command prints as JSON is in `metrics`, with its type."""
+    own_words = words[: words.index("--")] if "--" in words else words
+    # --fields makes up dotted keys.
+    if not isinstance(result.stdout, str) or not result.stdout or "--fields" in own_words:
+        return
+    if "--json" in own_words:
+        documents = [result.stdout]
+    elif "--jsonl" in own_words:
+        documents = result.stdout.splitlines()
+    else:
+        return
+    # `target show` also prints keys that a user made up, and warns of each.
+    users_keys = re.findall(r"'(\w+)' is kept, and has no effect", result.stderr)
+    for text in documents:
+        document = {key: value for key, value in json.loads(text).items() if key not in users_keys}
+        faults = field_tables().faults(own_words, document)
+        assert not faults, faults
 
 
 def report(*arguments, status=0):

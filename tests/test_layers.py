@@ -48,3 +48,13 @@ def test_a_folder_needs_a_row(checkout):
         1,
         "src/new/a.cc: its folder has no row in docs/architecture.md\n",
     )
+
+
+def test_a_second_type_of_the_same_name_fails_the_lint(checkout):
+    write(checkout / "src/gemm/new.h", "namespace kw {\nstruct Loan {};\n}  // namespace kw\n")
+    write(checkout / "src/eval/new.h", "namespace kw {\nclass Loan {};\n}  // namespace kw\n")
+    lint = subprocess.run([checkout / "scripts/lint"], capture_output=True, text=True)
+    assert (lint.returncode, lint.stderr) == (
+        1,
+        "kw::Loan is defined in src/eval/new.h and src/gemm/new.h\n",
+    )

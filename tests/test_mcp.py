@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from eval_helpers import PYTHON, model, reference
-from helpers import BINARY, ROOT, hand_written, run, write
+from helpers import BINARY, ROOT, field_tables, hand_written, run, write
 from mcp.client.stdio import stdio_client
 from roofline_helpers import TOY_EXPERTS, toy_model
 
@@ -80,6 +80,17 @@ def test_every_tool_answers_also_after_a_failure(code_object, toy_gpu, shared_da
     )
     assert found["eval"]["status"] == "failure"
     assert len(found["profile"]["timelines"]) == 1
+
+
+def test_schemas_come_from_the_field_tables(code_object):
+    calls = [("analyze", {"path": [str(code_object)], "table": "loops", "fields": ["id"]})]
+    tools, (answer,) = converse(calls)  # The client holds each result against its schema.
+    assert {key for kernel in answer["kernels"] for loop in kernel["loops"] for key in loop} == {
+        "id"
+    }
+    assert "kernels.loops" in tools["analyze"]["inputSchema"]["properties"]["table"]["examples"]
+    described = tools["analyze"]["outputSchema"]["$defs"]["KernelLoop"]["properties"]
+    assert set(described) == set(field_tables().fields["KernelLoop"])
 
 
 def test_code_runs_only_if_allowed_and_no_argument_becomes_an_option():

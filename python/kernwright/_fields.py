@@ -359,8 +359,102 @@ class Finding(TypedDict):
     id: str
     severity: Literal["error", "warning", "note"]
     message: str
-    evidence: dict[str, Any] | None
+    evidence: dict[str, Any]
     suggestion: str
+
+
+class Evidence(TypedDict, total=False):
+    count: int | None
+    loop: int | None
+    loop_instructions: int | None
+    offset: int | None
+    source: str | None
+    matrix_instructions: int | None
+    limiter: str | None
+    bytes: int | None
+    limit_bytes: int | None
+    columns: int | None
+    limit_columns: int | None
+    registers: int | None
+    largest_workgroup_size: int | None
+    next_occupancy: int | None
+    next_blocks_per_sm: int | None
+    fewer_vgprs: int | None
+    fewer_sgprs: int | None
+    fewer_registers: int | None
+    fewer_lds_bytes: int | None
+    fewer_shared_bytes: int | None
+    possible_occupancy: int | None
+    next_step: str | None
+    busiest_pipe: str | None
+    gpu_id: Any
+    weakness: str | None
+    path: str | None
+    file: str | None
+    line: int | None
+    timer_ms: float | None
+    warm_up_pairs: int | None
+    clocks_mhz: list[Any] | None
+    kernel_name: str | None
+    vgpr_spills: int | None
+    sgpr_spills: int | None
+    global_loads: int | None
+    workgroup_size: int | None
+    vgprs_allocated: int | None
+    scratch_bytes: int | None
+    spill_store_bytes: int | None
+    spill_load_bytes: int | None
+    occupancy: int | None
+    blocks_per_sm: int | None
+    vgprs_referenced: int | None
+    agprs_referenced: int | None
+    shared_spill_bytes: int | None
+    spill_instructions: int | None
+    sm_count: int | None
+    grid_size: int | None
+    waves_per_sm: float | None
+    achieved_occupancy_pct: float | None
+    theoretical_occupancy_pct: float | None
+    occupancy_limiter: (
+        Literal[
+            "vgprs",
+            "sgprs",
+            "lds",
+            "wave_slots",
+            "registers",
+            "shared_memory",
+            "tensor_memory",
+            "warps",
+            "blocks",
+            "barriers",
+            "workgroup_size",
+        ]
+        | None
+    )
+    compute_throughput_pct: float | None
+    memory_throughput_pct: float | None
+    dram_throughput_pct: float | None
+    l1_throughput_pct: float | None
+    l2_throughput_pct: float | None
+    stall_reasons: dict[str, float] | None
+    excess_global_access_pct: float | None
+    bank_conflict_pct: float | None
+    active_threads_pct: float | None
+    local_traffic_pct: float | None
+    copies: int | None
+    p50_us: float | None
+    max_us: float | None
+    device: int | None
+    gpu: str | None
+    kernel_launches: int | None
+    span_us: float | None
+    busy_us: float | None
+    compute_us: float | None
+    communication_us: float | None
+    exposed_communication_us: float | None
+    exposed_copy_us: float | None
+    idle_us: float | None
+    host_late_us: float | None
 
 
 class ProfilerAdvice(TypedDict):
@@ -575,7 +669,7 @@ class ReportedFinding(TypedDict):
     architecture: str | None
     file_path: str
     message: str
-    evidence: dict[str, Any] | None
+    evidence: dict[str, Any]
     suggestion: str
     search: str | None
 
@@ -606,6 +700,14 @@ class ReadingSummary(TypedDict):
     kernels_unknown_to_filter: int
     files_read: int
     files_skipped: int
+    skipped: list[SkippedRecords]
+
+
+class SkippedRecords(TypedDict):
+    name: str | None
+    severity: Literal["error", "warning", "note"]
+    count: int
+    description: str | None
 
 
 class _Diff(TypedDict):
@@ -807,6 +909,40 @@ class TracedKernelPair(TypedDict):
     new_us: float | None
     delta_us: float | None
     ratio: float | None
+
+
+class RunDiffReport(TypedDict):
+    old_run: str | None
+    new_run: str | None
+    results: list[ComparedResult]
+    notes: list[str]
+    artifacts: list[str] | None
+
+
+class ComparedResult(TypedDict):
+    name: str
+    old_status: Literal["success", "failure", "error", "rejected", "dropped", "pending"] | None
+    new_status: Literal["success", "failure", "error", "rejected", "dropped", "pending"] | None
+    verdict: Literal[
+        "faster",
+        "slower",
+        "no_measurable_difference",
+        "not_compared",
+        "fixed",
+        "broken",
+        "added",
+        "removed",
+    ]
+    ratio: float | None
+    ratio_low: float | None
+    ratio_high: float | None
+    changes: list[RunFigureChange]
+
+
+class RunFigureChange(TypedDict):
+    field: str
+    old: float | None
+    new: float | None
 
 
 class AmdOccupancyResult(TypedDict):
@@ -1911,7 +2047,7 @@ class LeftMachine(TypedDict):
 
 class GemmListing(TypedDict):
     files: list[GemmTable]
-    problems: list[GemmInputProblem]
+    problems: list[InputProblem]
 
 
 class GemmTable(TypedDict):
@@ -1926,14 +2062,9 @@ class GemmTable(TypedDict):
     size_count: int
 
 
-class GemmInputProblem(TypedDict):
-    file_path: str
-    message: str
-
-
 class GemmLogExplanation(TypedDict):
     results: list[GemmExplanation]
-    problems: list[GemmInputProblem]
+    problems: list[InputProblem]
 
 
 class _GemmExplanation(TypedDict):
@@ -2032,7 +2163,7 @@ class _GemmSizeExplanation(TypedDict):
     rejected: list[GemmCandidate]
     candidates: list[GemmCandidate]
     notes: list[str]
-    problems: list[GemmInputProblem]
+    problems: list[InputProblem]
 
 
 class GemmSizeExplanation(_GemmSizeExplanation, total=False):
@@ -2050,7 +2181,7 @@ class _GemmCallExplanation(TypedDict):
     candidates: list[GemmCandidate]
     notes: list[str]
     results: list[GemmExplanation]
-    problems: list[GemmInputProblem]
+    problems: list[InputProblem]
 
 
 class GemmCallExplanation(_GemmCallExplanation, total=False):
@@ -2069,21 +2200,7 @@ class GemmCheck(TypedDict):
 
 
 class GemmLibraryFault(TypedDict):
-    id: Literal[
-        "unreadable",
-        "bad_solution",
-        "missing_shard",
-        "missing_code_object",
-        "missing_kernel",
-        "missing_solution",
-        "missing_support_kernel",
-        "wrong_architecture",
-        "wrong_layout",
-        "broken_mapping",
-        "duplicate_index",
-        "unknown_predicate",
-        "cannot_launch",
-    ]
+    id: str
     file_path: str
     message: str
 
@@ -2102,7 +2219,7 @@ class GemmVerification(TypedDict):
     failed: int
     skipped: int
     solutions: list[GemmVerdict]
-    problems: list[GemmInputProblem]
+    problems: list[InputProblem]
 
 
 class GemmVerdict(TypedDict):
@@ -2148,7 +2265,7 @@ class GemmBuild(TypedDict):
     architectures: list[GemmCoverage]
     unsupported: list[GemmUnsupported]
     stages: list[GemmBuildStage]
-    problems: list[GemmInputProblem]
+    problems: list[InputProblem]
     notes: list[str]
 
 
@@ -2262,7 +2379,7 @@ class FieldEntry(TypedDict):
 
 class FindingEntry(TypedDict):
     id: str | None
-    about: str | None
+    about: Literal["kernel", "launch", "timeline", "evaluation", "library", "emulation", "page"]
     deep: bool
     description: str | None
     search: str | None

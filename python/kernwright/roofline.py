@@ -3,100 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal, TypedDict, cast
+from typing import Any, Literal, Union, cast
 
+from kernwright import _fields
 from kernwright._program import PathLike, UsageError, run
 
 Peaks = Literal["achievable", "theoretical"]
 
 
-class Model(TypedDict):
-    model_id: str
-    model_type: str
-    layers: int
-    total_params: int
-    active_params: int
-    weight_bytes: int
-    precision: str
-    kv_bytes_per_token: int | None
-    blocks: list[dict[str, Any]]
-    notes: list[str]
-
-
-class Snapshot(TypedDict):
-    """What every ceiling has. docs/roofline.md describes the rest of its members."""
-
-    model_id: str
-    gpu: str
-    precision: str
-    tp: int
-    fits: bool | None
-    theoretical_peak_tok_per_sec: float | None
-    roofline_mem_ceiling_tok_per_sec: float | None
-    roofline_cmp_ceiling_tok_per_sec: float | None
-    roofline_bound_kind: str | None
-    roofline_ideal_ms: float | None
-    within_roofline_pct: float | None
-    saturated: bool | None
-    roofline_provenance: dict[str, Any]
-    perfmodel_breakdown: dict[str, Any] | None
-    notes: list[str]
-
-
-class Configuration(TypedDict):
-    gpu: str
-    precision: str
-    kv_dtype: str
-    tp: int
-    ep: int
-    pp: int
-    isl: int
-    osl: int
-    conc: int
-    fits: bool | None
-    running_batch: int
-    theoretical_peak_tok_per_sec: float | None
-    tok_per_sec_per_gpu: float | None
-    tok_per_sec_per_user: float | None
-    roofline_bound_kind: str | None
-    prefill_tok_per_sec: float | None
-    predicted_tpot_ms: float | None
-    on_frontier: bool
-
-
-class ServingSnapshot(Snapshot):
-    running_batch: int
-    min_tpot_ms: float | None
-    min_ttft_ms: float | None
-    predicted_tpot_ms: float | None
-    predicted_tpot_low_ms: float | None
-    predicted_tpot_high_ms: float | None
-    configurations: list[Configuration]
-
-
-class DiffusionSnapshot(Snapshot):
-    images_per_sec: float | None
-
-
-class KernelRoofline(TypedDict):
-    kernel_name: str
-    count: int
-    total_us: float | None
-    modelled_us: float | None
-    ideal_us: float | None
-    saving_us: float | None
-    attainment_pct: float | None
-    roofline_bound: str | None
-    flops: int | None
-    bytes_moved: int | None
-
-
-class TraceRoofline(TypedDict):
-    gpu: str
-    kernel_time_us: float | None
-    unmodelled_pct: float | None
-    efficiency_pct: float | None
-    kernels: list[KernelRoofline]
+Model = _fields.ModelSummary
+ServingSnapshot = _fields.LlmRoofline
+DiffusionSnapshot = _fields.DiffusionRoofline
+Snapshot = Union[ServingSnapshot, DiffusionSnapshot]
+Configuration = _fields.ServingConfiguration
+KernelRoofline = _fields.KernelRoofline
+TraceRoofline = _fields.TraceRoofline
 
 
 def _run(command: str, path: PathLike, options: dict[str, object]) -> Any:

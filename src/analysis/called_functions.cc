@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "kernels/common_figures.h"
-#include "kernels/findings.h"
+#include "model/findings/diagnosis.h"
 
 namespace kw {
 namespace {

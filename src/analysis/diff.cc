@@ -8,7 +8,7 @@
 #include "analysis/loop_alignment.h"
 #include "analysis/pairing.h"
 #include "analysis/timeline_diff.h"
-#include "kernels/findings.h"
+#include "model/findings/registry.h"
 #include "support/text.h"
 
 namespace kw {
@@ -47,8 +47,8 @@ bool CallsFunctions(const Kernel& kernel) {
 // Whether the kernel could have the fault of that finding with nothing to show for it.
 bool MayHide(const Kernel& kernel, const Finding& finding) {
   if (finding.id == "spills" && (!kernel.spills() || kernel.spills_complete == false)) return true;
-  const auto rule = std::ranges::find(FindingRules(), finding.id, &FindingRule::id);
-  return rule != FindingRules().end() && rule->needs_flow && CallsFunctions(kernel);
+  const FindingKind* kind = FindingKindCalled(finding.id);
+  return kind != nullptr && kind->needs_flow && CallsFunctions(kernel);
 }
 
 std::vector<const Finding*> FindingsSurelyOnlyIn(const Kernel& kernel, const Kernel& other) {

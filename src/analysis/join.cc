@@ -22,7 +22,7 @@
 
 #include "hardware/nvidia_occupancy.h"
 #include "input/assumed_gpu.h"
-#include "kernels/findings.h"
+#include "model/findings/diagnosis.h"
 #include "model/kernel_names.h"
 #include "model/kernel_occupancy.h"
 #include "roofline/kernels.h"

@@ -12,9 +12,9 @@
 #include <set>
 
 #include "analysis/field_changes.h"
+#include "model/findings/diagnosis.h"
 #include "model/kernel_names.h"
 #include "model/launch_noise.h"
-#include "profile/diagnosis.h"
 #include "support/text.h"
 
 namespace kw {

@@ -7,13 +7,12 @@
 #include "analysis/saved_report.h"
 #include "analysis/unread_input.h"
 #include "kernels/build_stages.h"
-#include "profile/diagnosis.h"
+#include "model/findings/diagnosis.h"
 #include "support/byte_stream.h"
 #include "support/compression.h"
 #include "support/files.h"
 #include "support/mapped_file.h"
 #include "support/task_pool.h"
-#include "timeline/findings.h"
 
 namespace kw {
 namespace {

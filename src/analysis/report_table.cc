@@ -10,12 +10,7 @@ namespace kw {
 Result<ReportTable> FindReportTable(const Selection& selection) {
   const RecordInfo* record = &InfoOf<Report>();
   KW_CHECK(TableQuery::Compile(*record, selection));
-  // It compiled, so some path ends in the name. The first is the outermost, as in TableQuery.
-  const std::vector<std::string> paths = TablePaths(*record);
-  const auto is_named = [&](const std::string& path) {
-    return ('.' + path).ends_with('.' + selection.table);
-  };
-  const std::string& path = *std::ranges::find_if(paths, is_named);
+  KW_TRY(const std::string path, FindTable(*record, selection.table));
 
   ReportTable table;
   for (const std::string_view name : Split(path, '.')) {

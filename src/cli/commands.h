@@ -86,13 +86,6 @@ struct OccupancyArguments {
 };
 Result<Outcome> RunOccupancy(const OccupancyArguments& arguments);
 
-struct CatalogueArguments {
-  std::string table;  // Empty for all.
-  OutputArguments output;
-};
-Result<Outcome> RunMetrics(const CatalogueArguments& arguments);
-Result<Outcome> RunGpus(const CatalogueArguments& arguments);
-
 struct WatchArguments {
   std::vector<std::string> command;
   std::string log_path;

@@ -1,5 +1,6 @@
 // The options of the commands that read kernels, profiles and traces.
 #include "cli/options.h"
+#include "eval/run_diff.h"
 #include "model/diff_report.h"
 #include "model/occupancy_result.h"
 
@@ -86,7 +87,7 @@ void DefineDiff(Command& command, DiffArguments& arguments) {
   AddQueryOptions(command, arguments.query);
   command.Flag("--all", arguments.all, "List unchanged kernels too, and every row of a trace");
   command.Output(arguments.output, /*has_html=*/true);
-  command.Prints<DiffReport>(arguments.output);
+  command.Prints<DiffReport, RunDiffReport>(arguments.output);
   command.Footer(R"(In expressions FIELD is the new value and old.FIELD the old one, and `change` is
 "changed", "added", "removed" or "unchanged". --kernel also lines up the two main loops.
 
@@ -146,27 +147,6 @@ Examples:
   kernwright occupancy --gpu H100-SXM --registers 64 --shared 32768)");
 }
 
-void DefineMetrics(Command& command, CatalogueArguments& arguments) {
-  command.Add("TABLE", arguments.table, "Only this table. CSV has only the first")
-      .OneOf({"fields", "launch_fields", "timeline_fields", "traced_kernel_fields", "findings"})
-      .Type("");
-  command.Output(arguments.output);
-  command.Footer("Examples:\n  kernwright metrics\n  kernwright metrics findings --json");
-}
-
-void DefineGpus(Command& command, CatalogueArguments& arguments) {
-  command.Add("TABLE", arguments.table, "Only this table. CSV has only the first")
-      .OneOf({"gpus", "architectures"})
-      .Type("");
-  command.Output(arguments.output);
-  command.Footer(
-      R"(Add or override GPUs in ~/.config/kernwright/gpus.toml, or in the file that KERNWRIGHT_GPUS names.
-
-Examples:
-  kernwright gpus
-  kernwright gpus architectures --csv)");
-}
-
 }  // namespace
 
 void AddKernelCommands(Command& root) {
@@ -176,11 +156,6 @@ void AddKernelCommands(Command& root) {
                   DefineDiff);
   root.AddCommand("watch", "Report kernels as a command compiles them", RunWatch, DefineWatch);
   root.AddCommand("occupancy", "What-if calculator for occupancy", RunOccupancy, DefineOccupancy);
-}
-
-void AddCatalogueCommands(Command& root) {
-  root.AddCommand("metrics", "List the fields and the findings", RunMetrics, DefineMetrics);
-  root.AddCommand("gpus", "List the GPUs and the architectures", RunGpus, DefineGpus);
 }
 
 }  // namespace kw

@@ -159,7 +159,6 @@ void AddTargetCommands(Command& root);
 void AddGemmCommands(Command& root);
 void AddCorpusCommands(Command& root);
 void AddMcpCommand(Command& root);
-void AddCatalogueCommands(Command& root);
 void AddReferenceCommands(Command& root);
 void AddCompletionCommand(Command& root);
 

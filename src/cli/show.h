@@ -32,8 +32,4 @@ Status Show(const OutputArguments& arguments, const Record& result,
   return Show(arguments, result, ResultViews{.draw = [&](Page& page) { draw(result, page); }});
 }
 
-// Writes `document` as JSON, `rows` as CSV, or for people whatever `draw` puts on the page.
-Status Show(const OutputArguments& arguments, const Value& document, const Value::List& rows,
-            const std::function<void(Page&)>& draw);
-
 }  // namespace kw

@@ -8,7 +8,7 @@ namespace kw::emulator {
 
 tl::expected<const Operation*, Fault> Decoder::Decode(std::string_view image, uint64_t address) {
   const auto unknown = [&](std::string message, std::string text = {}) {
-    return tl::unexpected(Fault{.id = std::string(NameOf(FaultKind::kUnknownInstruction)),
+    return tl::unexpected(Fault{.id = "unknown_instruction",
                                 .message = std::move(message),
                                 .address = address,
                                 .instruction = std::move(text)});

@@ -79,7 +79,7 @@ class Launch {
   }
 
   Fault EndlessLoop(const Wave& wave, const Operation& operation) const {
-    return {.id = std::string(NameOf(FaultKind::kEndlessLoop)),
+    return {.id = "endless_loop",
             .message = Format("a wave has not ended after {} instructions",
                               Grouped(dispatch_.most_instructions)),
             .address = wave.pc,
@@ -109,9 +109,7 @@ Decoder& Emulator::DecoderFor(const AmdTarget& target) {
 std::optional<Fault> Emulator::Run(const Program& program, const Dispatch& dispatch,
                                    Memory& memory) {
   const Result<InitialState> initial = InitialState::Create(program, dispatch, memory);
-  if (!initial)
-    return Fault{.id = std::string(NameOf(FaultKind::kCannotLaunch)),
-                 .message = initial.error().message};
+  if (!initial) return Fault{.id = "cannot_launch", .message = initial.error().message};
   Launch launch(DecoderFor(*program.target), program, dispatch, *initial, memory);
   for (int64_t z = 0; z < dispatch.grid[2]; ++z) {
     for (int64_t y = 0; y < dispatch.grid[1]; ++y) {

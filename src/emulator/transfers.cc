@@ -32,8 +32,8 @@ struct Payload {
 
 void AccessLds(Wave& wave, uint64_t address, Payload payload, Path path) {
   if (address + payload.size > wave.shared.size()) {
-    return wave.Raise(FaultKind::kOutOfBounds, Format("it {} byte {} of LDS, which has {}",
-                                                      payload.verb(), address, wave.shared.size()));
+    return wave.Raise("out_of_bounds", Format("it {} byte {} of LDS, which has {}", payload.verb(),
+                                              address, wave.shared.size()));
   }
   const SharedMemory::Access access{
       .wave = wave.index, .path = path, .number = wave.LatestOn(path)};
@@ -42,7 +42,7 @@ void AccessLds(Wave& wave, uint64_t address, Payload payload, Path path) {
                        : wave.shared.Read(access, U32(address), payload.size,
                                           wave.DoneOn(Path::kDirect), payload.data);
   if (!rival) return;
-  wave.Raise(FaultKind::kLdsRace,
+  wave.Raise("lds_race",
              Format("wave {} {} byte {} of LDS, and no wait and barrier order that with wave {}",
                     wave.index, payload.verb(), address, *rival));
 }
@@ -56,8 +56,8 @@ void Copy(char* place, Payload payload) {
 
 void AccessScratch(Wave& wave, int lane, uint32_t offset, Payload payload) {
   if (uint64_t{offset} + payload.size > wave.scratch_bytes) {
-    return wave.Raise(FaultKind::kOutOfBounds, Format("it reaches byte {} of scratch, which has {}",
-                                                      offset, wave.scratch_bytes));
+    return wave.Raise("out_of_bounds", Format("it reaches byte {} of scratch, which has {}", offset,
+                                              wave.scratch_bytes));
   }
   Copy(&wave.scratch[(lane * wave.scratch_bytes) + offset], payload);
 }
@@ -79,8 +79,7 @@ void AccessMemory(Wave& wave, int lane, uint64_t address, Payload payload) {
     std::memcpy(payload.data, &wave.image[address - kCodeBase], payload.size);
     return;
   }
-  wave.Raise(FaultKind::kOutOfBounds,
-             Format("it {} {}", payload.verb(), wave.memory.Describe(address)));
+  wave.Raise("out_of_bounds", Format("it {} {}", payload.verb(), wave.memory.Describe(address)));
 }
 
 // The four SGPRs that describe a buffer.
@@ -172,8 +171,7 @@ void RunBuffer(Wave& wave, const Operation& operation) {
   const uint64_t scalar_offset = U32(wave.Read(operation.arguments[last]));
   const bool is_scratch = (buffer.base >> 32) == kPrivateAperture;
   if (!is_scratch && (modifiers.idxen || buffer.has_stride)) {
-    return wave.Raise(FaultKind::kUnknownInstruction,
-                      "buffers with a stride or an index are not emulated");
+    return wave.Raise("unknown_instruction", "buffers with a stride or an index are not emulated");
   }
   wave.ForEachLane([&](int lane) {
     // This sum wraps at 32 bits. The scalar offset is added after that, and is in the range check.

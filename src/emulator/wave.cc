@@ -27,10 +27,10 @@ void Wave::Reset(uint32_t wave_index, const RegisterSlots& slots, size_t scratch
   hazards.Reset(slots);
 }
 
-void Wave::Raise(FaultKind kind, std::string message) {
+void Wave::Raise(FindingId id, std::string message) {
   if (state == State::kFaulted) return;
   state = State::kFaulted;
-  fault = {.id = std::string(NameOf(kind)), .message = std::move(message)};
+  fault = Fault{.id = id, .message = std::move(message)};
 }
 
 SharedMemory::Progress Wave::DoneInLds() const {
@@ -63,16 +63,16 @@ void Wave::Check(const Operation& operation) {
     for (int position = 0; position < operation.argument_count; ++position) {
       const Argument& argument = operation.arguments[position];
       if (slots_.Holds(argument)) continue;
-      return Raise(FaultKind::kOutOfBounds,
+      return Raise("out_of_bounds",
                    Format("{} is beyond the {} registers that the kernel asks for",
                           argument.RegisterName(argument.count - 1), vectors.size()));
     }
   }
   if (std::optional<std::string> complaint = waits.Check(operation))
-    return Raise(FaultKind::kMissingWait, std::move(*complaint));
+    return Raise("missing_wait", std::move(*complaint));
   if (!can_name_vectors) return;
   if (std::optional<std::string> complaint = hazards.Check(operation))
-    Raise(FaultKind::kMissingWaitStates, std::move(*complaint));
+    Raise("missing_gap", std::move(*complaint));
 }
 
 void Wave::Execute(const Operation& operation) {
@@ -86,8 +86,8 @@ void Wave::Execute(const Operation& operation) {
   }
   if (state == State::kRunning) operation.run(*this, operation);
   if (state == State::kFaulted) {
-    fault.address = address;
-    fault.instruction = operation.text;
+    fault->address = address;
+    fault->instruction = operation.text;
     return;
   }
   if (operation.counting != nullptr) waits.MarkOutputs(operation, address, flat_targets);

@@ -43,7 +43,7 @@ class Wave {
   void Step(const Operation& operation);
 
   // Only the first one counts.
-  void Raise(FaultKind kind, std::string message);
+  void Raise(FindingId id, std::string message);
 
   // The argument's register number `i`.
   Lanes& Vector(const Argument& argument, int i = 0) {
@@ -103,7 +103,7 @@ class Wave {
   FlatTargets flat_targets;  // Of the operation that is running.
   WaitCheck waits;
   HazardCheck hazards;
-  Fault fault;
+  std::optional<Fault> fault;  // Set in the state kFaulted.
 
  private:
   const WaitCheck::Queue& QueueOf(SharedMemory::Path path) const {

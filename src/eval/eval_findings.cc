@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "model/findings/registry.h"
 #include "support/arithmetic.h"
 #include "support/text.h"
 
@@ -21,7 +22,7 @@ void CheckGpuWasFound(const EvalSettings& settings, const JobEvents& events,
                       std::vector<Finding>& findings) {
   if (!settings.expects_gpu || settings.device != "auto" || !events.ran_on_cpu()) return;
   AddOnce(findings,
-          {.id = "no_gpu",
+          {.id = FindingId("no_gpu").text(),
            .severity = Severity::kWarning,
            .message = "PyTorch found no GPU there, so this ran on the CPU.",
            .evidence = Object{{"gpu_id", events.gpu_id}},
@@ -36,7 +37,7 @@ std::string_view StandInFor(Weakness weakness) {
 
 Finding WeakProblem(const WeakOutput& weak) {
   return {
-      .id = "weak_problem",
+      .id = FindingId("weak_problem").text(),
       .severity = Severity::kWarning,
       .message = Format("{} would pass for {} on the problem's own inputs.",
                         StandInFor(weak.weakness), weak.path),
@@ -65,7 +66,7 @@ void CheckOperators(const EvalDispatch& dispatch, std::vector<Finding>& findings
                              OperatorNames(*dispatch.reference)))
     return;
   AddOnce(findings,
-          {.id = "same_operators",
+          {.id = FindingId("same_operators").text(),
            .severity = Severity::kWarning,
            .message = "Beside its own kernels, it runs every operator that the reference runs.",
            .evidence = Object(),
@@ -79,7 +80,7 @@ void CheckTimerLimit(const CaseSamples& samples, std::vector<Finding>& findings)
       samples.candidate.empty() ? timing.reference_runtime_ms : timing.runtime_ms;
   const Figure timer_ms = samples.conditions.timer_ms;
   if (!timer_ms || !KnownBelow(call_ms, kLeastTimerMultiple * *timer_ms)) return;
-  AddOnce(findings, {.id = "near_timer_limit",
+  AddOnce(findings, {.id = FindingId("near_timer_limit").text(),
                      .severity = Severity::kNote,
                      .message = Format("An empty call measures {:.3g} ms, which is much of this "
                                        "time and draws the speed-up towards 1.",
@@ -90,7 +91,7 @@ void CheckTimerLimit(const CaseSamples& samples, std::vector<Finding>& findings)
 
 void CheckWarmUp(const SamplingConditions& conditions, std::vector<Finding>& findings) {
   if (conditions.settled.value_or(true)) return;
-  AddOnce(findings, {.id = "unsettled",
+  AddOnce(findings, {.id = FindingId("unsettled").text(),
                      .severity = Severity::kNote,
                      .message = "The warm-up ended before the times were seen to settle.",
                      .evidence = Object{{"warm_up_pairs", conditions.warm_up_pairs}},
@@ -104,7 +105,7 @@ void CheckGpuClock(const SamplingConditions& conditions, std::vector<Finding>& f
   const Figure after = conditions.clocks_mhz.back();
   if (!before || !KnownAbove(after, 0) || !KnownBelow(after, kSteadyShare * *before)) return;
   AddOnce(findings,
-          {.id = "clock_fell",
+          {.id = FindingId("clock_fell").text(),
            .severity = Severity::kNote,
            .message = Format("The clock fell from {} to {} MHz during timing.", *before, *after),
            .evidence = Object{{"clocks_mhz", Value::List{before, after}}},

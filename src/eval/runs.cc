@@ -200,10 +200,15 @@ Result<Run> Run::Begin(const RunPlan& plan) {
   return run;
 }
 
-Result<Run> Run::Load(const std::string& name) {
+Result<Run> Run::LoadHeader(const std::string& name) {
   Run run;
   KW_TRY(run.folder_, FolderOfRun(name));
   KW_TRY(run.file_, ReadRunFile(run.folder_));
+  return run;
+}
+
+Result<Run> Run::Load(const std::string& name) {
+  KW_TRY(Run run, LoadHeader(name));
   KW_CHECK(run.ReadResults());
   return run;
 }
@@ -309,7 +314,8 @@ Result<RunList> ListRuns(int64_t most, std::vector<std::string>& problems) {
 }
 
 Status RemoveRun(const std::string& name) {
-  KW_TRY(const Run run, Run::Load(name));
+  // A run whose results are damaged can be removed too.
+  KW_TRY(const Run run, Run::LoadHeader(name));
   KW_TRY(const Descriptor lock, LockRun(run));
   RemoveAll(run.folder());
   if (Exists(run.folder())) return Fail("cannot remove {}", run.folder());

@@ -41,6 +41,7 @@ class Run {
 
   // By id, by the start or end of one, by its folder, or "latest".
   static Result<Run> Load(const std::string& name);
+  static Result<Run> LoadHeader(const std::string& name);  // Without its results.
 
   const std::string& id() const { return file_.header.id; }
   RunKind kind() const { return file_.header.kind; }

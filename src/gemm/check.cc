@@ -24,7 +24,6 @@
 namespace kw::gemm {
 namespace {
 
-using enum FaultKind;
 using Faults = std::vector<LibraryFault>;
 
 // By name, each with the index of a solution that needs it.
@@ -48,7 +47,7 @@ struct Survey {
 
 // A file in the other layout's place is a different mistake from one that is gone. The two layouts
 // are flat, and with a folder for each architecture.
-LibraryFault MissingFile(FaultKind kind, const std::string& path, const Catalogue& root) {
+LibraryFault MissingFile(FindingId id, const std::string& path, const Catalogue& root) {
   const std::string folder = FolderOf(path);
   std::vector<std::string> places{JoinPath(folder, "..")};
   for (const std::string& name : NamesIn(folder)) {
@@ -57,10 +56,10 @@ LibraryFault MissingFile(FaultKind kind, const std::string& path, const Catalogu
   for (const std::string& place : places) {
     const std::string misplaced = JoinPath(place, FileNameOf(path));
     if (Exists(misplaced) || Exists(misplaced + ".zlib"))
-      return {kWrongLayout, path,
+      return {"wrong_layout", path,
               Format("it is in {}, and must be beside {}", place, FileNameOf(root.path))};
   }
-  return {kind, path, Format("{} needs it, and it is not there", FileNameOf(root.path))};
+  return {id, path, Format("{} needs it, and it is not there", FileNameOf(root.path))};
 }
 
 struct CodeObject {
@@ -74,14 +73,14 @@ std::optional<CodeObject> OpenCodeObject(const std::string& path, const std::str
   CodeObject code{.report = KernelsOf(path)};
   const Report& report = code.report;
   for (const Problem& problem : report.problems)
-    faults.push_back({kUnreadable, path, problem.message});
+    faults.push_back({"unreadable", path, problem.message});
   for (const auto& kernel : report.kernels) {
     if (architecture.empty() || kernel->architecture == architecture)
       code.kernels.emplace(kernel->kernel_name, kernel.get());
   }
   if (code.kernels.empty() && !report.kernels.empty()) {
     faults.push_back(
-        {kWrongArchitecture, path,
+        {"wrong_architecture", path,
          Format("it is code for {}, not {}", report.kernels.front()->architecture, architecture)});
     return std::nullopt;
   }
@@ -95,10 +94,11 @@ class CatalogueChecker {
 
   void CheckShard(const Library& library, const Offer& offer) {
     const std::string path = Library::ShardPath(root_, ShardNameOf(*offer.node));
-    if (!Exists(path)) return survey_.faults.push_back(MissingFile(kMissingShard, path, root_));
+    if (!Exists(path)) return survey_.faults.push_back(MissingFile("missing_shard", path, root_));
     const Result<CataloguePointer> shard = library.Load(root_, *offer.node);
     // The error starts with the path, which a fault has a field for.
-    if (!shard) return AddFault(kUnreadable, path, std::string(After(shard.error().message, ": ")));
+    if (!shard)
+      return AddFault("unreadable", path, std::string(After(shard.error().message, ": ")));
     CheckCatalogue(**shard, offer.architecture);
   }
 
@@ -117,7 +117,7 @@ class CatalogueChecker {
       if (reached_on.empty() || architecture == reached_on)
         by_architecture[architecture].push_back(std::move(solution));
       else
-        AddFault(kWrongArchitecture, catalogue.path,
+        AddFault("wrong_architecture", catalogue.path,
                  Format("solution {} is for {}, and is reached only on {}", index, architecture,
                         reached_on));
     }
@@ -131,8 +131,8 @@ class CatalogueChecker {
   const Numbers& indexes() const { return indexes_; }
 
  private:
-  void AddFault(FaultKind kind, const std::string& path, std::string message) {
-    survey_.faults.push_back({kind, path, std::move(message)});
+  void AddFault(FindingId id, const std::string& path, std::string message) {
+    survey_.faults.push_back({id, path, std::move(message)});
   }
 
   void CheckTree(const Catalogue& catalogue, const Value& node,
@@ -144,7 +144,7 @@ class CatalogueChecker {
       const Value& processor = ValueIn(way, "Processor");
       if (!processor.is_null() && FindAmdTarget(processor.text()) == nullptr)
         AddFault(
-            kWrongArchitecture, catalogue.path,
+            "wrong_architecture", catalogue.path,
             Format("{} is no known processor, which fails the whole load", JsonText(processor)));
       CheckTree(catalogue, child, unknown_predicates);
     });
@@ -154,7 +154,7 @@ class CatalogueChecker {
     const Numbers indexes = IndexesIn(table);
     for (size_t i = 0; i < indexes.size(); ++i) {
       if (catalogue.solutions.contains(indexes[i])) continue;
-      return AddFault(kMissingSolution, catalogue.path,
+      return AddFault("missing_solution", catalogue.path,
                       Format("entry {} of its {} table names solution {}, which it does not hold",
                              i, TableKind(table), indexes[i]));
     }
@@ -166,7 +166,7 @@ class CatalogueChecker {
                                         "problemPredicate", "sizeMapping", "internalArgsSupport"}) {
       const Value& part = (*solution.record)[name];
       if (part.is_null())
-        AddFault(kBadSolution, catalogue.path,
+        AddFault("bad_solution", catalogue.path,
                  Format("solution {} has no {}", solution.index, name));
       else if (name.ends_with("Predicate"))
         FindUnknownPredicates(part, unknown_predicates);
@@ -202,10 +202,10 @@ class CatalogueChecker {
     if (Exists(path))
       code = OpenCodeObject(path, architecture, survey_.faults);
     else
-      survey_.faults.push_back(MissingFile(kMissingCodeObject, path, root_));
+      survey_.faults.push_back(MissingFile("missing_code_object", path, root_));
     for (const StoredSolution& solution : solutions) {
       const Status planned = GatherSupportKernels(solution, architecture);
-      if (!planned) AddFault(kBadSolution, catalogue.path, planned.error().message);
+      if (!planned) AddFault("bad_solution", catalogue.path, planned.error().message);
       if (code) CheckKernel(solution, *code, path);
     }
   }
@@ -216,17 +216,17 @@ class CatalogueChecker {
     const std::string name = solution.kernel_name.value_or("");
     const auto found = code.kernels.find(name);
     if (found == code.kernels.end())
-      return AddFault(kMissingKernel, path, Format("solution {} needs {}", solution.index, name));
+      return AddFault("missing_kernel", path, Format("solution {} needs {}", solution.index, name));
     const Kernel& kernel = *found->second;
     if (kernel.occupancy == 0)
-      return AddFault(kCannotLaunch, path,
+      return AddFault("cannot_launch", path,
                       Format("the kernel of solution {} is over the limit of {}", solution.index,
                              kernel.occupancy_limiter));
     double threads = 1;  // A damaged record could overflow an integer.
     for (const int64_t side : solution.mapping.workgroup) threads *= static_cast<double>(side);
     const int64_t most_threads = kernel.workgroup_size.value_or(kLargestWorkgroup);
     if (threads > static_cast<double>(most_threads))
-      AddFault(kCannotLaunch, path,
+      AddFault("cannot_launch", path,
                Format("solution {} launches {} threads, and its kernel takes at most {}",
                       solution.index, threads, most_threads));
   }
@@ -262,8 +262,8 @@ class RootChecker {
   }
 
  private:
-  void AddFault(FaultKind kind, const std::string& path, std::string message) {
-    survey_.faults.push_back({kind, path, std::move(message)});
+  void AddFault(FindingId id, const std::string& path, std::string message) {
+    survey_.faults.push_back({id, path, std::move(message)});
   }
 
   // By name. Several rows may lead to one shard.
@@ -289,12 +289,12 @@ class RootChecker {
       if (offer.root == &root_ && !offer.architecture.empty()) held.insert(offer.architecture);
     }
     if (!held.empty() && !held.contains(architecture))
-      AddFault(kWrongArchitecture, root_.path,
+      AddFault("wrong_architecture", root_.path,
                Format("it is named for {}, and holds only {}", named,
                       Join({held.begin(), held.end()}, ", ")));
     const std::string folder(FileNameOf(CanonicalPath(FolderOf(root_.path))));
     if (FindAmdTarget(folder) != nullptr && folder != architecture)
-      AddFault(kWrongLayout, root_.path,
+      AddFault("wrong_layout", root_.path,
                Format("it is for {}, and lies in the folder for {}", named, folder));
   }
 
@@ -306,7 +306,7 @@ class RootChecker {
       const auto [owner, is_new] = shard_of_solution_.emplace(index, shard);
       if (is_new || has_duplicate) continue;
       has_duplicate = true;
-      AddFault(kDuplicateIndex, Library::ShardPath(root_, shard),
+      AddFault("duplicate_index", Library::ShardPath(root_, shard),
                Format("solution {} is also in {}", index, owner->second));
     }
   }
@@ -315,13 +315,13 @@ class RootChecker {
     const std::vector<std::string> paths = SupportFilesOf(root_, architecture);
     if (paths.empty() && !architecture.empty())
       survey_.faults.push_back(
-          MissingFile(kMissingSupportKernel, BesideRoot(SupportFileName(architecture)), root_));
+          MissingFile("missing_support_kernel", BesideRoot(SupportFileName(architecture)), root_));
     for (const std::string& path : paths) {
       const std::optional<CodeObject> code = OpenCodeObject(path, architecture, survey_.faults);
       if (!code) continue;
       for (const auto& [name, index] : needed) {
         if (!code->kernels.contains(name))
-          AddFault(kMissingSupportKernel, path, Format("solution {} needs {}", index, name));
+          AddFault("missing_support_kernel", path, Format("solution {} needs {}", index, name));
       }
     }
   }
@@ -340,14 +340,14 @@ class RootChecker {
       if (Exists(path)) return CheckMappingFile(path);
     }
     if (root_.path.ends_with(".zlib"))
-      survey_.faults.push_back(MissingFile(kBrokenMapping, own, root_));
+      survey_.faults.push_back(MissingFile("broken_mapping", own, root_));
   }
 
   // The runtime finds a solution's shard under the greatest key that is not above its index. With
   // {0: A, 40: B}, it looks for solution 39 in A. One fault is enough for each shard.
   void CheckMappingFile(const std::string& path) {
     const Result<Value> stored = ReadCatalogue(path);
-    if (!stored) return AddFault(kBrokenMapping, path, stored.error().message);
+    if (!stored) return AddFault("broken_mapping", path, stored.error().message);
     std::map<int64_t, std::string_view, std::greater<>> greatest_first;
     for (const auto& [key, shard] : stored->object())
       greatest_first[ParseInteger(key).value_or(-1)] = shard.text();
@@ -357,7 +357,7 @@ class RootChecker {
       const bool is_mapped = entry != greatest_first.end();
       if ((is_mapped && entry->second == shard) || reported.contains(shard)) continue;
       reported.insert(shard);
-      AddFault(kBrokenMapping, path,
+      AddFault("broken_mapping", path,
                Format("solution {} is in {}, and would be looked for in {}", index, shard,
                       is_mapped ? entry->second : "no shard"));
     }
@@ -368,7 +368,7 @@ class RootChecker {
     for (const auto& [name, path] : survey_.unknown_predicates) {
       if (!survey_.is_after_2024)
         AddFault(
-            kUnknownPredicate, path,
+            "unknown_predicate", path,
             Format("the 2024 runtime does not know the predicate '{}', which fails the whole load",
                    name));
       else if (!IsLaterPredicate(name))
@@ -396,7 +396,7 @@ Result<CheckReport> Check(const Library& library, int jobs) {
         "these are logic files, and no built library; `kernwright gemm list` checks those");
   CheckReport report{.catalogue_count = std::ssize(library.roots())};
   for (const Problem& problem : library.problems())
-    report.faults.push_back({kUnreadable, problem.file_path, problem.message});
+    report.faults.push_back({"unreadable", problem.file_path, problem.message});
   for (const CataloguePointer& root : library.roots())
     RootChecker(library, *root).AddTo(report, jobs);
   return report;

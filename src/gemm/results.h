@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/field.h"
+#include "model/findings/registry.h"
 #include "model/report.h"
 
 namespace kw::gemm {
@@ -31,26 +32,9 @@ struct Listing {
   static RecordFields<Listing> Fields();
 };
 
-// docs/gemm.md says what each means.
-enum class FaultKind : uint8_t {
-  kUnreadable,
-  kBadSolution,
-  kMissingShard,
-  kMissingCodeObject,
-  kMissingKernel,
-  kMissingSolution,
-  kMissingSupportKernel,
-  kWrongArchitecture,
-  kWrongLayout,
-  kBrokenMapping,
-  kDuplicateIndex,
-  kUnknownPredicate,
-  kCannotLaunch,
-};
-
 // Something that would make a library fail to load or launch.
 struct LibraryFault {
-  FaultKind id = FaultKind::kUnreadable;
+  FindingId id = "unreadable";
   std::string file_path;
   std::string message;
 
@@ -81,9 +65,3 @@ struct PruneReport {
 };
 
 }  // namespace kw::gemm
-
-template <>
-inline constexpr auto kw::kEnumNames<kw::gemm::FaultKind> =
-    Names("unreadable", "bad_solution", "missing_shard", "missing_code_object", "missing_kernel",
-          "missing_solution", "missing_support_kernel", "wrong_architecture", "wrong_layout",
-          "broken_mapping", "duplicate_index", "unknown_predicate", "cannot_launch");

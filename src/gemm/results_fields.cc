@@ -58,7 +58,9 @@ RecordFields<Listing> Listing::Fields() {
 RecordFields<LibraryFault> LibraryFault::Fields() {
   static constexpr auto kFields = std::to_array<Field<LibraryFault>>({
       Bind<&LibraryFault::id>(
-          {.name = "id", .origin = kDerived, .description = "The kind of fault."}),
+          {.name = "id",
+           .origin = kDerived,
+           .description = "The kind of fault, as `metrics findings` lists it."}),
       Bind<&LibraryFault::file_path>({.name = "file_path",
                                       .description = "The file that is wrong or missing.",
                                       .may_be_empty = true}),

@@ -6,7 +6,7 @@
 #include "hardware/compatibility.h"
 #include "kernels/build_stages.h"
 #include "kernels/common_figures.h"
-#include "kernels/findings.h"
+#include "model/findings/diagnosis.h"
 #include "model/kernel_occupancy.h"
 #include "support/text.h"
 

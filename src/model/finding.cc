@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/findings/evidence.h"
+#include "model/findings/registry.h"
 #include "support/text.h"
 
 namespace kw {
@@ -19,10 +21,7 @@ RecordFields<Finding> Finding::Fields() {
                                .origin = kDerived,
                                .description = "What was found, for people.",
                                .may_be_empty = true}),
-      Bind<&Finding::evidence>(
-          {.name = "evidence",
-           .origin = kDerived,
-           .description = "The figures behind the message. Each kind of finding has its own."}),
+      EvidenceField<&Finding::evidence, Finding>(),
       Bind<&Finding::suggestion>({.name = "suggestion",
                                   .origin = kDerived,
                                   .description = "What to try next.",
@@ -36,32 +35,6 @@ void AddFinding(std::vector<Finding>& findings, Finding finding) {
   findings.insert(place, std::move(finding));
 }
 
-Value StoreFindings(const std::vector<Finding>& findings) {
-  Value::List stored;
-  for (const Finding& finding : findings) {
-    stored.emplace_back(Value::Object{{"id", finding.id},
-                                      {"severity", NameOf(finding.severity)},
-                                      {"message", finding.message},
-                                      {"evidence", finding.evidence},
-                                      {"suggestion", finding.suggestion}});
-  }
-  return stored;
-}
-
-std::vector<Finding> LoadFindings(const Value& stored) {
-  std::vector<Finding> findings;
-  for (const Value& item : stored.list()) {
-    Finding& finding = findings.emplace_back(Finding{.id = PlainText(item["id"]),
-                                                     .message = PlainText(item["message"]),
-                                                     .evidence = item["evidence"],
-                                                     .suggestion = PlainText(item["suggestion"])});
-    for (const Severity severity : {Severity::kError, Severity::kWarning}) {
-      if (item["severity"].text() == NameOf(severity)) finding.severity = severity;
-    }
-  }
-  return findings;
-}
-
 std::vector<std::string> FindingIds(std::span<const Finding> findings,
                                     std::span<const Finding> more) {
   std::vector<std::string> ids;
@@ -72,17 +45,8 @@ std::vector<std::string> FindingIds(std::span<const Finding> findings,
 }
 
 std::string_view SearchWordsFor(std::string_view finding_id) {
-  if (IsOneOf(finding_id, {"spills", "spill_in_loop", "scratch_in_loop", "local_memory"}))
-    return "register spilling launch bounds";
-  if (IsOneOf(finding_id, {"near_occupancy_step", "low_occupancy", "cannot_launch"}))
-    return "occupancy registers shared memory";
-  if (IsOneOf(finding_id, {"uncoalesced_access", "narrow_loads"}))
-    return "coalesced global memory access";
-  if (IsOneOf(finding_id, {"stall_after_load", "latency_bound"}))
-    return "hide memory latency pipelining";
-  if (finding_id == "bank_conflicts") return "shared memory bank conflicts";
-  if (finding_id == "divergence") return "warp divergence control flow";
-  return finding_id == "host_bound" ? "graphs launch overhead" : "";
+  const FindingKind* kind = FindingKindCalled(finding_id);
+  return kind == nullptr ? std::string_view() : kind->search;
 }
 
 }  // namespace kw

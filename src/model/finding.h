@@ -27,20 +27,10 @@ struct Finding {
 // Keeps `findings` with the most severe first.
 void AddFinding(std::vector<Finding>& findings, Finding finding);
 
-// Findings as a field's value, and back.
-Value StoreFindings(const std::vector<Finding>& findings);
-std::vector<Finding> LoadFindings(const Value& stored);
-
 std::vector<std::string> FindingIds(std::span<const Finding> findings,
                                     std::span<const Finding> more = {});
 
 // Words for `corpus search`, where the manuals say more than a finding can. Otherwise empty.
 std::string_view SearchWordsFor(std::string_view finding_id);
-
-// A kind of finding, for the reference.
-struct FindingInfo {
-  std::string_view id;
-  std::string_view description;
-};
 
 }  // namespace kw

@@ -1,6 +1,7 @@
 // The public name, unit and meaning of everything in the result of `analyze`.
 #include <array>
 
+#include "model/findings/evidence.h"
 #include "model/report.h"
 
 namespace kw {
@@ -101,10 +102,7 @@ RecordFields<ReportedFinding> ReportedFinding::Fields() {
                                                 .origin = kDerived,
                                                 .description = "What was found, for people.",
                                                 .may_be_empty = true}),
-      Bind<&Finding::evidence, ReportedFinding>(
-          {.name = "evidence",
-           .origin = kDerived,
-           .description = "The figures behind the message. Each kind of finding has its own."}),
+      EvidenceField<&Finding::evidence, ReportedFinding>(),
       Bind<&Finding::suggestion, ReportedFinding>({.name = "suggestion",
                                                    .origin = kDerived,
                                                    .description = "What to try next.",

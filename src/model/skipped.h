@@ -31,6 +31,7 @@ enum class SkipKind : uint8_t {
   kCounterWithoutValue,
   kDuplicateCounter,
   kDuplicateHeadings,
+  kLineBetweenRows,
   kDuplicateFile,
   kEarlierBuildStage,
   kSpecialFile,

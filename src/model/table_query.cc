@@ -28,17 +28,6 @@ void AddTablePaths(const RecordInfo& record, const std::string& prefix,
   }
 }
 
-// The whole path that `typed` stands for. Where several end alike, the outermost is meant.
-Result<std::string> FindTable(const RecordInfo& result, std::string_view typed) {
-  const std::vector<std::string> paths = TablePaths(result);
-  for (const std::string& path : paths) {
-    if (path == typed || path.ends_with(Format(".{}", typed))) return path;
-  }
-  if (paths.empty()) return FailUsage("--table: this result has no tables");
-  return FailUsage("--table: this result has no table '{}'; it has {}", Printable(typed),
-                   JoinWithAnd(paths));
-}
-
 void AddColumns(const RecordInfo& record, const std::vector<std::string>& outer_keys,
                 std::vector<TableColumn>& columns) {
   for (const FieldInfo& field : record.fields) {
@@ -84,6 +73,16 @@ std::vector<std::string> TablePaths(const RecordInfo& result) {
   std::ranges::stable_sort(paths, {},
                            [](const std::string& path) { return std::ranges::count(path, '.'); });
   return paths;
+}
+
+Result<std::string> FindTable(const RecordInfo& result, std::string_view typed) {
+  const std::vector<std::string> paths = TablePaths(result);
+  for (const std::string& path : paths) {
+    if (path == typed || path.ends_with(Format(".{}", typed))) return path;
+  }
+  if (paths.empty()) return FailUsage("--table: this result has no tables");
+  return FailUsage("--table: this result has no table '{}'; it has {}", Printable(typed),
+                   JoinWithAnd(paths));
 }
 
 const Value& TableColumn::In(const Value& row) const {

@@ -26,6 +26,9 @@ struct Selection {
 // The path of every list of records in `result`, outermost first.
 std::vector<std::string> TablePaths(const RecordInfo& result);
 
+// The whole path that `typed` stands for. Where several end alike, the outermost is meant.
+Result<std::string> FindTable(const RecordInfo& result, std::string_view typed);
+
 // A field of a table's rows. One in a nested object has a dotted name, as in "timing.median_ms".
 struct TableColumn {
   std::string name;

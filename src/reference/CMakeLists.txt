@@ -1,1 +1,1 @@
-kernwright_library(reference PUBLIC kw_analysis)
+kernwright_library(reference PUBLIC kw_model)

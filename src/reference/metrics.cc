@@ -2,13 +2,11 @@
 
 #include <algorithm>
 
-#include "kernels/findings.h"
+#include "model/findings/registry.h"
 #include "model/records.h"
 #include "model/table_query.h"
-#include "profile/diagnosis.h"
 #include "support/encoding.h"
 #include "support/text.h"
-#include "timeline/findings.h"
 
 namespace kw {
 namespace {
@@ -59,14 +57,8 @@ std::vector<FieldEntry> EntriesOf(const RecordInfo& record) {
 
 std::vector<FindingEntry> FindingEntries() {
   std::vector<FindingEntry> entries;
-  for (const FindingRule& rule : FindingRules())
-    entries.push_back(
-        {std::string(rule.id), "kernel", rule.needs_flow, std::string(rule.description)});
-  for (const auto& [about, kinds] :
-       {std::pair{"launch", LaunchFindingKinds()}, {"timeline", TimelineFindingKinds()}}) {
-    for (const FindingInfo& kind : kinds)
-      entries.push_back({std::string(kind.id), about, false, std::string(kind.description)});
-  }
+  entries.reserve(kFindingKinds.size());
+  for (const FindingKind& kind : kFindingKinds) entries.push_back({kind});
   return entries;
 }
 

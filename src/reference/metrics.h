@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/field.h"
+#include "model/findings/registry.h"
 
 namespace kw {
 
@@ -43,13 +44,7 @@ struct RecordEntry {
   static RecordFields<RecordEntry> Fields();
 };
 
-struct FindingEntry {
-  std::string id;
-  std::string about;
-  bool deep = false;
-  std::string description;
-  std::string search;
-
+struct FindingEntry : FindingKind {
   static RecordFields<FindingEntry> Fields();
 };
 

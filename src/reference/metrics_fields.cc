@@ -59,16 +59,17 @@ RecordFields<RecordEntry> RecordEntry::Fields() {
 
 RecordFields<FindingEntry> FindingEntry::Fields() {
   static constexpr auto kFields = std::to_array<Field<FindingEntry>>({
-      Bind<&FindingEntry::id>(
+      Bind<&FindingKind::id, FindingEntry>(
           {.name = "id",
            .description = "What findings of this kind are called, in every release."}),
-      Bind<&FindingEntry::about>({.name = "about", .description = "What it is found in."}),
-      Bind<&FindingEntry::deep>(
+      Bind<&FindingKind::about, FindingEntry>(
+          {.name = "about", .description = "What it is found in."}),
+      Bind<&FindingKind::needs_flow, FindingEntry>(
           {.name = "deep",
            .description = "Whether it needs the flow analyses of a compiled kernel."}),
-      Bind<&FindingEntry::description>(
+      Bind<&FindingKind::description, FindingEntry>(
           {.name = "description", .description = "When it is reported."}),
-      Bind<&FindingEntry::search>(
+      Bind<&FindingKind::search, FindingEntry>(
           {.name = "search",
            .description =
                "Words for `corpus search`, where the manuals say more than a finding can."}),

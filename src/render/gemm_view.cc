@@ -80,9 +80,9 @@ void DrawListing(const gemm::Listing& listing, Page& page) {
 void DrawCheck(const gemm::CheckReport& report, Page& page) {
   FaultLimit limit;
   for (const gemm::LibraryFault& fault : report.faults) {
-    const bool is_shown = limit.Admit(NameOf(fault.id));
+    const bool is_shown = limit.Admit(fault.id.text());
     if (!is_shown) continue;
-    page.Paragraph(Format("{}: {}", NameOf(fault.id), fault.file_path), Tone::kBad);
+    page.Paragraph(Format("{}: {}", fault.id.text(), fault.file_path), Tone::kBad);
     page.Paragraph(fault.message);
     page.Space();
   }

@@ -27,9 +27,9 @@ Page::Page(OutputFormat format, Output& output)
       markdown_(format == OutputFormat::kMarkdown),
       terminal_(markdown_ ? Terminal() : Terminal::For(output)) {}
 
-void Page::Warnings(const Value& texts) {
-  if (!texts.list().empty()) Space();
-  for (const Value& text : texts.list()) Paragraph(text.text(), Tone::kWarning);
+void Page::Warnings(const std::vector<std::string>& texts) {
+  if (!texts.empty()) Space();
+  for (const std::string& text : texts) Paragraph(text, Tone::kWarning);
 }
 
 void Page::Verbatim(std::string_view line) { output_.Write(Format("{}\n", line)); }
@@ -105,8 +105,8 @@ std::string TimeText(std::optional<double> microseconds) {
   return Scaled(*microseconds, {"µs", "ms", "s"});
 }
 
-std::string MillisecondsText(const Value& milliseconds) {
-  return milliseconds.number() ? TimeText(1000 * *milliseconds.number()) : "-";
+std::string MillisecondsText(std::optional<double> milliseconds) {
+  return milliseconds ? TimeText(1000 * *milliseconds) : "-";
 }
 
 std::string TimeChangeText(double microseconds) {

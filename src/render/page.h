@@ -21,7 +21,7 @@ class Page {
   void Fact(std::string_view label, std::string_view text, Tone tone = Tone::kPlain);
   void Paragraph(std::string_view text, Tone tone = Tone::kPlain);
   void Verbatim(std::string_view line);  // Neither wrapped nor escaped.
-  void Warnings(const Value& texts);
+  void Warnings(const std::vector<std::string>& texts);
   void Add(const Table& table);
 
   // `subject` may name the kernel.
@@ -40,7 +40,7 @@ class Page {
 // Three significant digits and a unit: "8.51 µs", "1.54 ms". "-" if unknown.
 std::string TimeText(std::optional<double> microseconds);
 
-std::string MillisecondsText(const Value& milliseconds);
+std::string MillisecondsText(std::optional<double> milliseconds);
 
 // The same with a sign.
 std::string TimeChangeText(double microseconds);

@@ -141,9 +141,11 @@ void DrawField(const FieldEntry& field, const std::vector<RecordEntry>& records,
 
 void DrawExplanation(std::string_view name, const Metrics& explanation, Page& page) {
   for (const FindingEntry& finding : *explanation.findings) {
-    page.Section(finding.id, Format("a finding about: {}", finding.about));
+    page.Section(finding.id, "a finding");
+    page.Fact("About", NameOf(finding.about));
     page.Fact("When", finding.description);
-    if (!finding.search.empty()) page.Fact("Read", "kernwright corpus search " + finding.search);
+    if (!finding.search.empty())
+      page.Fact("Read", Format("kernwright corpus search {}", finding.search));
   }
   const std::vector<RecordEntry>& records = *explanation.records;
   std::vector<FieldEntry> of_whole_records;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "render/record_table.h"
+#include "render/streamed_json.h"
 
 namespace kw {
 namespace {
@@ -10,14 +11,10 @@ namespace {
 void AddMembers(const RecordInfo& record, const Value& document, JsonDocument& json) {
   for (const Value::Member& member : document.object()) {
     const FieldInfo* field = record.Find(member.key);
-    const bool is_spread = field != nullptr && field->is_spread && member.value.is_list();
-    if (!is_spread) {
+    if (field == nullptr)
       json.Add(member.key, member.value);
-      continue;
-    }
-    json.AddRecords(member.key, [&](const JsonDocument::Emit& emit) {
-      for (const Value& row : member.value.list()) emit(row.object());
-    });
+    else
+      AddResultField(*field, member.value, json);
   }
 }
 

@@ -9,19 +9,6 @@
 namespace kw {
 namespace {
 
-// `html_view` names the script that draws the result's JSON.
-template <HasFields Record>
-Status Write(const Record& result, const ResultViews& views, std::string_view html_view,
-             OutputFormat format, const Selection& selection, Output& output) {
-  if (format != OutputFormat::kHtml) return WriteResult(result, views, format, selection, output);
-  Status written;
-  const auto write_json = [&] {
-    written = WriteResult(result, views, OutputFormat::kJson, selection, output);
-  };
-  WriteHtml(html_view, write_json, output);
-  return written;
-}
-
 // Adds those of its fields that hold no records, and that `row` lacks. Its notes make one cell.
 template <HasFields Record>
 void AddPlainCells(const Record& record, Value::Object& row) {
@@ -85,7 +72,7 @@ Status WriteModelSummary(const ModelSummary& summary, OutputFormat format,
                          const Selection& selection, Output& output) {
   const ResultViews views{.draw = [&](Page& page) { DrawModelSummary(summary, page); },
                           .csv = [&] { return SingleRow(summary); }};
-  return Write(summary, views, "model", format, selection, output);
+  return WriteResultOrHtml("model", summary, views, format, selection, output);
 }
 
 Status WriteLlmRoofline(const LlmRoofline& result, OutputFormat format, const Selection& selection,
@@ -96,19 +83,19 @@ Status WriteLlmRoofline(const LlmRoofline& result, OutputFormat format, const Se
     const ResultViews views{
         .draw = [&](Page& page) { DrawServingSnapshot(result, page); },
         .csv = [&] { return SingleRow(result, result.configurations.front()); }};
-    return Write(result, views, "ceiling", format, selection, output);
+    return WriteResultOrHtml("ceiling", result, views, format, selection, output);
   }
   const ResultViews views{.draw = [&](Page& page) { DrawServingSweep(result, page); },
                           .csv = [&] { return ConfigurationTable(result); },
                           .stream_json = [&](JsonDocument& json) { StreamSweep(result, json); }};
-  return Write(result, views, "frontier", format, selection, output);
+  return WriteResultOrHtml("frontier", result, views, format, selection, output);
 }
 
 Status WriteDiffusionRoofline(const DiffusionRoofline& result, OutputFormat format,
                               const Selection& selection, Output& output) {
   const ResultViews views{.draw = [&](Page& page) { DrawDiffusionRoofline(result, page); },
                           .csv = [&] { return SingleRow(result); }};
-  return Write(result, views, "ceiling", format, selection, output);
+  return WriteResultOrHtml("ceiling", result, views, format, selection, output);
 }
 
 Status WriteTraceRoofline(const TraceRoofline& result, size_t top, OutputFormat format,
@@ -118,7 +105,7 @@ Status WriteTraceRoofline(const TraceRoofline& result, size_t top, OutputFormat 
     return WriteTopKernels(result, top, format, selection, output);
   const ResultViews views{.draw = [&](Page& page) { DrawTraceRoofline(result, top, page); },
                           .csv = [&] { return PlainFieldsTable(result.kernels); }};
-  return Write(result, views, "kernels", format, selection, output);
+  return WriteResultOrHtml("kernels", result, views, format, selection, output);
 }
 
 }  // namespace kw

@@ -76,6 +76,4 @@ struct PeakTflops {
   static RecordFields<PeakTflops> Fields();
 };
 
-inline Value::Object PeakRates(const Peaks& peaks) { return ToObject(PeakTflops::Of(peaks)); }
-
 }  // namespace kw

@@ -33,10 +33,7 @@ Result<std::unique_ptr<Connection>> Reconnect(Machine& machine) {
 Result<std::unique_ptr<Session>> Session::Of(Target target, const TargetChoice& choice,
                                              const Notify& notify) {
   if (!choice.python.empty()) target.settings.python = choice.python;
-  if (!choice.gpu_ids.empty()) {
-    target.settings.gpu_ids = choice.gpu_ids;
-    target.as_written = Merged(target.as_written.object(), {{"gpu_ids", choice.gpu_ids}});  // SHIM
-  }
+  if (!choice.gpu_ids.empty()) target.settings.gpu_ids = choice.gpu_ids;
   KW_TRY(std::unique_ptr<Machine> machine, Machine::For(target, notify));
   return std::unique_ptr<Session>(new Session(std::move(target), std::move(machine), notify));
 }

@@ -26,14 +26,11 @@ enum class TargetType : uint8_t {
 template <>
 inline constexpr auto kEnumNames<TargetType> = Names(
     "local", "ssh", "baremetal", "vm", "slurm", "runpod", "digitalocean", "modal", "workspace");
-inline bool operator==(TargetType type, const char* name) { return NameOf(type) == name; }  // SHIM
 
 struct Target {
   // Errors give the line. `file_stem` names a target whose file does not.
   static Result<Target> Parse(std::string_view toml, std::string_view file_stem);
   static Target Local() { return {.name = "local"}; }
-
-  const Value& operator[](std::string_view key) const { return as_written[key]; }  // SHIM
 
   bool is_rented() const {
     return type == TargetType::kRunPod || type == TargetType::kDigitalOcean ||

@@ -396,7 +396,7 @@ Status ReadTraceDatabase(const Input& input, const ReadOptions& options,
     contents.problems.emplace_back(
         "its write-ahead log holds changes that are not read, because reading it would change the "
         "files. Run `sqlite3 FILE 'PRAGMA wal_checkpoint'` first");
-  return FinishTrace(tables.trace, tables.status, input, options, contents);
+  return AddTimeline(tables.trace, tables.status, input, options, contents);
 }
 
 }  // namespace kw

@@ -339,7 +339,7 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
   parser.CountGridsInBlocks();
   parser.AddLaunchLds();
   ReportLostRecords(stream, parser.trace, contents);
-  return FinishTrace(parser.trace, status, input, options, contents);
+  return AddTimeline(parser.trace, status, input, options, contents);
 }
 
 }  // namespace

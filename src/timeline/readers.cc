@@ -89,10 +89,4 @@ void ReportLostRecords(const JsonStream& stream, Trace& trace, Contents& content
              Counted(stream.lost_records(), "damaged event"), stream.first_loss_offset()));
 }
 
-Status FinishTrace(Trace& trace, const Status& status, const Input& input,
-                   const ReadOptions& options, Contents& contents) {
-  contents.skipped.Add(trace.skipped);
-  return AddTimeline(trace, status, input, options, contents);
-}
-
 }  // namespace kw

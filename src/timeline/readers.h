@@ -35,8 +35,4 @@ JsonStream OpenJson(const Input& input, const ReadOptions& options);
 // Counts the stream's damaged records, and adds a problem if there are any.
 void ReportLostRecords(const JsonStream& stream, Trace& trace, Contents& contents);
 
-// A reader's last step: AddTimeline, and the counts of what the trace skipped.
-Status FinishTrace(Trace& trace, const Status& status, const Input& input,
-                   const ReadOptions& options, Contents& contents);
-
 }  // namespace kw

@@ -66,7 +66,7 @@ class TableReader {
            {"hip_api_trace", "memory_copy_trace", "marker_api_trace"})
         ReadCompanion(RocprofSibling(input_.file_path, table));
     }
-    return FinishTrace(trace_, status, input_, options_, contents_);
+    return AddTimeline(trace_, status, input_, options_, contents_);
   }
 
  private:

@@ -211,7 +211,7 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
   Status status = stream.Finish(parser.Parse());
   if (stream.is_corrupt()) return status;
   ReportLostRecords(stream, parser.trace, contents);
-  return FinishTrace(parser.trace, status, input, options, contents);
+  return AddTimeline(parser.trace, status, input, options, contents);
 }
 
 }  // namespace

@@ -380,6 +380,7 @@ void SetRegisterCorrections(Trace& trace) {
 
 Status AddTimeline(Trace& trace, const Status& status, const Input& input,
                    const ReadOptions& options, Contents& contents) {
+  contents.skipped.Add(trace.skipped);
   Timeline& summary = trace.summary;
   summary.file_path = input.file_path;
   if (!summary.rank) summary.rank = RankInName(input.file_path);
@@ -387,10 +388,11 @@ Status AddTimeline(Trace& trace, const Status& status, const Input& input,
   if (options.assumed_gpu) Assume(*options.assumed_gpu, trace);
   if (IsOneOf(summary.source_type, {"rocpd", "rocprof_json", "rocprof_csv"}))
     SetRegisterCorrections(trace);
-  if (trace.bad_events > 0)
+  const int64_t timeless_events = trace.skipped[SkipKind::kGpuEventWithoutTime];
+  if (timeless_events > 0)
     contents.problems.push_back(Format("{} with missing or impossible times could not be counted",
-                                       Counted(trace.bad_events, "GPU event")));
-  summary.lost_events = summary.lost_events.value_or(0) + trace.bad_events;
+                                       Counted(timeless_events, "GPU event")));
+  summary.lost_events = summary.lost_events.value_or(0) + timeless_events;
   summary.complete = status && summary.lost_events == 0;
   Summariser(trace).Run();
   for (const DeviceTime& device : KnownItems(summary.devices)) {

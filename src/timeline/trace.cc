@@ -27,7 +27,6 @@ void Trace::AddGpuEvent(const Site& site, Count start, Count end, Count grid_siz
                         Count correlation, Count external_id) {
   if (!ArePlausible(start, end)) {
     skipped.Add(SkipKind::kGpuEventWithoutTime);
-    ++bad_events;
     return;
   }
   const bool grid_fits = KnownBelow(grid_size, int64_t{kNoId});

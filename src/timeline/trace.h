@@ -133,7 +133,6 @@ struct Trace {
   EntryPool<HostThread> threads;
   std::map<int64_t, DeviceInfo> devices;
   SkipCounts skipped;
-  int64_t bad_events = 0;  // The same as skipped[SkipKind::kGpuEventWithoutTime].
 
   // The reader fills in what the file states: its type, vendor, rank and notes.
   Timeline summary;

@@ -259,9 +259,13 @@ Result<LogicFile> ReadLogicOf(const LogicFile& header) {
 }
 
 bool IsLogicFile(const std::string& path) {
+  constexpr size_t kHeadBytes = 16384;
   const Result<Blob> file = ReadFile(path);
-  std::string head(file ? file->bytes().substr(0, 16384) : "");
-  std::erase(head, '\0');  // As in UTF-16.
+  if (!file) return false;
+  const Result<Blob> text = DecodeText(file->Part(file->bytes().substr(0, kHeadBytes)));
+  // Reading it in full will tell the user what is wrong with it.
+  if (!text) return true;
+  const std::string_view head = text->bytes();
   return ContainsAny(head, {"MinimumRequiredVersion", "ArchitectureName"}) &&
          !Contains(head, "BenchmarkProblems") && !Contains(head, "GlobalParameters");
 }

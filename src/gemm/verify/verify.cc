@@ -65,7 +65,7 @@ void MarkSkipped(std::string reason, SolutionVerdict& verdict) {
 
 void MarkFailed(const emulator::Fault& fault, SolutionVerdict& verdict) {
   verdict.status = kFailed;
-  verdict.id = fault.id;
+  verdict.id = fault.id.text();
   verdict.message = fault.message;
   verdict.instruction = fault.instruction;
   const bool is_located = !fault.instruction.empty() || fault.address != 0;

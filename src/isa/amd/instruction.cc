@@ -71,12 +71,6 @@ class WaitDecoder {
 
 }  // namespace
 
-std::string_view CounterName(AmdCounter counter, int generation) {
-  // Each of these has every counter of the families that spell them as it does.
-  const AmdWaitCounters& counters = generation >= 12 ? kGfx125WaitCounters : kGfx10WaitCounters;
-  return counters.Info(counter).name;
-}
-
 bool Instruction::IsFullStall() const {
   return std::ranges::any_of(waits(), [](WaitLimit wait) { return wait.limit == 0; });
 }

@@ -49,9 +49,6 @@ struct Operand {
   }
 };
 
-using Counter = AmdCounter;
-std::string_view CounterName(AmdCounter counter, int generation);
-
 // A wait lasts until at most `limit` operations are outstanding.
 struct WaitLimit {
   AmdCounter counter = AmdCounter::kLoad;

@@ -36,7 +36,7 @@ void AddCounterEvents(const AmdFamily& family, const Instruction& instruction,
     routine.AddOperation(static_cast<uint8_t>(AmdCounter::kLds), completion);
 }
 
-std::vector<WaitSite> MatchWaits(const Code& /*code*/, const ControlFlow& flow) {
+std::vector<WaitSite> MatchWaits(const ControlFlow& flow) {
   std::vector<flow::WaitSite> matched = flow::MatchWaits(flow, kMaxOutstanding);
   std::vector<WaitSite> sites;
   sites.reserve(matched.size());

@@ -23,6 +23,6 @@ void AddCounterEvents(const AmdFamily& family, const Instruction& instruction,
 
 // In layout order. expcnt and xcnt, which guard an operation's source registers and not its
 // result, are not followed and have no sites.
-std::vector<WaitSite> MatchWaits(const Code& code, const ControlFlow& flow);
+std::vector<WaitSite> MatchWaits(const ControlFlow& flow);
 
 }  // namespace kw

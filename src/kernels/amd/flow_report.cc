@@ -65,7 +65,7 @@ class Reporter {
         descriptor_(descriptor),
         source_at_(source_at),
         flow_(BuildControlFlow(code)),
-        waits_(MatchWaits(code, flow_)) {
+        waits_(MatchWaits(flow_)) {
     RegisterSet preloaded;
     preloaded.Add(0, descriptor.preloaded_vgprs);
     preloaded.Add(kFirstSgpr, descriptor.preloaded_sgprs);
@@ -168,7 +168,7 @@ class Reporter {
 
   // Whether the wave waits for all of its loads, and has done next to nothing since the last.
   bool StallsAfterLoad(const WaitSite& wait) const {
-    if (wait.limit.counter != Counter::kLoad || wait.limit.limit != 0 || wait.operations.empty())
+    if (wait.limit.counter != AmdCounter::kLoad || wait.limit.limit != 0 || wait.operations.empty())
       return false;
     const AwaitedOperation& nearest = wait.operations.front();
     return nearest.instructions_between <= kLittleWork && nearest.matrix_between == 0 &&
@@ -271,7 +271,7 @@ class Reporter {
           {.offset = flow_.offsets[wait.instruction],
            .source = SourceOf(wait.instruction),
            .loop = LoopId(LoopOf(wait.instruction)),
-           .counter = std::string(CounterName(wait.limit.counter, code_.family().generation)),
+           .counter = std::string(code_.family().wait_counters->Info(wait.limit.counter).name),
            .limit = wait.limit.limit,
            .operations = std::move(operations)});
     }

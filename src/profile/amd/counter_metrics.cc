@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "hardware/amd_occupancy.h"
+#include "model/findings/limits.h"
 #include "profile/amd/counters.h"
-#include "profile/limits.h"
 #include "support/text.h"
 
 namespace kw {

@@ -45,12 +45,13 @@ PrintedLaunch StartLaunch(const CsvReader& row) {
   return printed;
 }
 
-tl::unexpected<Error> CutRow(const CsvReader& row) {
+tl::unexpected<Error> CutRow(const CsvReader& row, SkipCounts& skipped) {
+  skipped.Add(SkipKind::kShortRow);
   return Fail("line {}: cut: the last row is incomplete, and the rest of the report is lost",
               row.line());
 }
 
-Status ReadLong(CsvReader& row, std::vector<PrintedLaunch>& launches) {
+Status ReadLong(CsvReader& row, std::vector<PrintedLaunch>& launches, SkipCounts& skipped) {
   const CsvReader::Column name = row.Named({"metricname"});
   const CsvReader::Column unit = row.Named({"metricunit"});
   const CsvReader::Column value = row.Named({"metricvalue", "average"});
@@ -64,9 +65,12 @@ Status ReadLong(CsvReader& row, std::vector<PrintedLaunch>& launches) {
   for (;;) {
     KW_TRY(const bool more, row.Next());
     if (!more) return {};
-    if (row.IsCut(*value + 1) && row.cell_count() > 1) return CutRow(row);
+    if (row.IsCut(*value + 1) && row.cell_count() > 1) return CutRow(row, skipped);
     // The profiler's own messages may come between rows.
-    if (row.cell_count() <= *name || row[kernel].empty()) continue;
+    if (row.cell_count() <= *name || row[kernel].empty()) {
+      skipped.Add(SkipKind::kLineBetweenRows);
+      continue;
+    }
     std::string key;
     for (const CsvReader::Column column : identity) key.append(row[column]).push_back('\n');
     const auto [position, is_new] = positions.try_emplace(key, launches.size());
@@ -93,15 +97,18 @@ PrintedNcuMetric MetricWithUnit(std::string_view heading, std::string_view value
           std::string(value), line};
 }
 
-Status ReadWide(CsvReader& row, std::vector<PrintedLaunch>& launches) {
+Status ReadWide(CsvReader& row, std::vector<PrintedLaunch>& launches, SkipCounts& skipped) {
   const std::vector<std::string>& headings = row.headings();
   const CsvReader::Column name = row.Named({"kernelname"});
   std::vector<std::string> units(headings.size());
   for (;;) {
     KW_TRY(const bool more, row.Next());
     if (!more) return {};
-    if (row.IsCut(headings.size()) && row.cell_count() > 1) return CutRow(row);
-    if (row.cell_count() <= *name) continue;
+    if (row.IsCut(headings.size()) && row.cell_count() > 1) return CutRow(row, skipped);
+    if (row.cell_count() <= *name) {
+      skipped.Add(SkipKind::kLineBetweenRows);
+      continue;
+    }
     if (row[name].empty()) {
       for (size_t i = 0; i < units.size(); ++i) units[i] = row[i];
       continue;
@@ -129,7 +136,7 @@ void AddExportedCell(const PrintedNcuMetric& cell, PrintedLaunch& printed) {
   if (ContainsAny(label, {"__", "memory_"})) printed.metrics.push_back(cell);
 }
 
-Status ReadExport(CsvReader& row, std::vector<PrintedLaunch>& launches) {
+Status ReadExport(CsvReader& row, std::vector<PrintedLaunch>& launches, SkipCounts& skipped) {
   for (size_t i = 1; i < row.headings().size() && ParseInteger(row.headings()[i]); ++i) {
     Launch& launch = launches.emplace_back().result.launch;
     launch.source_type = "ncu_csv";
@@ -138,7 +145,7 @@ Status ReadExport(CsvReader& row, std::vector<PrintedLaunch>& launches) {
   for (;;) {
     KW_TRY(const bool more, row.Next());
     if (!more) return {};
-    if (row.IsCut(launches.size() + 1)) return CutRow(row);
+    if (row.IsCut(launches.size() + 1)) return CutRow(row, skipped);
     for (size_t i = 0; i < launches.size(); ++i)
       AddExportedCell(MetricWithUnit(row[0], row[i + 1], row.line()), launches[i]);
   }
@@ -150,9 +157,10 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
   std::vector<PrintedLaunch> launches;
   Status status;
   if (std::optional<CsvReader> table = FindTable(input)) {
-    status = table->Named({"metricname"}) ? ReadLong(*table, launches) : ReadWide(*table, launches);
+    status = table->Named({"metricname"}) ? ReadLong(*table, launches, contents.skipped)
+                                          : ReadWide(*table, launches, contents.skipped);
   } else if (std::optional<CsvReader> exported = FindExport(input)) {
-    status = ReadExport(*exported, launches);
+    status = ReadExport(*exported, launches, contents.skipped);
   }
   if (status && launches.empty()) return Fail("it has headings, but no launches below them");
   KW_CHECK(AddPrintedLaunches(std::move(launches), options, contents));

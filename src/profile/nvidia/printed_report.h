@@ -16,7 +16,6 @@ struct PrintedNcuMetric {
   std::string value;
   int64_t line = 0;
 };
-using PrintedMetric = PrintedNcuMetric;  // As the readers of CSV and text call it.
 
 struct PrintedLaunch {
   NcuResult result;

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "model/report.h"
+#include "render/result.h"
 #include "support/output.h"
 
 namespace kw {
@@ -15,10 +16,18 @@ namespace kw {
 void WriteHtml(std::string_view kind, std::initializer_list<RecordGetter> results,
                const std::function<void()>& write_json, Output& output);
 
-// With no tables, the page goes by the ends of the names.
-inline void WriteHtml(std::string_view kind, const std::function<void()>& write_json,
-                      Output& output) {
-  WriteHtml(kind, {}, write_json, output);
+// As WriteResult, for a result that also has a page of the kind `page_kind`. A page is always
+// whole.
+template <HasFields Record>
+Status WriteResultOrHtml(std::string_view page_kind, const Record& result, const ResultViews& views,
+                         OutputFormat format, const Selection& selection, Output& output) {
+  if (format != OutputFormat::kHtml) return WriteResult(result, views, format, selection, output);
+  Status written;
+  const auto write_json = [&] {
+    written = WriteResult(result, views, OutputFormat::kJson, {}, output);
+  };
+  WriteHtml(page_kind, {InfoOf<Record>}, write_json, output);
+  return written;
 }
 
 void WriteReportHtml(const Report& report, Output& output);

@@ -116,7 +116,7 @@ Value Roofs(const Report& report) {
       SetMember(roofs, device,
                 Object{{"gpu", gpu->name},
                        {"hbm_bw_gbps", peaks.bandwidth / 1e9},
-                       {"peak_tflops", PeakRates(peaks)}});
+                       {"peak_tflops", ToObject(PeakTflops::Of(peaks))}});
     }
   }
   return roofs;

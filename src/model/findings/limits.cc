@@ -1,4 +1,4 @@
-#include "profile/limits.h"
+#include "model/findings/limits.h"
 
 #include <algorithm>
 #include <array>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <span>
-
+#include "model/kernel.h"
 #include "model/launch.h"
+#include "model/timeline.h"
 
 namespace kw {
 
@@ -11,6 +11,9 @@ namespace kw {
 // the reader set them, because only it sees which were collected.
 void Diagnose(Launch& launch);
 
-std::span<const FindingInfo> LaunchFindingKinds();
+// Each replaces the record's findings, most severe first. A timeline's follow from its fields, so
+// call it before any of its kernels are left out.
+void SetFindings(Kernel& kernel);
+void SetFindings(Timeline& timeline);
 
 }  // namespace kw

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/findings/registry.h"
 #include "model/launch.h"
 
 namespace kw {
@@ -22,7 +23,7 @@ inline constexpr double kBankConflictPct = 20;
 
 struct Limit {
   Bottleneck bottleneck;
-  std::string_view finding_id;
+  FindingId finding_id;
   std::string message;
   Value::Object evidence;
   std::vector<std::string> may_help;

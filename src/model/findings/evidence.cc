@@ -1,0 +1,189 @@
+#include "model/findings/evidence.h"
+
+#include "model/kernel.h"
+#include "model/launch.h"
+#include "model/timeline.h"
+#include "support/text.h"
+
+namespace kw {
+namespace {
+
+using enum FieldType;
+using enum Origin;
+
+// Those that are no field of the record that the finding is about.
+constexpr auto kOwnKeys = std::to_array<FieldInfo>({
+    {.name = "count",
+     .origin = kDerived,
+     .description = "How many there are of what the message speaks of.",
+     .type = kInteger},
+    {.name = "loop", .origin = kDerived, .description = "The id of the loop.", .type = kInteger},
+    {.name = "loop_instructions",
+     .unit = "instructions",
+     .origin = kDerived,
+     .description = "The size of that loop.",
+     .type = kInteger},
+    {.name = "offset",
+     .unit = "bytes",
+     .origin = kDerived,
+     .description = "Where the first such instruction is, from the kernel's start.",
+     .type = kInteger},
+    {.name = "source",
+     .origin = kDerived,
+     .description = "The file and line that it came from, where the code has them.",
+     .type = kText},
+    {.name = "matrix_instructions",
+     .unit = "instructions",
+     .origin = kDerived,
+     .description = "The matrix instructions in that loop.",
+     .type = kInteger},
+    {.name = "limiter",
+     .origin = kDerived,
+     .description = "What there is too little of for a launch.",
+     .type = kText},
+    {.name = "bytes",
+     .unit = "bytes",
+     .origin = kDerived,
+     .description = "The LDS or shared memory that it needs.",
+     .type = kInteger},
+    {.name = "limit_bytes",
+     .unit = "bytes",
+     .origin = kDerived,
+     .description = "The most of that which a workgroup may have.",
+     .type = kInteger},
+    {.name = "columns",
+     .unit = "columns",
+     .origin = kDerived,
+     .description = "The tensor memory that it needs.",
+     .type = kInteger},
+    {.name = "limit_columns",
+     .unit = "columns",
+     .origin = kDerived,
+     .description = "The tensor memory that an SM has.",
+     .type = kInteger},
+    {.name = "registers",
+     .unit = "registers",
+     .origin = kDerived,
+     .description = "The registers that each thread takes.",
+     .type = kInteger},
+    {.name = "largest_workgroup_size",
+     .unit = "threads",
+     .origin = kDerived,
+     .description = "The largest workgroup that would launch.",
+     .type = kInteger},
+    {.name = "next_occupancy",
+     .unit = "waves",
+     .origin = kDerived,
+     .description = "The occupancy after the saving.",
+     .type = kInteger},
+    {.name = "next_blocks_per_sm",
+     .unit = "blocks",
+     .origin = kDerived,
+     .description = "The blocks on an SM after the saving.",
+     .type = kInteger},
+    {.name = "fewer_vgprs",
+     .unit = "registers",
+     .origin = kDerived,
+     .description = "The VGPRs to save.",
+     .type = kInteger},
+    {.name = "fewer_sgprs",
+     .unit = "registers",
+     .origin = kDerived,
+     .description = "The SGPRs to save.",
+     .type = kInteger},
+    {.name = "fewer_registers",
+     .unit = "registers",
+     .origin = kDerived,
+     .description = "The registers to save in each thread.",
+     .type = kInteger},
+    {.name = "fewer_lds_bytes",
+     .unit = "bytes",
+     .origin = kDerived,
+     .description = "The LDS to save.",
+     .type = kInteger},
+    {.name = "fewer_shared_bytes",
+     .unit = "bytes",
+     .origin = kDerived,
+     .description = "The shared memory to save.",
+     .type = kInteger},
+    {.name = "possible_occupancy",
+     .unit = "waves",
+     .origin = kDerived,
+     .description = "The occupancy without the registers that are never used.",
+     .type = kInteger},
+    {.name = "next_step",
+     .origin = kDerived,
+     .description = "The least saving that would raise occupancy.",
+     .type = kText},
+    {.name = "busiest_pipe",
+     .origin = kDerived,
+     .description = "The part of the SMs that is nearest to its peak.",
+     .type = kText},
+    {.name = "gpu_id",
+     .origin = kDerived,
+     .description = "The GPU that the job was given.",
+     .type = kAny},
+    {.name = "weakness",
+     .origin = kDerived,
+     .description = "What would pass for the output.",
+     .type = kText},
+    {.name = "path", .origin = kDerived, .description = "Which output that is.", .type = kText},
+    {.name = "file", .origin = kDerived, .description = "The source file.", .type = kText},
+    {.name = "line", .origin = kDerived, .description = "The line in that file.", .type = kInteger},
+    {.name = "timer_ms",
+     .unit = "ms",
+     .origin = kMeasured,
+     .description = "What an empty call measures.",
+     .type = kNumber},
+    {.name = "warm_up_pairs",
+     .origin = kMeasured,
+     .description = "The pairs of calls that the warm-up made.",
+     .type = kInteger},
+    {.name = "clocks_mhz",
+     .unit = "MHz",
+     .origin = kMeasured,
+     .description = "The GPU's clock before and after timing.",
+     .type = kList},
+});
+
+// The others mean what they do in that record.
+constexpr std::string_view kKernelKeys =
+    "kernel_name workgroup_size occupancy blocks_per_sm vgprs_allocated vgprs_referenced "
+    "agprs_referenced global_loads vgpr_spills sgpr_spills scratch_bytes spill_store_bytes "
+    "spill_load_bytes shared_spill_bytes spill_instructions";
+constexpr std::string_view kLaunchKeys =
+    "grid_size sm_count waves_per_sm occupancy_limiter theoretical_occupancy_pct "
+    "achieved_occupancy_pct compute_throughput_pct memory_throughput_pct dram_throughput_pct "
+    "l1_throughput_pct l2_throughput_pct stall_reasons excess_global_access_pct bank_conflict_pct "
+    "local_traffic_pct active_threads_pct";
+
+void AddKey(FieldInfo key, RecordInfo& evidence) {
+  key.presence = Presence::kWhenKnown;
+  key.depth = Depth::kCounts;
+  key.shape.is_nullable = true;
+  evidence.Add(key);
+}
+
+void AddKeysOf(const RecordInfo& record, std::string_view names, RecordInfo& evidence) {
+  for (const FieldInfo& field : record.fields) {
+    if (IsAmong(field.name, names)) AddKey(field, evidence);
+  }
+}
+
+}  // namespace
+
+const RecordInfo& EvidenceInfo() {
+  static const RecordInfo kInfo = [] {
+    RecordInfo evidence{.name = "Evidence"};
+    for (const FieldInfo& key : kOwnKeys) AddKey(key, evidence);
+    AddKeysOf(InfoOf<Kernel>(), kKernelKeys, evidence);
+    AddKeysOf(InfoOf<Launch>(), kLaunchKeys, evidence);
+    AddKeysOf(InfoOf<Timeline>(), "copies", evidence);
+    AddKeysOf(InfoOf<TimedKernel>(), "p50_us max_us", evidence);
+    for (const FieldInfo& field : InfoOf<DeviceTime>().fields) AddKey(field, evidence);
+    return evidence;
+  }();
+  return kInfo;
+}
+
+}  // namespace kw
