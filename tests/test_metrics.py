@@ -35,7 +35,7 @@ def test_every_command_that_prints_json_declares_its_result_and_can_select_from_
     assert set(printing) == set(field_tables().results)
     for name, text in printing.items():
         for option in ("--table", "--filter", "--sort", "--fields"):
-            assert f"\n  {option} " in text, (name, option)
+            assert re.search(f"\n  (-\\w,)?{option} ", text), (name, option)
 
 
 def test_every_field_has_a_description_and_one_row():
