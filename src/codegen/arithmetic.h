@@ -1,4 +1,5 @@
-// Whole-number arithmetic that takes more than one instruction. Scalars are below 2^31.
+// Integer arithmetic that takes more than one instruction, or that is easier to read by name.
+// Operands are SGPRs or constants, below 2^31, unless a comment says otherwise.
 #pragma once
 
 #include "codegen/program.h"
@@ -6,24 +7,38 @@
 namespace kw::codegen {
 
 struct Division {
-  Operand quotient, remainder;
+  Operand quotient;
+  Operand remainder;
 };
 Division Divide(Program& program, Operand dividend, Operand divisor);
 Operand DivideUp(Program& program, Operand dividend, int divisor);
 
-// Of scalars.
+Operand Multiply(Program& program, Operand left, Operand right);
 Operand MultiplyAdd(Program& program, Operand left, Operand right, Operand addend);
 
-// Adds `count * stride * unit_bytes` to a pair of SGPRs. The unit is a power of two.
-void Advance(Program& program, Operand address, Operand count, Operand stride, int unit_bytes);
+// The bits of a float with its sign shifted out, which are 0 for both 0.0 and -0.0. The scalar
+// unit can compare only integers.
+Operand WithoutSignBit(Program& program, Operand number);
+
+// Adds `count * stride * element_bytes` to a 64-bit address. The last is a power of two.
+void Advance(Program& program, Operand address, Operand count, Operand stride, int element_bytes);
+
+// `bytes` may have 32 or 64 bits.
 void Advance(Program& program, Operand address, Operand bytes);
 
-// `width` bits of a vector, from bit `first`, moved up by `shift`.
-Operand BitField(Program& program, Operand source, int first, int width, int shift = 0);
+// `width` bits of a word, from bit `first`.
+struct Bits {
+  int first = 0;
+  int width = 0;
+};
+Operand ScalarField(Program& program, Operand word, Bits bits);
 
-// A buffer at `address`, whose size in bytes is still to be put in its third register.
-Operand BufferAt(Program& program, Operand address);
+// Of a VGPR, and into one. The result is shifted left by `shift`.
+Operand VectorField(Program& program, Operand word, Bits bits, int shift = 0);
 
+// Of a power of two. For another number it is that of the largest power of two that divides it.
 constexpr int Log2(int64_t power) { return std::countr_zero(static_cast<uint64_t>(power)); }
+
+inline constexpr int kLaneBits = Log2(kLanes);
 
 }  // namespace kw::codegen

@@ -23,11 +23,14 @@ struct KernelImage {
 };
 
 struct Parameter {
+  bool is_pointer() const { return size == sizeof(uint64_t); }  // No other has that size.
+
   std::string name;
   int64_t offset = 0;
-  int64_t size = 0;  // Those of 8 bytes are pointers.
+  int64_t size = 0;
 };
 
+// What a launch must know of a kernel, apart from its registers.
 struct Signature {
   std::string name;
   std::vector<Parameter> parameters;

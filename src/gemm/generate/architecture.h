@@ -1,25 +1,28 @@
 // All that the generator knows of one architecture and not of another.
 #pragma once
 
-#include <span>
+#include <vector>
 
+#include "codegen/program.h"
 #include "gemm/types.h"
 #include "hardware/amd_targets.h"
 
 namespace kw::gemm {
 
 // D += A * B for `blocks` separate squares of `size`, over `depth` elements of k.
+//
+// v_mfma_f32_16x16x16_f16 has a size and a depth of 16, and one block. Four lanes share each row of
+// A, with 4 elements (8 bytes) each, and the 256 results take 4 registers.
 struct MatrixInstruction {
-  Type input;
-  int size;
-  int depth;
-  int blocks;
-  std::string_view name;
+  int lanes_along_k() const { return codegen::kLanes / (size * blocks); }
+  int input_bytes() const { return depth / lanes_along_k() * BytesOf(input); }  // For one lane.
+  int accumulator_registers() const { return size * size * blocks / codegen::kLanes; }
 
-  // A lane holds a run of k for one row, and this many lanes share the row.
-  int lanes_along_k() const { return 64 / (size * blocks); }
-  int input_bytes() const { return depth / lanes_along_k() * BytesOf(input); }
-  int sum_registers() const { return size * size * blocks / 64; }
+  std::string_view name;
+  Type input = Type::kF32;
+  int size = 0;
+  int depth = 0;
+  int blocks = 1;
 };
 
 struct Architecture {
@@ -29,10 +32,10 @@ struct Architecture {
   const AmdTarget& target() const { return *FindAmdTarget(name); }
 
   std::string_view name;
-  std::span<const MatrixInstruction> matrix_instructions;
+  std::vector<MatrixInstruction> matrix_instructions;  // Those that the generator can use.
   bool has_fp8 = false;
-  std::string_view coherent;   // Modifiers of an access that other workgroups must see at once.
-  std::string_view returning;  // Of an atomic that gives the old value.
+  std::string_view coherent_modifiers;   // Of an access that other workgroups must see at once.
+  std::string_view returning_modifiers;  // Of an atomic that gives the old value.
 };
 
 }  // namespace kw::gemm

@@ -6,42 +6,28 @@
 
 namespace kw::gemm {
 
-Operand Arguments::Load(std::string_view name) {
-  const auto in_record = std::ranges::find(layout_.record, name, &Argument::name);
-  const bool is_in_record = in_record != layout_.record.end();
-  const Argument& argument =
-      is_in_record ? *in_record : *std::ranges::find(layout_.launch, name, &Argument::name);
-  Operand offset = argument.offset;
-  if (const int64_t other = UserArgumentOffset(name).value_or(argument.offset);
-      is_in_record && is_users_ && other != argument.offset)
-    offset = program_.Select({"s_cmp_lg_u32", is_users_, 0}, other, offset);
-  const Operand value = program_.Sgprs(argument.size == 8 ? 2 : 1);
-  program_.Emit(argument.size == 8 ? "s_load_dwordx2" : "s_load_dword",
-                {value, is_in_record ? record_ : program_.arguments(), offset});
+Operand Arguments::ByTableForm(int64_t in_runtimes, int64_t in_users) {
+  if (!is_user_table_) return in_runtimes;
+  return program_.Select({"s_cmp_lg_u32", is_user_table_, 0}, in_users, in_runtimes);
+}
+
+Operand Arguments::LoadAt(Operand address, Operand offset, int64_t bytes) {
+  const bool is_pointer = bytes == Argument::kPointerBytes;
+  const Operand value = program_.Sgprs(is_pointer ? 2 : 1);
+  program_.Emit(is_pointer ? "s_load_dwordx2" : "s_load_dword", {value, address, offset});
   return value;
 }
 
-Operand Arguments::FindProblem(Operand workgroup, Operand table, Operand is_users,
-                               const std::function<Operand()>& count_workgroups) {
-  record_ = table;
-  is_users_ = is_users;
-  Operand record_bytes = layout_.record.back().offset + layout_.record.back().size;
-  if (is_users)
-    record_bytes = program_.Select({"s_cmp_lg_u32", is_users, 0}, kUserArgumentBytes, record_bytes);
-  const Operand rest = program_.Scalar("s_mov_b32", {workgroup});
-  const Operand problems =
-      program_.Scalar("s_and_b32", {Load("gemm_count"), (1 << kArgumentKindBit) - 1});
-  const Operand found = program_.NewLabel();
-  const Operand next = program_.Place(program_.NewLabel());
-  program_.EndIf({"s_cmp_eq_u32", problems, 0});
-  const Operand count = count_workgroups();
-  program_.JumpIf({"s_cmp_lt_u32", rest, count}, found);
-  program_.Emit("s_sub_u32", {rest, rest, count});
-  program_.Emit("s_sub_u32", {problems, problems, 1});
-  Advance(program_, record_, record_bytes);
-  program_.Emit("s_branch", {next});
-  program_.Place(found);
-  return rest;
+Operand Arguments::Load(std::string_view name) {
+  const auto in_record = std::ranges::find(layout_.record, name, &Argument::name);
+  if (in_record == layout_.record.end()) {
+    const Argument& argument = *std::ranges::find(layout_.launch, name, &Argument::name);
+    return LoadAt(program_.arguments(), argument.offset, argument.size);
+  }
+  const int64_t users_offset = UserArgumentOffset(name).value_or(in_record->offset);
+  Operand offset = in_record->offset;
+  if (users_offset != in_record->offset) offset = ByTableForm(in_record->offset, users_offset);
+  return LoadAt(record_, offset, in_record->size);
 }
 
 Operand Arguments::LoadThrough(std::string_view name, Operand otherwise) {
@@ -50,6 +36,30 @@ Operand Arguments::LoadThrough(std::string_view name, Operand otherwise) {
   program_.Unless({"s_cmp_eq_u64", pointer, 0},
                   [&] { program_.Emit("s_load_dword", {value, pointer, 0}); });
   return value;
+}
+
+Operand Arguments::FindProblem(Operand workgroup, Operand table, Operand is_user_table,
+                               const std::function<Operand()>& count_workgroups) {
+  constexpr int kProblemCountMask = (1 << kArgumentKindBit) - 1;
+  record_ = table;
+  is_user_table_ = is_user_table;
+  const Argument& last = layout_.record.back();
+  const Operand record_bytes = ByTableForm(last.offset + last.size, kUserArgumentBytes);
+  const Operand number = program_.Scalar("s_mov_b32", {workgroup});
+  const Operand header = Load("gemm_count");
+  const Operand problems_left = program_.Scalar("s_and_b32", {header, kProblemCountMask});
+
+  const Operand found = program_.NewLabel();
+  const Operand next_problem = program_.Place(program_.NewLabel());
+  program_.EndIf({"s_cmp_eq_u32", problems_left, 0});
+  const Operand workgroups = count_workgroups();
+  program_.JumpIf({"s_cmp_lt_u32", number, workgroups}, found);
+  program_.Emit("s_sub_u32", {number, number, workgroups});
+  program_.Emit("s_sub_u32", {problems_left, problems_left, 1});
+  Advance(program_, record_, record_bytes);
+  program_.Emit("s_branch", {next_problem});
+  program_.Place(found);
+  return number;
 }
 
 }  // namespace kw::gemm

@@ -1,4 +1,4 @@
-// A kernel's arguments, at the places that the model of the runtime gives them.
+// A kernel's arguments, at the places that the model of the runtime gives them (runtime/launch.cc).
 #pragma once
 
 #include "codegen/program.h"
@@ -18,22 +18,31 @@ class Arguments {
  public:
   Arguments(Program& program, const ArgumentLayout& layout) : program_(program), layout_(layout) {}
 
-  // Each call loads it again, so it takes no register in between.
+  // Into new SGPRs, which the caller may change. Each call loads it again, so it takes no register
+  // in between. The layout must have the name.
   Operand Load(std::string_view name);
-
-  // For a grouped GEMM: walks the table to the problem that `workgroup` belongs to, whose arguments
-  // Load then gives, and returns the workgroup's number within it. The table is in the callers' own
-  // form if `is_users` is not 0.
-  Operand FindProblem(Operand workgroup, Operand table, Operand is_users,
-                      const std::function<Operand()>& count_workgroups);
 
   // The number that a pointer argument leads to, or `otherwise` if it is null.
   Operand LoadThrough(std::string_view name, Operand otherwise);
 
+  // For a grouped GEMM: walks the table to the problem that `workgroup` belongs to, whose arguments
+  // Load then gives, and returns the workgroup's number within it. If the problems have 4, 6 and 2
+  // workgroups, workgroup 7 is number 3 of the second. A workgroup beyond them all ends here.
+  //
+  // `is_user_table` is not 0 if the table has the form TableForm::kUsers, and is empty if it never
+  // has. `count_workgroups` emits the count for the problem that Load is giving.
+  Operand FindProblem(Operand workgroup, Operand table, Operand is_user_table,
+                      const std::function<Operand()>& count_workgroups);
+
  private:
+  // `in_runtimes` or `in_users`, by the form of the table.
+  Operand ByTableForm(int64_t in_runtimes, int64_t in_users);
+  Operand LoadAt(Operand address, Operand offset, int64_t bytes);
+
   Program& program_;
   const ArgumentLayout& layout_;
-  Operand record_, is_users_;
+  Operand record_;  // The address of this problem's.
+  Operand is_user_table_;
 };
 
 }  // namespace kw::gemm

@@ -1,4 +1,5 @@
-// The two kinds of kernel that we generate.
+// The two kinds of kernel that we generate. design.h has the terms that this folder uses, and
+// gemm_kernel.cc says which file does what.
 #pragma once
 
 #include "gemm/generate/arguments.h"

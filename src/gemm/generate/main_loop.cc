@@ -1,280 +1,296 @@
-// One tile is in LDS while the next is on its way to registers. A turn of the loop begins with the
-// last step of the tile before, whose matrix instructions hide the exchange:
+// The loop along k, as a software pipeline. Data goes from memory to registers (stager.h), to LDS,
+// to fragments in registers, and into matrix instructions. Those must not stand idle meanwhile.
 //
-//   matrix work of the last step   |  barrier, write the tile, load the next, barrier, read step 0
-//   matrix work of step 0          |  read step 1
-//   ...
+// One tile is in LDS while the next is on its way to registers, and a tile is multiplied in steps.
+// Once the last step's fragments have been read, LDS is free. So an iteration begins with the last
+// step of the tile before, whose matrix instructions hide the exchange of tiles. In design.h's
+// example there are two steps, and with k = 128 there are two tiles:
 //
-// The first turn multiplies zeros while it waits for memory, so that no code is needed twice.
+//                 matrix instructions   between them
+//   before                              load tile 0
+//   iteration 0   zeros                 write tile 0 to LDS, load tile 1, read step 0
+//                 tile 0, step 0        read step 1
+//   iteration 1   tile 0, step 1        write tile 1 to LDS, load from an empty buffer, read step 0
+//                 tile 1, step 0        read step 1
+//   after         tile 1, step 1
+//
+// Multiplying zeros while it waits for memory, and loading nothing at the end, let one copy of the
+// code serve the first and the last iterations too.
 #include "gemm/generate/main_loop.h"
 
 #include <algorithm>
 
-#include "codegen/arithmetic.h"
+#include "gemm/generate/lane_layout.h"
+#include "gemm/generate/local_split.h"
 #include "gemm/generate/stager.h"
 #include "hardware/amd_occupancy.h"
 
 namespace kw::gemm {
 namespace {
 
-using codegen::Log2;
-
-constexpr int kFileSize = 256;
-constexpr int kQuadBytes = 4 * kQuad;
-
-void WriteSum(Program& program, Operand sum, Operand value) {
-  program.Emit(sum.kind == Operand::Kind::kAgpr ? "v_accvgpr_write_b32" : "v_mov_b32",
-               {sum, value});
+int64_t WavesPerSimd(const Design& design, int vgprs_beside_accumulators) {
+  const AmdUsage usage{.workgroup_size = design.threads(),
+                       .vgprs = design.accumulator_registers() + vgprs_beside_accumulators,
+                       .lds_bytes = LdsBytesOf(design)};
+  return HardwareOccupancy(*design.architecture->target().limits, usage).waves_per_simd;
 }
 
-int ThreadsPerPart(const Design& design) { return design.threads() / design.k_parts; }
-
-// A second set of operands lets reads run a whole step ahead. It is left out if it costs a wave.
-int OperandSets(const Design& design) {
-  constexpr int kOtherVgprs = 20;
-  const int set = (design.repeats[0] + design.repeats[1]) * design.read_bytes() / 4;
-  const int sums = design.tile(0) * design.tile(1) / ThreadsPerPart(design);
-  const int vgprs =
-      set + PlanStaging(design, 0).registers() + PlanStaging(design, 1).registers() + kOtherVgprs;
-  const auto waves = [&](int count) {
-    return HardwareOccupancy(*design.architecture->target().limits,
-                             {.workgroup_size = design.threads(),
-                              .vgprs = sums + count,
-                              .lds_bytes = LdsBytesOf(design)})
-        .waves_per_simd;
-  };
-  const bool fits = vgprs + set + kOtherVgprs + std::max(0, sums - kFileSize) <= kFileSize;
-  return design.steps() > 1 && fits && waves(vgprs + set) == waves(vgprs) ? 2 : 1;
+// A second set of fragments lets reads run a whole step ahead. It is left out if it costs a wave.
+int FragmentSets(const Design& design) {
+  constexpr int kOtherVgprs = 20;   // An estimate, for addresses and the like.
+  constexpr int kSafetyVgprs = 20;  // Since running out would fail the build.
+  if (design.steps() == 1) return 1;
+  const int with_one = design.step_registers() + StagingRegisters(design) + kOtherVgprs;
+  const int with_two = with_one + design.step_registers();
+  if (with_two + design.accumulator_vgprs() + kSafetyVgprs > codegen::kVgprCount) return 1;
+  return WavesPerSimd(design, with_two) == WavesPerSimd(design, with_one) ? 2 : 1;
 }
 
-class Loop {
+// The order of the matrix instructions in one step.
+//
+// A fragment may hold the inputs of several, one in each slot. That takes k out of order, but in
+// the same way for A and B, so the sum has the same terms. m changes fastest, then the slot, and
+// then n, so that neighbours add to different accumulators where they can. In the example:
+//
+//   number   0  1  2  3  4  5  6  7
+//   m        0  1  0  1  0  1  0  1     A's fragments are free after 7 and 8 have been issued.
+//   slot     0  0  1  1  0  0  1  1
+//   n        0  0  0  0  1  1  1  1     B's are free after 4 and 8.
+class StepOrder {
  public:
-  Loop(Program& program, const Design& design, Arguments& arguments, const Work& work)
-      : program_(program),
-        design_(design),
-        remaining_(work.k_count),
-        stagers_{Stager(program, design, 0, arguments, work),
-                 Stager(program, design, 1, arguments, work)},
-        sets_(OperandSets(design)) {}
+  struct Entry {
+    int m = 0;
+    int slot = 0;
+    int n = 0;
+  };
 
-  Sums Run() {
-    StartLoading();
-    PrepareRegisters();
-    const Operand done = program_.NewLabel();
-    program_.JumpIf({"s_cmp_le_i32", remaining_, 0}, done);
-    const Operand top = program_.Place(program_.NewLabel());
-    const Operand after = program_.Scalar("s_sub_i32", {remaining_, design_.depth});
-    RunStep(design_.steps() - 1, Exchange(after), true);
-    for (int step = 0; step + 1 < design_.steps(); ++step) RunStep(step, {}, true);
-    program_.Emit("s_mov_b32", {remaining_, after});
-    program_.JumpIf({"s_cmp_gt_i32", remaining_, 0}, top);
-    RunStep(design_.steps() - 1, {}, false);
-    program_.Place(done);
-    if (design_.k_parts > 1) AddParts();
-    sums_.scales = {stagers_[0].scale(), stagers_[1].scale()};
-    return sums_;
+  explicit StepOrder(const Design& design)
+      : along_m_(design.wave_tile[kSideM]),
+        along_n_(design.wave_tile[kSideN]),
+        slots_(design.read_bytes() / design.instruction.input_bytes()) {}
+
+  int size() const { return along_m_ * slots_ * along_n_; }
+
+  Entry At(int number) const {
+    return {.m = number % along_m_,
+            .slot = number / along_m_ % slots_,
+            .n = number / along_m_ / slots_};
+  }
+
+  // How many must have been issued before a fragment may be overwritten.
+  int FreeAfter(Side side, int fragment) const {
+    if (side == kSideM) return size() - along_m_ + fragment + 1;
+    return (fragment + 1) * along_m_ * slots_;
   }
 
  private:
+  int along_m_;
+  int along_n_;
+  int slots_;
+};
+
+struct TimedTask {
+  Task emit;
+  int not_before = 0;  // A count of the step's matrix instructions.
+};
+
+class MainLoop {
+ public:
+  MainLoop(Program& program, const Design& design, Arguments& arguments, const Work& work)
+      : program_(program),
+        design_(design),
+        order_(design),
+        fragment_sets_(FragmentSets(design)),
+        last_step_(design.steps() - 1),
+        k_left_(work.k_count),
+        stagers_{Stager(program, design, kSideM, arguments, work),
+                 Stager(program, design, kSideN, arguments, work)} {}
+
+  TileProduct Run() {
+    FindMinKForFullTile();
+    LoadFirstTile();
+    PrepareFragments();
+    accumulators_.emplace(program_, design_);
+
+    const Operand done = program_.NewLabel();
+    program_.JumpIf({"s_cmp_le_i32", k_left_, 0}, done);
+    const Operand top = program_.Place(program_.NewLabel());
+    const Operand next_k_left = program_.Scalar("s_sub_i32", {k_left_, design_.depth});
+    RunStep(last_step_, WithReadsOf(0, ExchangeTasks(next_k_left)));
+    for (int step = 0; step < last_step_; ++step) RunStep(step, WithReadsOf(step + 1, {}));
+    program_.Emit("s_mov_b32", {k_left_, next_k_left});
+    program_.JumpIf({"s_cmp_gt_i32", k_left_, 0}, top);
+    RunStep(last_step_, {});
+    program_.Place(done);
+
+    if (design_.k_parts > 1) SumLocalSplit(program_, design_, *accumulators_, LdsBytesOf(design_));
+    return {.accumulators = std::move(*accumulators_),
+            .applied_scales = {stagers_[kSideM].scale(), stagers_[kSideN].scale()}};
+  }
+
+ private:
+  // One wave's use of LDS is in order anyway.
   void Barrier() {
     if (design_.threads() > codegen::kLanes) program_.Emit("s_barrier");
   }
 
-  void StartLoading() {
-    plain_from_ = design_.depth;
+  // A full tile's buffer may overhang, and what it covers must still be in the matrix. Each further
+  // k is another line, at least one byte on. So a depth of 64 and an overhang of 2 bytes need 66.
+  void FindMinKForFullTile() {
+    min_k_for_full_tile_ = design_.depth;
     for (const Stager& stager : stagers_) {
-      if (stager.spare_bytes())
-        plain_from_ = program_.Scalar(
-            "s_max_u32",
-            {plain_from_, program_.Scalar("s_add_u32", {stager.spare_bytes(), design_.depth})});
+      if (!stager.overhang_bytes()) continue;
+      const Operand needed = program_.Scalar("s_add_u32", {stager.overhang_bytes(), design_.depth});
+      min_k_for_full_tile_ = program_.Scalar("s_max_u32", {min_k_for_full_tile_, needed});
     }
-    program_.Unless({"s_cmp_ge_i32", remaining_, plain_from_}, [&] {
-      for (Stager& stager : stagers_) stager.LimitTo(remaining_);
-    });
-    for (Stager& stager : stagers_) stager.LoadAll();
   }
 
-  void PrepareRegisters() {
-    const MatrixInstruction& instruction = design_.instruction;
-    const Operand thread = program_.thread_id();
-    const int size_bits = Log2(instruction.size);
-    const Operand byte = BitField(program_, thread, size_bits + Log2(instruction.blocks),
-                                  Log2(instruction.lanes_along_k()), Log2(design_.read_bytes()));
-    if (design_.k_parts > 1)
-      program_.Emit(
-          "v_lshl_or_b32",
-          {byte, program_.Vector("v_lshrrev_b32", {Log2(ThreadsPerPart(design_)), thread}),
-           Log2(design_.row_bytes() / design_.k_parts), byte});
-    for (const int side : {0, 1}) {
-      const Operand row = program_.Vector(
-          "v_and_or_b32", {thread, instruction.size - 1, WaveOrigin(program_, design_, side)});
-      if (design_.blocks[side] > 1)
-        program_.Emit("v_lshl_or_b32",
-                      {row,
-                       BitField(program_, thread, size_bits + (side * Log2(design_.blocks[0])),
-                                Log2(design_.blocks[side])),
-                       size_bits, row});
-      addresses_.emplace_back(program_, design_, side, row, byte);
-      for (int i = 0; i < sets_ * design_.repeats[side]; ++i)
-        operands_[side].push_back(program_.Vgprs(design_.read_bytes() / 4));
-      for (int i = 0; i < design_.repeats[side]; ++i) {
-        const Operand first_used = OperandOf(side, design_.steps() - 1, i);
-        for (int word = 0; word < first_used.count; ++word)
-          program_.Emit("v_mov_b32", {first_used[word], 0});
+  codegen::Condition IsFullTile(Operand k_left) const {
+    return {"s_cmp_ge_i32", k_left, min_k_for_full_tile_};
+  }
+
+  void LoadFirstTile() {
+    program_.Unless(IsFullTile(k_left_), [&] {
+      for (Stager& stager : stagers_) stager.EndBufferExactly(k_left_);
+    });
+    for (Stager& stager : stagers_) stager.LoadTile();
+  }
+
+  void PrepareFragments() {
+    const Operand byte = FirstInputByte(program_, design_);
+    for (const Side side : kBothSides) {
+      const Operand row = FirstInputRow(program_, design_, side);
+      read_addresses_.emplace_back(program_, design_, side, row, byte);
+      fragments_[side].resize(fragment_sets_ * design_.wave_tile[side]);
+      for (Operand& fragment : fragments_[side])
+        fragment = program_.Vgprs(design_.fragment_registers());
+      // These are the zeros that the first iteration multiplies.
+      for (int index = 0; index < design_.wave_tile[side]; ++index) {
+        const Operand fragment = FragmentOf(side, last_step_, index);
+        for (int word = 0; word < fragment.count; ++word)
+          program_.Emit("v_mov_b32", {fragment[word], 0});
       }
     }
-    const int count = instruction.sum_registers();
-    for (int i = 0; i < design_.repeats[0] * design_.repeats[1]; ++i) {
-      sums_.tiles.push_back((i + 1) * count <= kFileSize ? program_.Agprs(count)
-                                                         : program_.Vgprs(count));
-      for (int word = 0; word < count; ++word) WriteSum(program_, sums_.tiles.back()[word], 0);
-    }
   }
 
-  Operand OperandOf(int side, int step, int i) const {
-    return operands_[side][(step % sets_ * design_.repeats[side]) + i];
+  // `index` is that of the wave's instruction along `side`.
+  Operand FragmentOf(Side side, int step, int index) const {
+    const int set = step % fragment_sets_;
+    return fragments_[side][(set * design_.wave_tile[side]) + index];
   }
 
-  std::vector<Step> Exchange(Operand after) {
-    std::vector<Step> steps;
-    steps.emplace_back([this, after] {
-      for (Stager& stager : stagers_) stager.MoveOn();
-      program_.Unless({"s_cmp_ge_i32", after, plain_from_}, [&] {
-        for (Stager& stager : stagers_) stager.LimitTo(after);
-        program_.Unless({"s_cmp_ge_i32", after, 0}, [&] {
-          for (Stager& stager : stagers_) stager.ClearBeyond(remaining_);
-        });
+  // Moves the tile in registers to LDS, and starts to load the next.
+  std::vector<Task> ExchangeTasks(Operand next_k_left) {
+    std::vector<Task> tasks;
+    tasks.emplace_back([this, next_k_left] { AdvanceBuffers(next_k_left); });
+    tasks.emplace_back([this] { Barrier(); });  // Every wave has read all of the old tile.
+    for (Stager& stager : stagers_) stager.AddExchangeTasks(tasks);
+    tasks.emplace_back([this] {
+      Barrier();  // Every wave has written its share of the new one.
+      MendCorners();
+    });
+    return tasks;
+  }
+
+  // If the tile in registers is short, the next is not full either, so one test skips both.
+  void AdvanceBuffers(Operand next_k_left) {
+    for (Stager& stager : stagers_) stager.AdvanceToNextTile();
+    program_.Unless(IsFullTile(next_k_left), [&] {
+      for (Stager& stager : stagers_) stager.EndBufferExactly(next_k_left);
+      const codegen::Condition loaded_tile_has_all_k{"s_cmp_ge_i32", next_k_left, 0};
+      program_.Unless(loaded_tile_has_all_k, [&] {
+        for (Stager& stager : stagers_) stager.ClearPastK(k_left_);
       });
     });
-    steps.emplace_back([this] { Barrier(); });
-    for (Stager& stager : stagers_) stager.AddExchange(steps);
-    steps.emplace_back([this] {
+  }
+
+  void MendCorners() {
+    const bool elements_are_words =
+        BytesOf(design_.type.a) == kWordBytes && BytesOf(design_.type.b) == kWordBytes;
+    if (elements_are_words) return;
+    program_.Unless(IsFullTile(k_left_), [&] {
+      for (Stager& stager : stagers_) stager.MendCorner(k_left_);
       Barrier();
-      if (BytesOf(design_.type.a) == 4 && BytesOf(design_.type.b) == 4) return;
-      program_.Unless({"s_cmp_ge_i32", remaining_, plain_from_}, [&] {
-        for (Stager& stager : stagers_) stager.MendCorner(remaining_);
-        Barrier();
-      });
     });
-    return steps;
   }
 
-  // Spreads `others`, and then the next step's reads, over the first two thirds of the matrix work.
-  void RunStep(int step, std::vector<Step> others, bool reads_on) {
-    const auto [across, down] = design_.repeats;
-    const int words = design_.instruction.input_bytes() / 4;
-    const int parts = design_.read_bytes() / 4 / words;
-    const int count = across * down * parts;
-    std::vector<int> earliest(others.size());
-    const auto add_read = [&](int side, int i, int last_use) {
-      earliest.push_back(sets_ == 1 ? last_use + 1 : 0);
-      others.emplace_back([this, side, i, next = (step + 1) % design_.steps()] {
-        const auto [address, offset] =
-            addresses_[side].At(i * design_.pitch(side),
-                                next * design_.instruction.lanes_along_k() * design_.read_bytes());
-        program_.Emit(LdsRead(design_.read_bytes()), {OperandOf(side, next, i), address}, {},
-                      offset);
-      });
+  void ReadFragment(Side side, int step, int index) {
+    const int step_bytes = design_.instruction.lanes_along_k() * design_.read_bytes();
+    const auto [address, offset] =
+        read_addresses_[side].At(index * design_.pitch(side), step * step_bytes);
+    program_.Emit(LdsRead(design_.read_bytes()), {FragmentOf(side, step, index), address}, {},
+                  offset);
+  }
+
+  // `tasks`, and then the reads for `step` in the order in which their registers become free. With
+  // one set of fragments, each read must wait until the step before has done with them.
+  std::vector<TimedTask> WithReadsOf(int step, std::vector<Task> tasks) {
+    std::vector<TimedTask> timed;
+    timed.reserve(tasks.size() + design_.wave_tile[kSideM] + design_.wave_tile[kSideN]);
+    for (Task& task : tasks) timed.push_back({.emit = std::move(task)});
+    const auto add_read = [&](Side side, int index) {
+      timed.push_back({.emit = [this, side, step, index] { ReadFragment(side, step, index); },
+                       .not_before = fragment_sets_ == 1 ? order_.FreeAfter(side, index) : 0});
     };
-    if (reads_on) {
-      for (int j = 0; j + 1 < down; ++j) add_read(1, j, ((j + 1) * across * parts) - 1);
-      for (int i = 0; i < across; ++i) add_read(0, i, count - across + i);
-      add_read(1, down - 1, count - 1);
-    }
+    const int last_n = design_.wave_tile[kSideN] - 1;
+    for (int n = 0; n < last_n; ++n) add_read(kSideN, n);
+    for (int m = 0; m < design_.wave_tile[kSideM]; ++m) add_read(kSideM, m);
+    add_read(kSideN, last_n);
+    return timed;
+  }
+
+  void IssueMatrixInstruction(int step, int number) {
+    const auto [m, slot, n] = order_.At(number);
+    const int slot_registers = design_.instruction.input_bytes() / kWordBytes;
+    const Operand a = FragmentOf(kSideM, step, m).Part(slot * slot_registers, slot_registers);
+    const Operand b = FragmentOf(kSideN, step, n).Part(slot * slot_registers, slot_registers);
+    const Operand accumulator = accumulators_->Of(m, n);
+    program_.Emit(design_.instruction.name, {accumulator, a, b, accumulator});
+  }
+
+  // Spreads the tasks evenly over the first two thirds of the step's matrix instructions, which
+  // leaves the last reads time to arrive. Among 8 instructions, 4 tasks come after 1, 2, 3 and 5 of
+  // them.
+  void RunStep(int step, const std::vector<TimedTask>& tasks) {
     int issued = 0;
-    const auto multiply_until = [&](int end) {
-      for (; issued < end; ++issued) {
-        const auto [i, part, j] =
-            std::tuple(issued % across, issued / across % parts, issued / across / parts);
-        const Operand sum = sums_.of(design_, i, j);
-        program_.Emit(design_.instruction.name,
-                      {sum, OperandOf(0, step, i).Part(part * words, words),
-                       OperandOf(1, step, j).Part(part * words, words), sum});
-      }
+    const auto issue_up_to = [&](int count) {
+      for (; issued < count; ++issued) IssueMatrixInstruction(step, issued);
     };
-    for (int i = 0; i < std::ssize(others); ++i) {
-      multiply_until(
-          std::max(earliest[i], 1 + (2 * count * i / (3 * static_cast<int>(others.size())))));
-      others[i]();
+    const auto task_count = static_cast<int>(tasks.size());
+    for (int i = 0; i < task_count; ++i) {
+      const int even_share = 1 + (2 * order_.size() * i / (3 * task_count));
+      issue_up_to(std::max(even_share, tasks[i].not_before));
+      tasks[i].emit();
     }
-    multiply_until(count);
-    for (LdsAddress& address : addresses_) address.Forget();
-  }
-
-  // The other parts hand their sums to the first through LDS, as many at a time as fit.
-  void AddParts() {
-    const int part_bytes = ThreadsPerPart(design_) * kQuadBytes;
-    const int quad_bytes = (design_.k_parts - 1) * part_bytes;
-    std::vector<Operand> quads;
-    for (const Operand& tile : sums_.tiles) {
-      for (int i = 0; i < tile.count; i += kQuad) quads.push_back(tile.Part(i, kQuad));
-    }
-    const codegen::Condition is_giver{
-        "s_cmp_ge_u32", program_.Scalar("v_readfirstlane_b32", {program_.thread_id()}),
-        ThreadsPerPart(design_)};
-    const Operand own = program_.Vector("v_lshlrev_b32", {Log2(kQuadBytes), program_.thread_id()});
-    const Operand given = program_.Vector("v_add_u32", {-part_bytes, own});
-    for (std::span rest(quads); !rest.empty();) {
-      const std::span round =
-          rest.first(std::min<size_t>(rest.size(), LdsBytesOf(design_) / quad_bytes));
-      rest = rest.subspan(round.size());
-      Barrier();
-      program_.Unless({"s_cmp_lt_u32", is_giver.left, is_giver.right}, [&] {
-        for (int i = 0; i < std::ssize(round); ++i)
-          program_.Emit(LdsWrite(kQuadBytes), {given, round[i]}, {}, i * quad_bytes);
-      });
-      Barrier();
-      program_.Unless(is_giver, [&] {
-        for (int i = 0; i < std::ssize(round); ++i) AddGiven(round[i], own, i * quad_bytes);
-      });
-    }
-    program_.EndIf(is_giver);
-  }
-
-  void AddGiven(Operand quad, Operand address, int offset) {
-    const Operand total = program_.Vgprs(kQuad);
-    for (int i = 0; i < kQuad; ++i) ReadSum(program_, total[i], quad[i]);
-    for (int part = 0; part + 1 < design_.k_parts; ++part) {
-      const Operand more = program_.Vgprs(kQuad);
-      program_.Emit(LdsRead(kQuadBytes), {more, address}, {},
-                    offset + (part * ThreadsPerPart(design_) * kQuadBytes));
-      for (int i = 0; i < kQuad; ++i)
-        program_.Emit(design_.type.input == Type::kI8 ? "v_add_u32" : "v_add_f32",
-                      {total[i], total[i], more[i]});
-    }
-    for (int i = 0; i < kQuad; ++i) WriteSum(program_, quad[i], total[i]);
+    issue_up_to(order_.size());
+    for (LdsAddress& address : read_addresses_) address.ReleaseRegisters();
   }
 
   Program& program_;
   const Design& design_;
-  const Operand remaining_;
+  const StepOrder order_;
+  const int fragment_sets_;
+  const int last_step_;
+  const Operand k_left_;         // From the start of the tile that this iteration writes to LDS.
+  Operand min_k_for_full_tile_;  // With this much of k left, a tile needs no care at its edges.
+
+  // These three are by side.
   std::array<Stager, 2> stagers_;
-  const int sets_;
-  Operand plain_from_;  // With this much of k left, a tile needs no care.
-  std::vector<LdsAddress> addresses_;
-  std::array<std::vector<Operand>, 2> operands_;
-  Sums sums_;
+  std::vector<LdsAddress> read_addresses_;
+  std::array<std::vector<Operand>, 2> fragments_;
+
+  std::optional<Accumulators> accumulators_;
 };
 
 }  // namespace
 
-Sums Multiply(Program& program, const Design& design, Arguments& arguments, const Work& work) {
-  return Loop(program, design, arguments, work).Run();
+TileProduct MultiplyTiles(Program& program, const Design& design, Arguments& arguments,
+                          const Work& work) {
+  return MainLoop(program, design, arguments, work).Run();
 }
 
 int LdsBytesOf(const Design& design) {
-  return std::max(design.tile_bytes(), (design.k_parts - 1) * ThreadsPerPart(design) * kQuadBytes);
-}
-
-Operand WaveOrigin(Program& program, const Design& design, int side) {
-  return BitField(program, program.thread_id(),
-                  Log2(codegen::kLanes) + (side * Log2(design.waves[0])), Log2(design.waves[side]),
-                  Log2(design.span(side)));
-}
-
-void ReadSum(Program& program, Operand target, Operand sum) {
-  program.Emit(sum.kind == Operand::Kind::kAgpr ? "v_accvgpr_read_b32" : "v_mov_b32",
-               {target, sum});
+  return std::max(design.lds_tile_bytes(), LocalSplitBytesPerQuad(design));
 }
 
 }  // namespace kw::gemm

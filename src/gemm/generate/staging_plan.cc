@@ -1,96 +1,152 @@
+// Loads want neighbouring lanes along a line, where they share cache lines. Writes want them in
+// different banks, which for a transposed tile may mean across lines. There are few plans, so each
+// is given a cost and the cheapest is taken.
 #include "gemm/generate/staging_plan.h"
 
 #include <algorithm>
 
 #include "codegen/arithmetic.h"
+#include "gemm/generate/swizzle.h"
 
 namespace kw::gemm {
 namespace {
 
+using codegen::kWordBytes;
 using codegen::Log2;
 
-constexpr int kWidestBytes = 16;
+class PlanSearch {
+ public:
+  PlanSearch(const Design& design, Side side)
+      : design_(design),
+        swizzle_(design),
+        is_k_contiguous_(design.is_k_contiguous(side)),
+        is_converted_(design.is_converted(side)),
+        line_length_(is_k_contiguous_ ? design.depth : design.tile(side)),
+        line_count_(is_k_contiguous_ ? design.tile(side) : design.depth),
+        memory_element_bytes_(BytesOf(design.memory_type(side))),
+        lds_element_bytes_(design.lds_element_bytes()) {}
 
-// The lanes that LDS serves together cover 128 bytes. Each bit of their numbers that leads to no
-// new bank doubles the time.
-int ConflictWays(const Design& design, int side, const StagingPlan& plan) {
-  const Swizzle swizzle(design);
-  const int element = BytesOf(design.type.input);
-  const int along = plan.run * (design.runs_along_k(side) ? element : design.row_bytes());
-  const int across = plan.lines * (design.runs_along_k(side) ? design.row_bytes() : element);
-  const int bits = std::min(Log2(Swizzle::kBankBytes / plan.write_bytes),
-                            plan.low_bits + plan.cross_bits + plan.high_bits);
-  std::array<int, 8> basis{};
-  int ways = 1;
-  for (int bit = 0; bit < bits; ++bit) {
-    const int crossed = bit - plan.low_bits;
-    int bank = swizzle.Apply(crossed < 0
-                                 ? along << bit
-                                 : (crossed < plan.cross_bits ? across << crossed
-                                                              : along << (bit - plan.cross_bits))) %
-               Swizzle::kBankBytes;
-    for (const int known : basis) bank = std::min(bank, bank ^ known);
-    basis[bit] = bank;
-    if (bank == 0) ways *= 2;
+  // Of two that cost the same, the first is kept, so each loop starts with what is preferred.
+  StagingPlan Cheapest() {
+    // The swizzle keeps only the bytes of one read together, so no write may be wider.
+    const int most_block_lines = is_k_contiguous_ ? 1 : design_.read_bytes() / lds_element_bytes_;
+    for (int load_bytes = kWidestAccessBytes; load_bytes >= kWordBytes; load_bytes /= 2) {
+      const int vector_width = load_bytes / memory_element_bytes_;
+      if (line_length_ % vector_width != 0) continue;
+      for (int block_lines = most_block_lines; block_lines >= 1; block_lines /= 2) {
+        const int block_depth = is_k_contiguous_ ? vector_width : block_lines;
+        const int write_bytes = std::min(block_depth * lds_element_bytes_, design_.read_bytes());
+        if (write_bytes < kWordBytes) continue;
+        TryThreadLayouts({.vector_width = vector_width,
+                          .block_lines = block_lines,
+                          .load_bytes = load_bytes,
+                          .write_bytes = write_bytes});
+      }
+    }
+    return best_;
   }
-  return ways;
-}
 
-// Roughly in cycles for one wave. Conflicts weigh so much that they are a last resort.
-int Cost(const Design& design, int side, const StagingPlan& plan) {
-  constexpr int kSegmentBytes = 64;
-  const int segments =
-      64 * plan.load_bytes / std::min(plan.load_bytes << plan.low_bits, kSegmentBytes);
-  const int words = plan.loads() * plan.run * BytesOf(design.type.input) / 4;
-  const int shuffles = plan.lines > 1 && design.stored(side) == design.input(side) ? words : 0;
-  return (plan.loads() * (8 + segments)) + (4 * plan.registers()) + shuffles +
-         (words * 16 / plan.write_bytes) +
-         (words * 2 * (1 + (16 * (ConflictWays(design, side, plan) - 1))));
-}
-
-}  // namespace
-
-Swizzle::Swizzle(const Design& design)
-    : first_target_bit(Log2(design.read_bytes())),
-      first_source_bit(Log2(std::max(design.row_bytes(), kBankBytes))),
-      width(Log2(kBankBytes) - first_target_bit) {}
-
-int Swizzle::Apply(int address) const {
-  for (int rest = address >> first_source_bit; rest != 0; rest >>= width)
-    address ^= (rest & ((1 << width) - 1)) << first_target_bit;
-  return address;
-}
-
-StagingPlan PlanStaging(const Design& design, int side) {
-  const bool along_k = design.runs_along_k(side);
-  const int length = along_k ? design.depth : design.tile(side);
-  const int count = along_k ? design.tile(side) : design.depth;
-  const int stored = BytesOf(design.stored(side));
-  const int element = BytesOf(design.type.input);
-  const int thread_bits = Log2(design.threads());
-  std::pair<int, StagingPlan> best{INT32_MAX, {}};
-  for (int run = kWidestBytes / stored; run * stored >= 4; run /= 2) {
-    for (int lines = along_k ? 1 : design.read_bytes() / element; lines >= 1; lines /= 2) {
-      const int write_bytes = std::min((along_k ? run : lines) * element, design.read_bytes());
-      if (write_bytes < 4 || length % run != 0) continue;
-      for (int along = std::min(Log2(length / run), thread_bits); along >= 0; --along) {
-        const int cross = std::min(Log2(count / lines), thread_bits - along);
-        for (int low = along; low >= 0; --low) {
-          const StagingPlan plan{run,
-                                 lines,
-                                 low,
-                                 cross,
-                                 along - low,
-                                 length / (run << along),
-                                 count / (lines << cross),
-                                 run * stored,
-                                 write_bytes};
-          if (const int cost = Cost(design, side, plan); cost < best.first) best = {cost, plan};
-        }
+ private:
+  // `plan` has its block. A side of the tile need not be a power of two: for 96 rows, Log2 gives 5,
+  // and the factor of 3 is left to the passes.
+  void TryThreadLayouts(StagingPlan plan) {
+    const int thread_bits = Log2(design_.threads());
+    const int most_position_bits = std::min(Log2(line_length_ / plan.vector_width), thread_bits);
+    const int most_line_bits = Log2(line_count_ / plan.block_lines);
+    for (int position_bits = most_position_bits; position_bits >= 0; --position_bits) {
+      plan.line_bits = std::min(most_line_bits, thread_bits - position_bits);
+      for (int low_bits = position_bits; low_bits >= 0; --low_bits) {
+        plan.low_position_bits = low_bits;
+        plan.high_position_bits = position_bits - low_bits;
+        plan.position_passes = line_length_ / plan.positions_per_pass();
+        plan.line_passes = line_count_ / plan.lines_per_pass();
+        const int cost = CostOf(plan);
+        if (cost >= best_cost_) continue;
+        best_cost_ = cost;
+        best_ = plan;
       }
     }
   }
-  return best.second;
+
+  // Roughly in cycles for one wave. The weights are not measured. They make conflicts a last
+  // resort.
+  int CostOf(const StagingPlan& plan) const {
+    constexpr int kSegmentBytes = 64;  // Lanes that load from one such segment count once.
+    constexpr int kPerLoad = 8;
+    constexpr int kPerRegister = 4;
+    constexpr int kPerWrite = 4;
+    constexpr int kPerWrittenWord = 2;
+    constexpr int kPerConflictedWord = 32;
+
+    const int contiguous_bytes = std::min(plan.load_bytes << plan.low_position_bits, kSegmentBytes);
+    const int segments_per_load = codegen::kLanes * plan.load_bytes / contiguous_bytes;
+    const int load_cost = plan.loads() * (kPerLoad + segments_per_load);
+
+    const int written_words = plan.loads() * plan.vector_width * lds_element_bytes_ / kWordBytes;
+    const int writes = written_words * kWordBytes / plan.write_bytes;
+    const int write_cost = (kPerWrite * writes) + (kPerWrittenWord * written_words);
+    const int conflict_cost = kPerConflictedWord * written_words * (ConflictWays(plan) - 1);
+
+    // A conversion puts each element in its place anyway.
+    const bool needs_shuffles = plan.block_lines > 1 && !is_converted_;
+    const int shuffle_cost = needs_shuffles ? written_words : 0;
+    return load_cost + (kPerRegister * plan.registers()) + shuffle_cost + write_cost +
+           conflict_cost;
+  }
+
+  // How many times as long a write takes as it would with no bank conflicts.
+  //
+  // LDS serves as many neighbouring lanes together as fill its 128 bytes. The swizzle is linear, so
+  // a lane's bank is the XOR of what each set bit of its number would give alone. A bit that gives
+  // 0, or what some earlier bits give together, leads to no new bank and doubles the time. If three
+  // bits give 16, 32 and 48, lanes 3 and 4 both have 48, and there are two ways.
+  int ConflictWays(const StagingPlan& plan) const {
+    constexpr int kMostLaneBits = Log2(Swizzle::kAllBanksBytes / kWordBytes);
+    const int used_bits = plan.low_position_bits + plan.line_bits + plan.high_position_bits;
+    const int lane_bits = std::min(Log2(Swizzle::kAllBanksBytes / plan.write_bytes), used_bits);
+    std::array<int, kMostLaneBits> basis{};
+    int ways = 1;
+    for (int bit = 0; bit < lane_bits; ++bit) {
+      int bank = swizzle_.Apply(LdsDistanceOfBit(plan, bit)) % Swizzle::kAllBanksBytes;
+      // Gaussian elimination: the XOR is less exactly when it clears the earlier one's highest bit.
+      for (const int earlier : basis) bank = std::min(bank, bank ^ earlier);
+      basis[bit] = bank;
+      if (bank == 0) ways *= 2;
+    }
+    return ways;
+  }
+
+  // From thread 0's block to that of the thread with only `bit` set, in bytes before the swizzle.
+  int LdsDistanceOfBit(const StagingPlan& plan, int bit) const {
+    const int position_bytes = is_k_contiguous_ ? lds_element_bytes_ : design_.lds_row_bytes();
+    const int line_bytes = is_k_contiguous_ ? design_.lds_row_bytes() : lds_element_bytes_;
+    if (bit < plan.low_position_bits) return (plan.vector_width << bit) * position_bytes;
+    const int line_bit = bit - plan.low_position_bits;
+    if (line_bit < plan.line_bits) return (plan.block_lines << line_bit) * line_bytes;
+    const int position_bit = bit - plan.line_bits;
+    return (plan.vector_width << position_bit) * position_bytes;
+  }
+
+  const Design& design_;
+  const Swizzle swizzle_;
+  const bool is_k_contiguous_;
+  const bool is_converted_;
+  const int line_length_;
+  const int line_count_;
+  const int memory_element_bytes_;
+  const int lds_element_bytes_;
+  StagingPlan best_;
+  int best_cost_ = INT32_MAX;
+};
+
+}  // namespace
+
+StagingPlan PlanStaging(const Design& design, Side side) {
+  return PlanSearch(design, side).Cheapest();
+}
+
+int StagingRegisters(const Design& design) {
+  return PlanStaging(design, kSideM).registers() + PlanStaging(design, kSideN).registers();
 }
 
 }  // namespace kw::gemm

@@ -1,9 +1,23 @@
-// How a workgroup moves one matrix's tile from memory to LDS.
+// How a workgroup's threads share the work of moving one matrix's tile from memory to LDS.
 //
-// Memory holds the tile as lines: rows if the matrix runs along k, and otherwise one line for each
-// k. A thread loads a block of `lines` runs of `run` elements, and writes it to LDS by rows. The
-// bits of its number choose the block: the lowest along the line, the next across lines, and the
-// highest along the line again. Bits beyond those repeat other threads' work.
+// In memory a tile is a number of lines, each contiguous, and an element has a position in its
+// line. If k is contiguous, a line is a row and the position is k. Otherwise a line is one k, the
+// position is the row, and the tile must be transposed, because LDS holds rows.
+//
+// A thread loads a block: one vector from each of `block_lines` neighbouring lines, which gives it
+// several k of each row to write together. The bits of its number choose the block:
+//
+//   highest   | unused | high_position_bits | line_bits | low_position_bits |   lowest
+//
+// Threads that differ only in unused bits repeat each other's work. If the threads do not cover the
+// tile, they take more blocks in further passes.
+//
+// In design.h's example, both tiles are 64 lines of 64 halves. Both plans have vectors of 8, three
+// low position bits and five line bits, so thread 19 (binary 10 011) has positions 24 to 31:
+//
+//        block_lines   line_passes   thread 19's lines   its writes
+//   A    2             1             k = 4 and 5         8 of 4 bytes, one to each row
+//   B    1             2             rows 2 and 34       2 of 16 bytes
 #pragma once
 
 #include "gemm/generate/design.h"
@@ -11,37 +25,32 @@
 namespace kw::gemm {
 
 struct StagingPlan {
-  int run_pitch() const { return run << (low_bits + high_bits); }
-  int line_pitch() const { return lines << cross_bits; }
-  int loads() const { return run_passes * line_passes * lines; }
-  int registers() const { return loads() * load_bytes / 4; }
+  // What all threads cover in one pass.
+  int positions_per_pass() const {
+    return vector_width << (low_position_bits + high_position_bits);
+  }
+  int lines_per_pass() const { return block_lines << line_bits; }
 
-  int run = 1;
-  int lines = 1;
-  int low_bits = 0;
-  int cross_bits = 0;
-  int high_bits = 0;
-  int run_passes = 0;
+  // For one thread.
+  int loads() const { return position_passes * line_passes * block_lines; }
+  int load_registers() const { return load_bytes / codegen::kWordBytes; }
+  int registers() const { return loads() * load_registers(); }
+
+  int vector_width = 1;  // The elements in one load.
+  int block_lines = 1;
+  int low_position_bits = 0;
+  int line_bits = 0;
+  int high_position_bits = 0;
+  int position_passes = 0;
   int line_passes = 0;
   int load_bytes = 0;
   int write_bytes = 0;
 };
 
 // The cheapest by a count of cache lines, bank conflicts and shuffles.
-StagingPlan PlanStaging(const Design& design, int side);
+StagingPlan PlanStaging(const Design& design, Side side);
 
-// LDS has no padding. Instead, a byte's place among the 32 banks is XORed with all the groups of
-// bits above it, so that any few neighbouring bits of a row's number spread over the banks. That is
-// linear: Apply(a ^ b) is Apply(a) ^ Apply(b), so a lane needs only one address for each matrix.
-struct Swizzle {
-  static constexpr int kBankBytes = 128;
-
-  explicit Swizzle(const Design& design);
-  int Apply(int address) const;
-
-  int first_target_bit;
-  int first_source_bit;
-  int width;
-};
+// The VGPRs that hold the next tiles of A and B.
+int StagingRegisters(const Design& design);
 
 }  // namespace kw::gemm

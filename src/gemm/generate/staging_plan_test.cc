@@ -6,6 +6,8 @@
 #include <map>
 #include <set>
 
+#include "gemm/generate/swizzle.h"
+
 namespace kw::gemm {
 namespace {
 
@@ -38,15 +40,46 @@ std::vector<Design> UsualDesigns() {
           const Design design{.type = {.a = type, .b = type, .input = type},
                               .instruction = instruction,
                               .blocks = {1, 1},
-                              .repeats = {repeats, repeats},
+                              .wave_tile = {repeats, repeats},
                               .waves = {waves, waves},
                               .depth = depth};
-          if (instruction.blocks == 1 && design.tile_bytes() <= 65536) designs.push_back(design);
+          if (instruction.blocks == 1 && design.lds_tile_bytes() <= 65536)
+            designs.push_back(design);
         }
       }
     }
   }
   return designs;
+}
+
+// The figures that the comments in design.h, swizzle.h and staging_plan.h give.
+TEST(StagingPlan, TheExampleInTheCommentsIsTrue) {
+  const Design design{.type = {.a = Type::kF16, .b = Type::kF16, .input = Type::kF16},
+                      .instruction = {.input = Type::kF16, .size = 16, .depth = 16},
+                      .blocks = {1, 1},
+                      .wave_tile = {2, 2},
+                      .waves = {2, 2},
+                      .depth = 64};
+  EXPECT_EQ(design.lds_tile_bytes(), 16384);
+  EXPECT_EQ(design.steps(), 2);
+
+  const Swizzle swizzle(design);
+  EXPECT_EQ(swizzle.Apply(128 * 1), 128 + 16);
+  EXPECT_EQ(swizzle.Apply(128 * 7), 896 + 112);
+  EXPECT_EQ(swizzle.Apply(128 * 9), 1152);
+  EXPECT_EQ(swizzle.Apply(128 * 32), 4096 + 64);
+
+  const StagingPlan a = PlanStaging(design, kSideM);
+  const StagingPlan b = PlanStaging(design, kSideN);
+  for (const StagingPlan& plan : {a, b}) {
+    EXPECT_EQ(plan.vector_width, 8);
+    EXPECT_EQ(plan.low_position_bits, 3);
+    EXPECT_EQ(plan.line_bits, 5);
+  }
+  EXPECT_EQ(a.block_lines, 2);
+  EXPECT_EQ(a.write_bytes, 4);
+  EXPECT_EQ(b.line_passes, 2);
+  EXPECT_EQ(b.write_bytes, 16);
 }
 
 TEST(StagingPlan, ReadsHaveNoBankConflicts) {
@@ -58,7 +91,7 @@ TEST(StagingPlan, ReadsHaveNoBankConflicts) {
                                        : Neighbours(design.read_bytes());
     EXPECT_EQ(Ways(lanes, design.read_bytes(),
                    [&](int lane) {
-                     return Swizzle(design).Apply((lane % size * design.row_bytes()) +
+                     return Swizzle(design).Apply((lane % size * design.lds_row_bytes()) +
                                                   (lane / size * design.read_bytes()));
                    }),
               1)
@@ -68,27 +101,31 @@ TEST(StagingPlan, ReadsHaveNoBankConflicts) {
 
 TEST(StagingPlan, WritesCoverTheTileWithNoBankConflicts) {
   for (const Design& design : UsualDesigns()) {
-    for (const int side : {0, 1}) {
+    for (const Side side : kBothSides) {
       const StagingPlan plan = PlanStaging(design, side);
-      const bool along_k = design.runs_along_k(side);
-      EXPECT_EQ(plan.run_pitch() * plan.run_passes, along_k ? design.depth : design.tile(side));
-      EXPECT_EQ(plan.line_pitch() * plan.line_passes, along_k ? design.tile(side) : design.depth);
+      const bool along_k = design.is_k_contiguous(side);
+      EXPECT_EQ(plan.positions_per_pass() * plan.position_passes,
+                along_k ? design.depth : design.tile(side));
+      EXPECT_EQ(plan.lines_per_pass() * plan.line_passes,
+                along_k ? design.tile(side) : design.depth);
       const auto address_of = [&](int lane) {
         const auto bits = [&](int first, int width) { return (lane >> first) % (1 << width); };
         const int position =
-            plan.run * (bits(0, plan.low_bits) +
-                        (bits(plan.low_bits + plan.cross_bits, plan.high_bits) << plan.low_bits));
-        const int line = plan.lines * bits(plan.low_bits, plan.cross_bits);
-        return Swizzle(design).Apply(((along_k ? line : position) * design.row_bytes()) +
+            plan.vector_width *
+            (bits(0, plan.low_position_bits) +
+             (bits(plan.low_position_bits + plan.line_bits, plan.high_position_bits)
+              << plan.low_position_bits));
+        const int line = plan.block_lines * bits(plan.low_position_bits, plan.line_bits);
+        return Swizzle(design).Apply(((along_k ? line : position) * design.lds_row_bytes()) +
                                      ((along_k ? position : line) * BytesOf(design.type.input)));
       };
       // Turning rows this short leaves too few bits of the address to spread over all banks.
-      const bool is_exception = !along_k && design.row_bytes() == 32 &&
+      const bool is_exception = !along_k && design.lds_row_bytes() == 32 &&
                                 BytesOf(design.type.input) == 1 && design.tile(side) % 64 != 0;
       EXPECT_LE(Ways(Neighbours(plan.write_bytes), plan.write_bytes, address_of),
                 is_exception ? 2 : 1)
           << design.instruction.name << " " << design.tile(side) << "x" << design.depth << " side "
-          << side;
+          << int{side};
     }
   }
 }

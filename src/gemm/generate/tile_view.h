@@ -1,3 +1,18 @@
+// Loads and stores a lane's results in one tile of C, D, E or the workspace, without writing
+// outside the matrix.
+//
+// The matrices are column-major, so a quad is contiguous, and the buffer (codegen/buffer.h) runs
+// from the tile's first element to its last that is in the matrix. Take a tile with an extent of 6
+// rows by 2 columns, in a matrix with a leading dimension of 8. Its buffer has 8 + 6 elements:
+//
+//   row        0 1 2 3   4 5 6 7
+//   column 0   x x x x   x x . .     x  in the matrix
+//   column 1   x x x x   x x - -     .  in the buffer, but not ours to write
+//   column 2   - - - -   - - - -     -  outside the buffer
+//
+// So the buffer takes care of columns past the edge. Rows past it are harmless to load, and stores
+// to them are masked with EXEC. If the edge cuts through a quad, as here, the whole tile is moved
+// one element at a time.
 #pragma once
 
 #include "gemm/generate/elements.h"
@@ -5,62 +20,59 @@
 
 namespace kw::gemm {
 
-// A lane's results in one run of four rows: a quad of registers for each of its columns.
+// A lane's results in the same four rows: a quad of registers for each of its columns.
 using Quads = std::vector<Operand>;
 
-// The part of the output that a wave works on.
-struct OutputPlace {
+// The columns that a lane has, and the tile that they are in.
+struct LaneColumns {
   Quads NewQuads(Program& program) const;
 
   Tile tile;
-  Operand column;  // The lane's first, within the tile.
-  std::vector<int> column_steps;
+  Operand first;               // A VGPR. It counts from the tile's origin.
+  std::vector<int> distances;  // Of each column from the first.
 };
 
-// One tile of C, D, E or the workspace. Nothing outside the matrix is written. `row` is a vector.
+struct MatrixInMemory {
+  Type type = Type::kF32;
+  Operand address;  // If it is null, loads give 0 and stores do nothing.
+  Operand leading_dimension;
+  Operand batch_stride;
+  std::string_view modifiers;  // For each load and store.
+};
+
+// Each `row` is a VGPR with the first row of the lane's quads, from the tile's origin.
 class TileView {
  public:
-  // It takes `address` over.
-  TileView(Program& program, const OutputPlace& place, Type type, Operand address, Operand leading,
-           Operand batch_stride, std::string_view modifiers = {});
+  // It changes the registers of `matrix.address`.
+  TileView(Program& program, const LaneColumns& columns, const MatrixInMemory& matrix);
 
   void Load(const Quads& quads, Operand row, Type to);
 
-  // The quads are spoilt.
+  // It overwrites the quads.
   void Store(const Quads& quads, Operand row, Type from);
 
   Operand buffer() const { return buffer_; }
 
  private:
-  std::vector<Operand> OffsetsOf(Operand row);
-  void EitherWay(const Program::Body& by_quads, const Program::Body& by_elements);
+  // `offsets` are what OffsetsOf gave: one for each column.
+  using Offsets = std::vector<Operand>;
+
+  Offsets OffsetsOf(Operand row);
+  codegen::Condition EdgeCutsQuad();
+  void LoadQuads(const Quads& quads, const Offsets& offsets, Type to);
+  void LoadElements(const Quads& quads, const Offsets& offsets, Type to);
+  void EnableLanesInMatrix(Operand row, int index);
+  void StoreQuads(const Quads& packed, const Offsets& offsets);
+  void StoreElements(const Quads& packed, const Offsets& offsets, Operand row);
   void StoreElement(Operand packed, int index, Operand offset);
 
   Program& program_;
-  const OutputPlace& place_;
+  const LaneColumns& columns_;
   Type type_;
-  int bytes_;
+  int element_bytes_;
   std::string_view modifiers_;
-  Operand buffer_, column_bytes_;
-};
-
-// Split-K's partial sums: dense matrices of raw accumulators, one slice after another.
-class Workspace {
- public:
-  Workspace(Program& program, const OutputPlace& place, Arguments& arguments, Operand address,
-            Type type, std::string_view modifiers);
-
-  void GoToSlice(Operand slice);
-  void Store(const Quads& quads, Operand row) { view_.Store(quads, row, type_); }
-  void Sum(const Quads& totals, Operand row, Operand slices);
-
- private:
-  Program& program_;
-  const OutputPlace& place_;
-  Type type_;
-  Operand m_, matrix_elements_, batches_;
-  TileView view_;
-  Operand first_slice_;
+  Operand buffer_;
+  Operand column_stride_bytes_;
 };
 
 }  // namespace kw::gemm

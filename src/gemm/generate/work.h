@@ -1,4 +1,4 @@
-// Which part of the problem a workgroup has.
+// Which part of the problem a workgroup has. All of it is in SGPRs.
 #pragma once
 
 #include "gemm/generate/arguments.h"
@@ -6,24 +6,30 @@
 
 namespace kw::gemm {
 
-// All in SGPRs.
+// Indexed by Side.
+using PerSide = std::array<Operand, 2>;
+
+// Of the output.
 struct Tile {
-  std::array<Operand, 2> origin;
-  std::array<Operand, 2> extent;  // Less than a whole tile at the edges.
+  PerSide origin;  // Its first row and column.
+  PerSide extent;  // Less than a whole tile at the edges of the matrix.
   Operand batch;
 };
 
 struct Work {
   Tile tile;
-  Operand slice, slices;  // Of split-K.
-  Operand k_start, k_count;
-  Operand tile_number;  // Only if the kernel sums its slices itself.
+  Operand slice;  // Of split-K.
+  Operand slice_count;
+  Operand k_start;
+  Operand k_count;      // May be negative, if the slices before have all of k.
+  Operand tile_number;  // Among those of all batches. Only if Design::sums_slices.
 };
 
+// A workgroup that has no work ends here.
 Work AssignWork(Program& program, const Design& design, Arguments& arguments);
 
-// Tile `position` of size `size`, in a matrix of `sides`.
-Tile TileAt(Program& program, std::array<Operand, 2> position, std::array<Operand, 2> size,
-            std::array<Operand, 2> sides, Operand batch);
+// `index` counts tiles. Index 2 of tiles of 64, in a side of 150, has origin 128 and extent 22.
+Tile TileAt(Program& program, const PerSide& index, const PerSide& tile_size,
+            const PerSide& matrix_size, Operand batch);
 
 }  // namespace kw::gemm
