@@ -114,7 +114,7 @@ void Listing::AppendConstant(int32_t value) {
 
 // This is on the hot path of a build, so it does not use Format.
 void Listing::AppendNumber(int64_t number) {
-  std::array<char, 24> digits;
+  std::array<char, 24> digits;  // An int64_t takes at most 20, with its sign.
   char* const end = std::to_chars(digits.begin(), digits.end(), number).ptr;
   text_.append(digits.data(), end);
 }

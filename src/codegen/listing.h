@@ -1,4 +1,5 @@
-// A program after its passes, as lines of assembly with their predicted addresses.
+// A program after its passes, as lines of assembly with their addresses. Those are predicted
+// from Instruction::SizeBytes, so they are known before anything is encoded.
 //
 // The encoder takes one line at a time and knows no labels. So a branch is listed with a distance
 // of 0, and each view mends that in its own way:
@@ -55,7 +56,7 @@ class Listing {
   std::string text_;  // Of all lines, with nothing between them.
   std::vector<Line> lines_;
   std::vector<int> label_addresses_;
-  int size_bytes_ = 0;
+  int size_bytes_ = 0;  // Of the code so far, and so the next line's address.
 };
 
 }  // namespace kw::codegen

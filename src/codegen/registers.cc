@@ -1,4 +1,7 @@
 // Gives each group of virtual registers its physical ones, by live ranges and with no spilling.
+// A group is registers that must lie side by side, such as the four of a buffer descriptor. It is
+// fixed if the hardware chooses its place. program.h has groups, and slots, which number the
+// registers of all files in one row.
 //
 // A group lives from its first mention to its last, both included. If it is set before a loop and
 // used in it, it lives to the loop's end, since the next iteration needs it again.
@@ -11,10 +14,14 @@
 //   5  s_cbranch_scc1 .L1
 //
 // Occupancy depends on the highest register used, so what counts is the peak: the instruction at
-// which most registers are live (3 above). The groups that are live there are placed first, and the
-// widest of them first, so that alignment leaves no holes between them. The others follow in order
-// of their starts, as in a linear scan. Each takes the lowest registers that are free for its
-// range.
+// which most registers are live. Above it is instruction 3, with the four of a, b and c. Groups are
+// placed in this order, and each takes the lowest registers that are free for its range:
+//
+// 1. The fixed ones, which have no choice.
+// 2. Those that are live at the peak, widest first, so that alignment leaves no holes between them.
+// 3. The others in order of their starts, as in a linear scan.
+//
+// The first two kinds are called early.
 #include <algorithm>
 #include <numeric>
 #include <tuple>
@@ -45,7 +52,7 @@ void ExtendOverLoop(std::vector<LiveRange>& ranges, int loop_start, int loop_end
   }
 }
 
-// One for each group.
+// Indexed by the group's number, which a register operand has as its `value`.
 std::vector<LiveRange> LiveRangesOf(const Program& program) {
   std::vector<LiveRange> ranges(program.groups().size());
   for (size_t group = 0; group < ranges.size(); ++group) {
@@ -73,7 +80,7 @@ std::vector<LiveRange> LiveRangesOf(const Program& program) {
 
 struct RegisterFile {
   Kind kind;
-  std::string_view name;
+  std::string_view name;  // For the error, in which AGPRs count as vector registers.
   int first_slot;
   int size;
   int most_alignment;  // A group starts at a multiple of its count, or of this if it is less.
@@ -129,8 +136,10 @@ class Allocator {
              std::ranges::none_of(early, [&](LiveRange other) { return range.Overlaps(other); });
     }
 
-    std::vector<LiveRange> early;  // By the groups that are placed first.
-    int free_from = 0;  // Of the others, which come in order, so only the last one's end matters.
+    // Early groups come in no order of time, so each range is kept. The others come in order of
+    // their starts, so only the last one's end matters.
+    std::vector<LiveRange> early;
+    int free_from = 0;
   };
 
   int FindPeak(size_t instruction_count) const {
@@ -148,14 +157,16 @@ class Allocator {
     return groups_[group].is_fixed() || ranges_[group].Includes(peak_);
   }
 
-  // The least goes first.
+  // The least goes first. An early group's `widest_first` is negative, which puts it before all the
+  // others.
   std::tuple<bool, int, int, int> PriorityOf(int group) const {
     const bool is_movable = !groups_[group].is_fixed();
     const int widest_first = IsPlacedEarly(group) ? -groups_[group].count : 0;
     return {is_movable, widest_first, ranges_[group].start, group};
   }
 
-  // If there is no room, the group would end beyond the file.
+  // First fit. For four SGPRs, with s1 and s6 taken, `first` goes from 0 to 4 to 8. If there is no
+  // room, the group would end beyond the file, which Allocate reports.
   int FirstRegisterFor(int group) const {
     if (groups_[group].is_fixed()) return groups_[group].fixed_slot - file_.first_slot;
     const int count = groups_[group].count;

@@ -35,7 +35,9 @@ int64_t WavesPerSimd(const Design& design, int vgprs_beside_accumulators) {
   return HardwareOccupancy(*design.architecture->target().limits, usage).waves_per_simd;
 }
 
-// A second set of fragments lets reads run a whole step ahead. It is left out if it costs a wave.
+// Whether fragments are double-buffered: 2 if so, else 1. A second set lets reads from LDS run a
+// whole step ahead, but it is left out if its registers would lower occupancy. Steps take the sets
+// in turn. DepthU is a power of two, so the last step and the next tile's first never share one.
 int FragmentSets(const Design& design) {
   constexpr int kOtherVgprs = 20;   // An estimate, for addresses and the like.
   constexpr int kSafetyVgprs = 20;  // Since running out would fail the build.
@@ -48,9 +50,12 @@ int FragmentSets(const Design& design) {
 
 // The order of the matrix instructions in one step.
 //
-// A fragment may hold the inputs of several, one in each slot. That takes k out of order, but in
-// the same way for A and B, so the sum has the same terms. m changes fastest, then the slot, and
-// then n, so that neighbours add to different accumulators where they can. In the example:
+// One read from LDS may bring more k than an instruction takes, so a fragment is cut into slots,
+// each the input of one instruction. In the example a fragment has 8 halves, in 2 slots of 4. That
+// takes k out of order, but in the same way for A and B, so the sum has the same terms.
+//
+// m changes fastest, then the slot, and then n, so that neighbours add to different accumulators
+// where they can:
 //
 //   number   0  1  2  3  4  5  6  7
 //   m        0  1  0  1  0  1  0  1     A's fragments are free after 7 and 8 have been issued.
@@ -112,6 +117,7 @@ class MainLoop {
     PrepareFragments();
     accumulators_.emplace(program_, design_);
 
+    // `next_k_left` is for the tile that an iteration loads, and `k_left_` for the one it writes.
     const Operand done = program_.NewLabel();
     program_.JumpIf({"s_cmp_le_i32", k_left_, 0}, done);
     const Operand top = program_.Place(program_.NewLabel());
@@ -129,13 +135,15 @@ class MainLoop {
   }
 
  private:
-  // One wave's use of LDS is in order anyway.
+  // A workgroup of one wave needs none, since a wave's LDS instructions run in order.
   void Barrier() {
     if (design_.threads() > codegen::kLanes) program_.Emit("s_barrier");
   }
 
-  // A full tile's buffer may overhang, and what it covers must still be in the matrix. Each further
-  // k is another line, at least one byte on. So a depth of 64 and an overhang of 2 bytes need 66.
+  // A tile counts as full if it can be loaded with no care for the end of k. That takes `depth` of
+  // k, and more if its buffer overhangs (stager.h), since those bytes must be in the matrix too.
+  // Each k after the tile adds a line, and so at least one byte. With a depth of 64 and an overhang
+  // of 2 bytes, 66 of k are enough.
   void FindMinKForFullTile() {
     min_k_for_full_tile_ = design_.depth;
     for (const Stager& stager : stagers_) {
@@ -192,7 +200,13 @@ class MainLoop {
     return tasks;
   }
 
-  // If the tile in registers is short, the next is not full either, so one test skips both.
+  // Near the end of k there are two more jobs: to cut the buffers short for the next tile, and to
+  // clear what the tile in registers has past k. The second is needed only if the first is, so it
+  // is nested, and the steady state takes one branch. With a depth of 64 and k = 100:
+  //
+  //   iteration   k_left_   next_k_left   the buffers hold   the tile in registers
+  //   0           100       36            36 of k            stays as it is
+  //   1           36        -28           nothing            is cleared from k = 36 on
   void AdvanceBuffers(Operand next_k_left) {
     for (Stager& stager : stagers_) stager.AdvanceToNextTile();
     program_.Unless(IsFullTile(next_k_left), [&] {
@@ -222,8 +236,9 @@ class MainLoop {
                   offset);
   }
 
-  // `tasks`, and then the reads for `step` in the order in which their registers become free. With
-  // one set of fragments, each read must wait until the step before has done with them.
+  // `tasks`, and then the reads for `step` in the order in which their registers become free. The
+  // last of B's fragments is in use to the end (see StepOrder), so it comes after A's. With one set
+  // of fragments, each read must wait until the step before has done with its registers.
   std::vector<TimedTask> WithReadsOf(int step, std::vector<Task> tasks) {
     std::vector<TimedTask> timed;
     timed.reserve(tasks.size() + design_.wave_tile[kSideM] + design_.wave_tile[kSideN]);

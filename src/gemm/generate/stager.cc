@@ -62,8 +62,9 @@ void Stager::OpenBuffer(Arguments& arguments, const Work& work) {
   }
 }
 
-// A full line along k is whole words. One along m or n may not be: 3 halves are 6 bytes, so the
-// buffer overhangs by 2.
+// The last line of a full tile must end on a whole word, or its last elements would load as 0. A
+// line along k always does. One along m or n may be cut short by the matrix's edge, and is rounded
+// up: 3 halves are 6 bytes, so the buffer overhangs by -6 & 3 = 2.
 void Stager::SetFullBufferSize() {
   Operand size;
   if (is_k_contiguous_) {
@@ -80,6 +81,7 @@ void Stager::SetFullBufferSize() {
   program_.Emit("s_mov_b32", {SizeOfBuffer(buffer_), size});
 }
 
+// Finds the thread's first element from the fields of its number, which staging_plan.h draws.
 void Stager::LocateThread() {
   const Operand thread = program_.thread_id();
   const codegen::Bits low_position_field{.first = 0, .width = plan_.low_position_bits};
@@ -101,7 +103,7 @@ void Stager::LocateThread() {
 
 // A load's address has three parts: the thread's own offset in a VGPR, the load's line in an SGPR,
 // and its position as a constant. SGPRs are few, so only the first lines keep theirs through the
-// loop.
+// loop, and Issue multiplies the others out at each load. Lines 0 and 1 need no new register.
 void Stager::PlanLoads() {
   constexpr size_t kMostKeptLineOffsets = 8;
   kept_line_offsets_ = {{0, 0}, {1, line_stride_bytes_}};
@@ -167,8 +169,15 @@ void Stager::EndBufferExactly(Operand k_left) {
   program_.Emit("s_cselect_b32", {SizeOfBuffer(buffer_), size, 0});
 }
 
+// Where lines run along k, a load past the end of k gets padding or the start of the next line, and
+// that must not be added to the results. Otherwise such a k is a line outside the buffer, and is 0.
+//
 // Each loaded word keeps as many of its low bits as lie before the end of k. With 27 halves left, a
-// thread at position 24 has 3 real ones, which are 48 bits. Its four words keep 32, 16, 0 and 0.
+// thread at position 24 has 3 real ones, which are 48 bits:
+//
+//   word        0    1            2            3
+//   kept_bits   32   16           0            0
+//   to_clear    0    0xffff0000   0xffffffff   0xffffffff
 void Stager::ClearPastK(Operand k_left) {
   if (!is_k_contiguous_) return;
   const int element_bits = kByteBits * memory_element_bytes_;
@@ -180,12 +189,12 @@ void Stager::ClearPastK(Operand k_left) {
           (pass * plan_.positions_per_pass() * element_bits) + (word * kWordBits);
       const Operand kept_bits = program_.Vector("v_add_u32", {-bits_before, real_bits});
       program_.Emit("v_med3_i32", {kept_bits, kept_bits, 0, kWordBits});  // Clamps.
-      // A shift of one word would take 32 for 0, so this shifts two and uses the low one.
+      // A 32-bit shift takes its count modulo 32, so this shifts 64 bits and uses the low word.
       const Operand to_clear = program_.Vector("v_lshlrev_b64", {kept_bits, -1})[0];
       // A block is one load here, and the same mask serves this pass in every line.
       for (size_t i = pass; i < loads_.size(); i += plan_.position_passes) {
         const Operand data = loads_[i].data[word];
-        program_.Emit("v_bfi_b32", {data, to_clear, 0, data});
+        program_.Emit("v_bfi_b32", {data, to_clear, 0, data});  // data &= ~to_clear
       }
     }
   }
@@ -199,11 +208,14 @@ Packer::Element Stager::ElementOf(Block block, InLds<int> place) const {
           .index = position % elements_per_word};
 }
 
-// As many k of one row as fill a write.
+// As many k of one row as fill a write, in consecutive registers. A transposed block has them in
+// different loads. For a block of 2 lines of halves, row 3 is the high half of word 1 of each load,
+// and those two halves are packed into a new word.
 Operand Stager::DataToWrite(Block block, InLds<int> first) {
   const int words = plan_.write_bytes / kWordBytes;
-  const bool is_ready = plan_.block_lines == 1 && !design_.is_converted(side_);
-  if (is_ready) return ElementOf(block, first).word.Part(0, words);
+  const bool is_written_as_loaded = plan_.block_lines == 1 && !design_.is_converted(side_);
+  // Part reaches past the first element's word, into the rest of its load.
+  if (is_written_as_loaded) return ElementOf(block, first).word.Part(0, words);
 
   const int elements_per_word = kWordBytes / design_.lds_element_bytes();
   const Operand data = program_.Vgprs(words);
@@ -270,8 +282,8 @@ void Stager::MendCorner(Operand k_left) {
   place.line = one_of_last_four(extent.line, /*first_bit=*/kCornerBits);
   place.position = one_of_last_four(extent.position, /*first_bit=*/0);
 
-  // The buffer has moved on by a tile. The element is in the matrix, so this one needs no true
-  // size.
+  // `buffer_` has moved on by a tile, so this steps back. The element is known to be in the matrix,
+  // so the load needs no bounds check.
   const Operand earlier_buffer = BufferAt(program_, AddressOfBuffer(buffer_));
   const Operand start = AddressOfBuffer(earlier_buffer);
   program_.Emit("s_sub_u32", {start[0], start[0], tile_stride_bytes_});

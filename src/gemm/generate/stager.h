@@ -29,6 +29,9 @@ namespace kw::gemm {
 // tasks.
 using Task = std::function<void()>;
 
+// Three tiles are under way at once: the one in LDS, the next in registers, and the one that the
+// buffer points at, which is loaded as those registers become free.
+//
 // Each `k_left` is how much of k is left, from the start of the tile in question.
 class Stager {
  public:
@@ -56,7 +59,8 @@ class Stager {
   void MendCorner(Operand k_left);
 
  private:
-  // An amount in memory's terms, and the same in LDS's.
+  // A place in the tile, a distance or a size, in memory's terms and in LDS's. Number is int if it
+  // is known now, and Operand if only on the GPU.
   template <typename Number>
   struct InMemory {
     Number line;

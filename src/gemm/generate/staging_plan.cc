@@ -34,8 +34,8 @@ class PlanSearch {
       const int vector_width = load_bytes / memory_element_bytes_;
       if (line_length_ % vector_width != 0) continue;
       for (int block_lines = most_block_lines; block_lines >= 1; block_lines /= 2) {
-        const int block_depth = is_k_contiguous_ ? vector_width : block_lines;
-        const int write_bytes = std::min(block_depth * lds_element_bytes_, design_.read_bytes());
+        const int k_per_block = is_k_contiguous_ ? vector_width : block_lines;
+        const int write_bytes = std::min(k_per_block * lds_element_bytes_, design_.read_bytes());
         if (write_bytes < kWordBytes) continue;
         TryThreadLayouts({.vector_width = vector_width,
                           .block_lines = block_lines,
@@ -47,8 +47,10 @@ class PlanSearch {
   }
 
  private:
-  // `plan` has its block. A side of the tile need not be a power of two: for 96 rows, Log2 gives 5,
-  // and the factor of 3 is left to the passes.
+  // Tries each way to share out the bits of a thread's number, for the block that `plan` has.
+  //
+  // A side of the tile need not be a power of two. Log2 counts trailing zeros, so threads cover at
+  // most 32 of 96 rows, and the factor of 3 is left to the passes.
   void TryThreadLayouts(StagingPlan plan) {
     const int thread_bits = Log2(design_.threads());
     const int most_position_bits = std::min(Log2(line_length_ / plan.vector_width), thread_bits);
@@ -69,7 +71,10 @@ class PlanSearch {
   }
 
   // Roughly in cycles for one wave. The weights are not measured. They make conflicts a last
-  // resort.
+  // resort. A shuffle is an instruction that packs elements of several lines into a word.
+  //
+  // In design.h's example, A's plan has 2 loads of 16 segments each, 8 registers, 8 shuffles, 8
+  // writes of a word and no conflicts. It costs 2 * (8 + 16) + 32 + 8 + (32 + 16) = 136.
   int CostOf(const StagingPlan& plan) const {
     constexpr int kSegmentBytes = 64;  // Lanes that load from one such segment count once.
     constexpr int kPerLoad = 8;
@@ -96,10 +101,13 @@ class PlanSearch {
 
   // How many times as long a write takes as it would with no bank conflicts.
   //
-  // LDS serves as many neighbouring lanes together as fill its 128 bytes. The swizzle is linear, so
-  // a lane's bank is the XOR of what each set bit of its number would give alone. A bit that gives
-  // 0, or what some earlier bits give together, leads to no new bank and doubles the time. If three
-  // bits give 16, 32 and 48, lanes 3 and 4 both have 48, and there are two ways.
+  // LDS serves as many neighbouring lanes together as fill its 128 bytes, and `bank` is an offset
+  // in those. The swizzle is linear over XOR (swizzle.h), so a lane's bank is the XOR of what each
+  // set bit of its number would give alone. A bit that gives 0, or what some earlier bits give
+  // together, leads to no new bank and doubles the time.
+  //
+  // If three bits give 16, 32 and 48, lanes 3 and 4 both have 48, and there are two ways. Gaussian
+  // elimination finds that without trying each lane: 48 ^ 16 ^ 32 leaves 0.
   int ConflictWays(const StagingPlan& plan) const {
     constexpr int kMostLaneBits = Log2(Swizzle::kAllBanksBytes / kWordBytes);
     const int used_bits = plan.low_position_bits + plan.line_bits + plan.high_position_bits;
@@ -108,7 +116,7 @@ class PlanSearch {
     int ways = 1;
     for (int bit = 0; bit < lane_bits; ++bit) {
       int bank = swizzle_.Apply(LdsDistanceOfBit(plan, bit)) % Swizzle::kAllBanksBytes;
-      // Gaussian elimination: the XOR is less exactly when it clears the earlier one's highest bit.
+      // The XOR is less exactly when it clears the earlier one's highest bit, its pivot.
       for (const int earlier : basis) bank = std::min(bank, bank ^ earlier);
       basis[bit] = bank;
       if (bank == 0) ways *= 2;
@@ -123,7 +131,7 @@ class PlanSearch {
     if (bit < plan.low_position_bits) return (plan.vector_width << bit) * position_bytes;
     const int line_bit = bit - plan.low_position_bits;
     if (line_bit < plan.line_bits) return (plan.block_lines << line_bit) * line_bytes;
-    const int position_bit = bit - plan.line_bits;
+    const int position_bit = bit - plan.line_bits;  // The high bits count on from the low ones.
     return (plan.vector_width << position_bit) * position_bytes;
   }
 

@@ -9,6 +9,9 @@
 //
 //   highest   | unused | high_position_bits | line_bits | low_position_bits |   lowest
 //
+// The low and high position bits together number the vector within its line. Putting line bits
+// between them makes a wave's lanes go across lines sooner, which can avoid bank conflicts.
+//
 // Threads that differ only in unused bits repeat each other's work. If the threads do not cover the
 // tile, they take more blocks in further passes.
 //
@@ -47,7 +50,7 @@ struct StagingPlan {
   int write_bytes = 0;
 };
 
-// The cheapest by a count of cache lines, bank conflicts and shuffles.
+// The cheapest by a count of cache lines, bank conflicts and instructions.
 StagingPlan PlanStaging(const Design& design, Side side);
 
 // The VGPRs that hold the next tiles of A and B.

@@ -30,8 +30,9 @@ TileView::TileView(Program& program, const LaneColumns& columns, const MatrixInM
   column_stride_bytes_ = Multiply(program, matrix.leading_dimension, element_bytes_);
 }
 
-// Columns past the edge all become the first such. That is outside the buffer, whereas the offset
-// of a later one could pass 2^32 and wrap round into it.
+// A column past the edge must fall outside the buffer, but with a large leading dimension its
+// offset could pass 2^32 and wrap round into it. So columns are clamped to the extent: with an
+// extent of 2, columns 2, 3 and 63 all get the offset of column 2.
 TileView::Offsets TileView::OffsetsOf(Operand row) {
   Offsets offsets;
   offsets.reserve(columns_.distances.size());
@@ -47,8 +48,9 @@ TileView::Offsets TileView::OffsetsOf(Operand row) {
 }
 
 codegen::Condition TileView::EdgeCutsQuad() {
-  const Operand odd_rows = program_.Scalar("s_and_b32", {columns_.tile.extent[kSideM], kQuad - 1});
-  return {"s_cmp_lg_u32", odd_rows, 0};
+  const Operand rows_left_over =
+      program_.Scalar("s_and_b32", {columns_.tile.extent[kSideM], kQuad - 1});
+  return {"s_cmp_lg_u32", rows_left_over, 0};
 }
 
 void TileView::Load(const Quads& quads, Operand row, Type to) {
@@ -58,8 +60,12 @@ void TileView::Load(const Quads& quads, Operand row, Type to) {
       [&] { LoadQuads(quads, offsets, to); });
 }
 
-// Packed elements land in a quad's last registers, and are widened from the first. So none is
-// overwritten before it is read: four halves land in registers 2 and 3, and 2 gives 0 and 1.
+// Narrow elements are widened in place. They are loaded into the quad's last registers and widened
+// into its first ones first, so none is overwritten before it is read. For four halves, a to d:
+//
+//   register    0   1   2     3
+//   loaded      -   -   a b   c d
+//   widened     a   b   c     d
 void TileView::LoadQuads(const Quads& quads, const Offsets& offsets, Type to) {
   const int quad_bytes = kQuad * element_bytes_;
   const int packed_words = quad_bytes / kWordBytes;
@@ -127,7 +133,8 @@ void TileView::StoreElements(const Quads& packed, const Offsets& offsets, Operan
   }
 }
 
-// A store can start at byte 0 of a register, or at byte 2. Bytes 1 and 3 are shifted down to those.
+// A store takes its data from byte 0 of a register, or in its d16_hi form from byte 2. So bytes 1
+// and 3 are first shifted down by one.
 void TileView::StoreElement(Operand packed, int index, Operand offset) {
   const int byte = index * element_bytes_;
   Operand word = packed[byte / kWordBytes];

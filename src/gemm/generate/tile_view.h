@@ -46,15 +46,16 @@ class TileView {
   // It changes the registers of `matrix.address`.
   TileView(Program& program, const LaneColumns& columns, const MatrixInMemory& matrix);
 
+  // `to` and `from` are the type in the quads, f32 or i32, with one element to a register.
   void Load(const Quads& quads, Operand row, Type to);
 
-  // It overwrites the quads.
+  // It overwrites the quads, and leaves all lanes on in EXEC.
   void Store(const Quads& quads, Operand row, Type from);
 
   Operand buffer() const { return buffer_; }
 
  private:
-  // `offsets` are what OffsetsOf gave: one for each column.
+  // For each column, a VGPR with the quad's offset in the buffer, in bytes.
   using Offsets = std::vector<Operand>;
 
   Offsets OffsetsOf(Operand row);
@@ -62,6 +63,8 @@ class TileView {
   void LoadQuads(const Quads& quads, const Offsets& offsets, Type to);
   void LoadElements(const Quads& quads, const Offsets& offsets, Type to);
   void EnableLanesInMatrix(Operand row, int index);
+
+  // `packed` is in the matrix's type, as it lies in memory: a quad of halves takes two registers.
   void StoreQuads(const Quads& packed, const Offsets& offsets);
   void StoreElements(const Quads& packed, const Offsets& offsets, Operand row);
   void StoreElement(Operand packed, int index, Operand offset);

@@ -7,6 +7,9 @@
 //
 // Any order of tiles gives the right result, so the order only serves the caches. Workgroups that
 // run together should share rows of A and of B, and GatherOnChiplets and TileIndexOf see to that.
+//
+// A grouped GEMM runs several problems in one launch. Their arguments are in a table, which either
+// the runtime or its user fills in, and the number above counts from the problem's first workgroup.
 #include "gemm/generate/work.h"
 
 #include "codegen/arithmetic.h"
@@ -55,7 +58,7 @@ class Assigner {
               .slice = slice,
               .slice_count = slice_count_};
 
-    // The caller's own table has no address in the workspace for a problem's slices.
+    // Split-K needs a place in the workspace for each problem, which a user's table does not give.
     if (is_user_table_) UnsplitIf({"s_cmp_lg_u32", is_user_table_, 0}, slice);
     if (design_.sums_slices) {
       work.tile_number = MultiplyAdd(program_, batch, grid.tiles_per_batch, tile_in_batch);
@@ -66,7 +69,9 @@ class Assigner {
   }
 
  private:
-  // To take a list of pointers for a matrix would overwrite it.
+  // A runtime may pass each matrix as an array of pointers, one for each batch, and says so in the
+  // top bits of `gemm_count`. These kernels know only strided batches, and would store their
+  // results over D's array.
   void TrapOnBatchOfPointers() {
     constexpr int kPointersKind = 3;
     constexpr int kAbortTrap = 2;
@@ -78,6 +83,12 @@ class Assigner {
     });
   }
 
+  // Where the settings are depends on the solution's KernArgsVersion:
+  //
+  //   version   slice count       workgroup mapping             chiplet count
+  //   0         split word        split word, or else it is 1   none
+  //   1         split word        all of the mapping word       none
+  //   2 on      split word        its low 16 bits, signed       mapping word
   void ReadSettings() {
     const int64_t version = design_.arguments.version;
     const Operand split_word = arguments_.Load("split_k_and_stagger");
@@ -129,7 +140,7 @@ class Assigner {
     const Operand table = arguments_.Load("table");
     is_user_table_ = ScalarField(program_, header, kUserTableField);
     // The runtime's own table starts with a word for each problem, which we have no need of. The
-    // shift also drops the kind from the top of the header.
+    // header is the count of problems, under two bits for the table's form, which the shift drops.
     const Operand prefix_bytes =
         program_.Scalar("s_lshl_b32", {header, codegen::Log2(codegen::kWordBytes)});
     const Operand skipped = program_.Select({"s_cmp_lg_u32", is_user_table_, 0}, 0, prefix_bytes);
@@ -138,7 +149,7 @@ class Assigner {
                                   [&] { return CountWorkgroups(MeasureGrid()); });
   }
 
-  // The hardware deals workgroups out to its chiplets in turn, and each has its own L2. This
+  // The hardware deals workgroups out to its chiplets (XCDs) in turn, and each has its own L2. This
   // changes `number` so that each chiplet has consecutive ones. Of 10 workgroups on 4 chiplets,
   // each chiplet has 2 and the first two have one more:
   //
@@ -186,13 +197,15 @@ class Assigner {
     return {first, second};
   }
 
-  // Each wave of each tile needs a counter. The runtime's own check of the synchroniser's size
-  // forgets the batch, and it gives all the problems of a group the same one.
+  // A kernel that sums its own slices counts the finished ones in the synchroniser, a buffer of
+  // fixed size, with a counter for each wave of each tile. The kernel must check that they fit,
+  // because the runtime's check leaves out the batch. The problems of a group all get the same
+  // buffer, so they cannot use it at all.
   int MostSynchronizedTiles() const {
     return design_.type.is_grouped ? 0 : kSynchronizerWords / design_.waves_per_part();
   }
 
-  // The first slice then does all of k, and the workgroups of the others end.
+  // Turns split-K off: the first slice does all of k, and the workgroups of the others end.
   void UnsplitIf(const codegen::Condition& condition, Operand slice) {
     program_.Compare(condition);
     program_.Emit("s_cselect_b32", {slice_count_, 1, slice_count_});

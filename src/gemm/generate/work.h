@@ -9,7 +9,7 @@ namespace kw::gemm {
 // Indexed by Side.
 using PerSide = std::array<Operand, 2>;
 
-// Of the output.
+// One tile of the output matrix.
 struct Tile {
   PerSide origin;  // Its first row and column.
   PerSide extent;  // Less than a whole tile at the edges of the matrix.
@@ -18,7 +18,7 @@ struct Tile {
 
 struct Work {
   Tile tile;
-  Operand slice;  // Of split-K.
+  Operand slice;  // Split-K cuts k into slices, and gives each to another workgroup.
   Operand slice_count;
   Operand k_start;
   Operand k_count;      // May be negative, if the slices before have all of k.
