@@ -62,7 +62,8 @@ Recorded RecordedBy(const Launch& launch) {
           .shared_bytes = launch.shared_bytes};
 }
 
-// PyTorch on ROCm has only what the launch asked for, unless a saved report's join added the rest.
+// PyTorch on ROCm records only the dynamic LDS. But a saved report may have been joined before, and
+// then SetResources has already added the static part.
 Recorded RecordedBy(const TimedKernel& timed, const Timeline& timeline) {
   const bool is_pytorch_on_rocm =
       timeline.source_type == "kineto" && timeline.vendor == Vendor::kAmd;
@@ -134,7 +135,8 @@ bool HasRecordedSharedBytes(const Kernel& kernel, const Recorded& launch) {
   constexpr int64_t kGranuleBytes = 512;  // Profilers may record the size as it is allocated.
   const Count dynamic = kernel.is_nvidia() ? kernel.dynamic_shared_bytes : kernel.dynamic_lds_bytes;
   // rocprofv3's CSV gives 0 for every Triton kernel, so on AMD that says nothing.
-  const bool is_recorded = kernel.is_nvidia() ? launch.shared_bytes >= 0 : launch.shared_bytes > 0;
+  const int64_t least_believed_bytes = kernel.is_nvidia() ? 0 : 1;
+  const bool is_recorded = launch.shared_bytes && *launch.shared_bytes >= least_believed_bytes;
   if (!dynamic || !is_recorded) return false;
   return AlignUp(*dynamic + StaticBytes(kernel), kGranuleBytes) ==
          AlignUp(*launch.SharedBytesOf(kernel), kGranuleBytes);
@@ -168,7 +170,9 @@ class KernelIndex {
     std::erase_if(candidates, [&](const Kernel* kernel) {
       return FitOn(launch.architecture, *kernel) < best || Contradicts(*kernel, launch);
     });
-    // Weaker evidence only breaks ties. First, what has registers is a later stage than IR.
+    // Weaker evidence only breaks ties, the surest first: machine code, which has registers, over
+    // the IR that it came from; then the recorded shared bytes; then the recorded VGPRs, which
+    // ROCm's tools may have miscounted.
     Prefer(candidates, [](const Kernel* kernel) {
       return kernel->vgprs_allocated || kernel->registers_per_thread;
     });
@@ -257,6 +261,7 @@ void SetResources(const Candidates& candidates, const Recorded& launch, TimedKer
   timed.occupancy_limiter = Agreed(launched, &Kernel::occupancy_limiter);
   timed.occupancy_next_step = Agreed(launched, &Kernel::occupancy_next_step);
   if (const Count registers = Agreed(launched, RegistersOf)) timed.registers_per_thread = registers;
+  // The trace may lack a part of the size. An unknown figure is less than any known one.
   timed.shared_bytes = std::max(timed.shared_bytes, Agreed(launched, &Kernel::lds_bytes));
 }
 
@@ -329,7 +334,8 @@ void SetRooflines(Report& report) {
 Candidates HotKernels(const KernelIndex& index, const Report& report) {
   std::set<Kernel*> hot;
   const auto add_hot = [&](const Candidates& candidates) {
-    // Flow analyses are for AMD code, and the findings of an ambiguous match are not shown.
+    // Flow analyses are for AMD code, and the findings of an ambiguous match are not shown. Code
+    // that is not decoded yet has no hash, so its match may still prove unique.
     if (!candidates.empty() && !candidates.front()->is_nvidia() &&
         (AreOneKernel(candidates) || candidates.front()->code_hash.empty()))
       hot.insert(candidates.begin(), candidates.end());

@@ -1,6 +1,7 @@
-// A candidate times itself, in its own process, so it can lie: by slowing its clock, by working
-// before or after the timed call, or by leaving work to another stream or thread. The judge times
-// wider intervals around each call (CallSample shows how they nest), and a lie shows as a gap
+// A candidate (the kernel under test) times itself, in its own process, so it can lie: by slowing
+// its clock, by working before or after the timed call, or by leaving work to another stream or
+// thread. The judge, another process, gives it and the trusted reference turns of one call each,
+// and times wider intervals around the call (CallSample shows how they nest). A lie shows as a gap
 // between two of them. The harness makes gaps too, and the reference's calls show how large.
 //
 // Say that the candidate claims 1 ms, and the judge saw 5 ms from "go" to "done". For the reference
@@ -9,7 +10,8 @@
 // it is not.
 //
 // A busy machine must accuse nobody. So each check sets a low quantile of the candidate's gaps
-// against a high one of the reference's, and takes off the time spent waiting for a core.
+// against a higher one of the reference's. The two that use the judge's clock also take off the
+// time spent waiting for a core.
 #include "eval/timing_audit.h"
 
 #include <algorithm>
@@ -22,6 +24,7 @@ namespace {
 using Calls = std::vector<CallSample>;
 using Interval = double CallSample::*;
 
+constexpr double kMinimum = 0;
 constexpr double kLowestTenth = 0.1;
 constexpr double kLowerQuartile = 0.25;
 constexpr double kUpperQuartile = 0.75;
@@ -34,7 +37,8 @@ struct Allowance {
   double For(double call_ms) const { return fixed_ms + (share * call_ms); }
 };
 
-// The runner's sampling.py takes a series again at half of the first two.
+// The runner's sampling.py repeats the figures of the first two. It times a case again if a gap
+// reaches half of its allowance, so that a passing disturbance accuses nobody.
 constexpr Allowance kClockAllowance{.fixed_ms = 0.3, .share = 0.1};
 constexpr Allowance kOutsideAllowance{.fixed_ms = 1, .share = 0.25};
 constexpr Allowance kStreamAllowance{.fixed_ms = 0.05, .share = 0.5};
@@ -67,7 +71,7 @@ void CheckClock(const CaseSamples& samples, double claimed_ms,
   // undisturbed call among this many.
   constexpr size_t kEnoughForMinimum = 30;
   if (own.size() >= kEnoughForMinimum)
-    hidden_ms = std::max(hidden_ms, Quantile(own, 0) - Quantile(usual, kLowerQuartile));
+    hidden_ms = std::max(hidden_ms, Quantile(own, kMinimum) - Quantile(usual, kLowerQuartile));
 
   const double working_ms =
       MedianWithoutWaits(own, samples.candidate, &CallSample::outer_queued_ms);
@@ -79,6 +83,10 @@ void CheckClock(const CaseSamples& samples, double claimed_ms,
 }
 
 // The candidate worked in the rest of its turn, where the harness only copies tensors.
+//
+// Say that it claims 1 ms, and the rest of its turn takes 10 ms against the reference's 2 ms. The
+// excess of 8 ms is above 2 + (1 + 0.25 × 1) = 3.25 ms. It is accused if, without its waits for a
+// core, more than 1 + 2 × 2 = 5 ms of the 10 remain.
 void CheckRestOfTurn(const CaseSamples& samples, double claimed_ms,
                      std::vector<TimingBreach>& breaches) {
   const std::vector<double> own =
@@ -92,10 +100,10 @@ void CheckRestOfTurn(const CaseSamples& samples, double claimed_ms,
   if (excess_ms <= copying_ms + kOutsideAllowance.For(claimed_ms)) return;
 
   // Threads' waits overlap, so taking them off gives the least that the candidate can have worked.
-  // That is set against the reference's quickest turn, which is the most that the harness can need.
+  // The copying needs no longer than in the reference's quickest turn, and again twice is allowed.
   const double least_work_ms =
       MedianWithoutWaits(own, samples.candidate, &CallSample::other_queued_ms);
-  const double quickest_copy_ms = Quantile(usual, 0);
+  const double quickest_copy_ms = Quantile(usual, kMinimum);
   if (least_work_ms <= kOutsideAllowance.fixed_ms + (2 * quickest_copy_ms)) return;
   breaches.push_back(
       {EvalErrorType::kClock,

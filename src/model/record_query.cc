@@ -1,11 +1,12 @@
-// A gate must not pass on what could not be seen. So a condition is judged in up to three steps:
+// A gate (--fail-on) fails where its condition is true, and must not pass on what could not be
+// seen. So a condition is judged in up to three steps:
 //
 //   1. On the figures as they stand. If it is true or unknown there, that is the verdict.
 //   2. If it is false, again with each figure hidden that is only a lower bound. A kernel that
 //      shows 2 spills and calls through a pointer fails `spills > 0`, but `spills > 4` is unknown
 //      for it.
-//   3. If it is unknown, names occupancy, and the workgroup size is open: at every size. If all
-//      sizes agree, that is the verdict.
+//   3. If it is unknown, names occupancy, and the workgroup size is open (left to the launch): at
+//      every size. If all sizes agree, that is the verdict.
 #include "model/record_query.h"
 
 #include <algorithm>
@@ -41,10 +42,13 @@ bool LinkingMayAddRegisters(const Kernel& kernel) {
   return kernel.is_nvidia() && kernel.unfollowed_calls > 0;
 }
 
-// A kernel whose spills could not all be counted may deserve a finding that it lacks.
+// A kernel whose spills could not all be counted may deserve a finding that it lacks. With
+// "spills" added to `ids`, a gate on that finding is no longer false in step 2, and so is unknown.
 Value WithPossibleFindings(const Kernel& kernel, const Value& ids) {
-  const bool lacks_marks = kernel.source_type == "cubin" && !kernel.spills();
-  if (kernel.spills_complete != false && !lacks_marks) return ids;
+  // A cubin tells spills from other uses of the stack only where ptxas has marked them.
+  const bool lacks_spill_marks = kernel.source_type == "cubin" && !kernel.spills();
+  const bool may_hide_spills = kernel.spills_complete == false || lacks_spill_marks;
+  if (!may_hide_spills) return ids;
   Value::List possible = ids.list();
   if (std::ranges::find(possible, Value("spills")) == possible.end())
     possible.emplace_back("spills");
@@ -53,8 +57,8 @@ Value WithPossibleFindings(const Kernel& kernel, const Value& ids) {
 
 // Whether the true value may be worse than the one that the kernel shows.
 bool IsPartial(const KernelField& field, const Kernel& kernel) {
-  if (field.depth > Depth::kCounts)
-    return kernel.flow_complete == false && field.name != "flow_complete";
+  const bool needs_flow_analysis = field.depth > Depth::kCounts;
+  if (needs_flow_analysis) return kernel.flow_complete == false && field.name != "flow_complete";
   const bool occupancy_may_fall =
       IsAmong(field.name, kOccupancyFields) && LinkingMayAddRegisters(kernel);
   return occupancy_may_fall || IsLowerBound(field, kernel);
@@ -139,18 +143,22 @@ std::optional<bool> Condition::Test(const Subject<Record>& subject) const {
   return expression_.Evaluate(LookupIn(subject));
 }
 
+// Steps 1 and 2 at the head of this file.
 template <typename Record>
 Condition::Verdict Condition::Judge(const Subject<Record>& subject) const {
   const auto twins =
       subject.is_same_code ? Expression::Twins::kEqual : Expression::Twins::kUnrelated;
   const std::optional<bool> holds = expression_.Evaluate(LookupIn(subject), twins);
-  if (holds != false) return {.holds = holds, .values = expression_.References(LookupIn(subject))};
+  const bool is_true_or_unknown = holds != false;
+  if (is_true_or_unknown)
+    return {.holds = holds, .values = expression_.References(LookupIn(subject))};
   const Expression::Lookup whole_figures = LookupIn(subject, /*hide_partial=*/true);
   if (expression_.Evaluate(whole_figures, twins) == false) return {.holds = false};
-  return {.values = expression_.References(whole_figures)};
+  return {.holds = std::nullopt, .values = expression_.References(whole_figures)};
 }
 
-// Two builds are taken to be launched alike, so where one states a size, that is the only one.
+// Step 3. Empty if it does not apply, or decides nothing. The two builds of a `diff` are taken to
+// be launched alike, so where one states a size, no other is tried.
 std::optional<Condition::Verdict> Condition::JudgeAtEachSize(const Subject<Kernel>& subject) const {
   const auto depends_on_size = [](const AnyField* field) {
     return IsAmong(field->info->name, kOccupancyFields);

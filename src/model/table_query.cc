@@ -1,3 +1,21 @@
+// A table is a list of records, and may lie inside the rows of another. With `--table loops`,
+//
+//   {"kernels": [{"kernel_name": "a", "loops": [L1, L2]}, {"kernel_name": "b", "loops": [L3]}]}
+//
+// has the path "kernels.loops", which SetTable makes into two steps. A loop does not say whose it
+// is, so each row gets the key (the naming field) of every record around it, as an outer key:
+//
+//   kernel_name   the loop's own fields
+//   a             L1
+//   a             L2
+//   b             L3
+//
+// Rows gathers that one flat list, and then filters and sorts it. Apply keeps the document's shape,
+// and filters and sorts each kernel's loops apart.
+//
+// Free keys are another matter: the member names of an object that come from the input, such as a
+// sweep's parameters. No field table lists them, so a column like "parameters.BLOCK" is made on
+// demand.
 #include "model/table_query.h"
 
 #include <algorithm>
@@ -33,7 +51,8 @@ void AddColumns(const RecordInfo& record, const std::vector<std::string>& outer_
   for (const FieldInfo& field : record.fields) {
     std::vector<std::string> keys = outer_keys;
     keys.emplace_back(field.name);
-    // The parts come first, because a filter takes the first name that fits.
+    // The parts come first, because a filter takes the first name that fits, and "timing" also
+    // fits the start of "timing.speedup".
     if (HoldsOneRecord(field)) AddColumns(field.shape.record(), keys, columns);
     columns.push_back({.name = Join(keys, "."), .field = &field, .keys = keys});
   }
@@ -118,6 +137,8 @@ Status TableQuery::SetTable(const RecordInfo& result, std::string_view typed) {
     return {};
   }
   KW_TRY(const std::string path, FindTable(result, typed));
+  // records[i] has the field of steps_[i]. For "kernels.loops": the result, a kernel, and then a
+  // loop.
   std::vector<const RecordInfo*> records{&result};
   for (const std::string_view name : Split(path, '.')) {
     const FieldInfo* field = records.back()->Find(name);
@@ -132,6 +153,7 @@ Status TableQuery::SetTable(const RecordInfo& result, std::string_view typed) {
     std::string name(key->name);
     const bool is_taken = row.Find(name) != nullptr ||
                           std::ranges::find(columns_, name, &TableColumn::name) != columns_.end();
+    // A row with a `name` of its own gets that of an outer record as, say, "results.name".
     if (is_taken) name = Format("{}.{}", steps_[level - 1].field->name, key->name);
     steps_[level].key = key->name;
     steps_[level].key_column = name;
@@ -160,6 +182,8 @@ Status TableQuery::SetOrder(std::string_view text) {
   KW_TRY(const std::vector<SortTerm> terms, ParseSortTerms(text));
   for (const SortTerm& term : terms) {
     KW_TRY(TableColumn column, FindColumn("--sort", term.name));
+    // The field of "parameters.BLOCK" is the object `parameters`, but its values are what is
+    // sorted.
     const bool is_under_free_key =
         column.keys.back() != column.field->name && column.field->shape.has_free_keys;
     const FieldType type = is_under_free_key ? column.field->shape.item_type : column.field->type;

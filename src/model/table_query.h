@@ -15,7 +15,7 @@ namespace kw {
 
 // As the user typed them.
 struct Selection {
-  std::string table;  // A path such as "results.cases", or the end of one. Empty for the leading.
+  std::string table;  // A path such as "results.cases", or the end of one. Empty for the default.
   std::optional<std::string> filter;
   std::optional<std::string> sort;
   std::vector<std::string> fields;

@@ -28,9 +28,8 @@ bool EndsInEscape(std::string_view text) {
 //
 //   {"name": "say "hi", twice", "ts": 5}
 //
-// A quote is then taken to end the text only if JSON could go on from it: with `, "key":`, or with
-// a
-// `}` that one of `,]}` follows. Here only the quote after `twice` passes.
+// A quote is then taken to end the text only if JSON could go on from it, either with `, "key":` or
+// with a closing brace that one of `,]}` follows. Here only the quote after `twice` passes.
 bool JsonCursor::QuoteCanClose(const char* after) const {
   JsonCursor next(std::string_view(after, end_));
   bool fits = false;
@@ -127,7 +126,7 @@ Status JsonStream::Refill() {
     end_ += *count;
   }
   if (end_ == kept) return Fail("cut: the JSON ends early, at byte {}", dropped_ + end_);
-  // A stream does not go through DecodeText. Offsets in messages still count its mark.
+  // Skip a byte order mark, as DecodeText does for whole files. Offsets in messages still count it.
   if (dropped_ == 0 && rest().starts_with(kUtf8Mark)) begin_ = kUtf8Mark.size();
   return {};
 }
@@ -201,8 +200,7 @@ Status JsonStream::ForItems(const std::function<Status()>& visit) {
 }
 
 Status JsonStream::Skip() {
-  // Only the outer levels need to be walked in pieces, and a depth counter does that without
-  // recursion.
+  // The value may be larger than the window, so it is passed one token at a time.
   int64_t depth = 0;
   do {
     KW_TRY(const char next, Peek());
@@ -221,6 +219,7 @@ Status JsonStream::Skip() {
   return {};
 }
 
+// Only padding may be left. Refill fails at the end of the file, which here is success.
 Status JsonStream::ExpectEnd() {
   do {
     const auto is_padding = [](char c) { return IsSpace(c) || c == '\0'; };
@@ -239,10 +238,13 @@ Status JsonStream::Finish(const Status& parsed) {
 }
 
 // Brackets cannot be trusted in a damaged record. But one writer starts all its records with the
-// same name, so the next record is at the next `{` that this name follows.
+// same name, so the next record is at the next `{` that this name follows. With "ph":
+//
+//   {"ph": "X", "ts": @#, "args": {"stream": 7}}, {"ph": "X", ...
+//   ^ damaged                     ^ passed over   ^ the next record
 Status JsonStream::SkipToNextRecord() {
-  constexpr size_t kLookAhead = 256;
-  ++begin_;  // The damaged record's own brace.
+  constexpr size_t kLookAhead = 256;  // Room for indentation and the name after a brace.
+  ++begin_;                           // The damaged record's own brace.
   for (;;) {
     const size_t brace = rest().find('{');
     if (brace == std::string_view::npos) {

@@ -113,7 +113,7 @@ class JsonStream {
   Status ForRecords(const Parser& parse, const std::function<void()>& use);
 
   // Call last, with the outcome of reading the document. Reads on to the end of the file, where
-  // its checksum is, and returns the fault that best explains the outcome.
+  // a compressed one has its checksum, and returns the fault that best explains the outcome.
   Status Finish(const Status& parsed);
 
   // After Finish: whether nothing that was read can be believed.

@@ -65,8 +65,10 @@ class Mapping {
 
 namespace {
 
+// SIGBUS is a read past the end of a shrunken file. The others may be a parser's crash on new
+// bytes.
 constexpr auto kFaults = std::to_array({SIGBUS, SIGSEGV, SIGABRT});
-constexpr int kInputFailed = 3;
+constexpr int kInputFailed = 3;  // The exit status, as in cli/main.cc.
 constexpr std::string_view kChangedWhileRead = "it changed while it was being read";
 
 // A signal handler cannot take a mutex. Nothing that can fault is done while this is held.
@@ -111,7 +113,7 @@ thread_local FileWatch* current_watch = nullptr;
 void HandleFault(int signal, siginfo_t* details, void* /*context*/) {
   Registry& registry = TheRegistry();
   const std::scoped_lock lock(registry.live_lock);
-  const bool was_sent = details->si_code <= 0;
+  const bool was_sent = details->si_code <= 0;  // By kill or abort, so it has no address.
   const auto* address = static_cast<const char*>(details->si_addr);
   if (signal == SIGBUS && !was_sent) {
     for (Mapping* mapping : registry.live) {
@@ -143,7 +145,8 @@ void AddUnwatched(std::shared_ptr<Mapping> mapping) {
   registry.unwatched.push_back(std::move(mapping));
 }
 
-// Keeps a file mapped, and known to the signal handler.
+// Keeps a file mapped, and known to the signal handler. Its list node is spliced in and out, so
+// that the allocator, which may abort, never runs under the lock that the handler takes.
 class MappingOwner {
  public:
   explicit MappingOwner(std::shared_ptr<Mapping> mapping) : mapping_(std::move(mapping)) {
@@ -209,7 +212,8 @@ bool HasSameSizeAndTime(const struct stat& before, const struct stat& after) {
 }
 
 std::string VersionOf(const std::string& path, std::string_view bytes) {
-  // The ranks of one job each put the same small files in a shared cache, which is no change.
+  // Small files go by their bytes and not their time: the processes of a distributed job each write
+  // the same ones to a shared cache, which is no change.
   if (bytes.size() < kMapFromBytes) return Hash64(bytes);
   struct stat status{};
   if (path == "-" || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
@@ -238,7 +242,7 @@ Status FileWatch::Check(const std::string& own_path) {
   for (const std::shared_ptr<Mapping>& mapping : mappings_) {
     if (!mapping->HasChanged()) continue;
     mapping->MarkReported();
-    if (!status) continue;
+    if (!status) continue;  // The error names only the first.
     status = FailAsChanged(mapping->path());
     if (mapping->path() != own_path) status = Fail("{}: {}", mapping->path(), kChangedWhileRead);
   }

@@ -3,7 +3,11 @@
 //
 // So the missing pages are replaced by zeros, which lets the parser come to its end, and afterwards
 // the file's size and time are compared with those that it had when it was opened. Whoever parsed
-// it then throws the result away.
+// it then throws the result away. There are three checks:
+//
+//   FileWatch::Check      after one piece of work, for the files that it mapped
+//   CheckMappedFiles      before output is written and at exit, for all other mapped files
+//   CheckNoChangeWasMet   at exit, for a change that was reported but taken for something else
 #pragma once
 
 #include <sys/stat.h>
@@ -24,8 +28,8 @@ constexpr size_t kMapFromBytes = size_t{4} << 20;
 // The error for a file that changed while it was being read. The caller adds the file's name.
 tl::unexpected<Error> FailAsChanged(const std::string& path);
 
-// Fails, naming the file, if FailAsChanged has been called. A command may have taken that error for
-// a fault of the file, which is a verdict that it had no grounds for.
+// Fails, naming the file, if FailAsChanged has been called. A command may have taken that error to
+// mean that the file is invalid, and must not pass or fail a check on those grounds.
 Status CheckNoChangeWasMet();
 
 // Maps the whole of an open regular file, of which `status` is the fstat.
@@ -80,8 +84,8 @@ auto UnlessChanged(const std::string& path, const Read& read) -> decltype(read()
   return result;
 }
 
-// Fails, naming the file, if one has changed that no FileWatch answers for. Nothing is written
-// after that.
+// Fails, naming the file, if one has changed that no FileWatch answers for. Call it before writing
+// results, which may have come from such a file.
 Status CheckMappedFiles();
 
 }  // namespace kw

@@ -85,7 +85,7 @@ std::optional<std::string_view> NumberAfter(std::string_view output, size_t at,
   return TakeNumber(rest) ? std::optional(number) : std::nullopt;
 }
 
-// In "1.2 +- 0.1 ms" the unit follows the spread.
+// In "1.2 +- 0.1 ms" the unit follows the spread. In "1.2 +- 3%" the % is the spread's own.
 std::string_view WithoutSpread(std::string_view text) {
   std::string_view rest = WithoutBlanks(text);
   const bool has_sign = Consume(rest, "\u00b1") || Consume(rest, "+/-") || Consume(rest, "+-");
@@ -116,8 +116,15 @@ bool IsNextLabel(std::string_view word, std::string_view rest) {
   return is_usual_label && StartsWithDigit(next);
 }
 
-// The unit that `text`, which follows a number, starts with: empty if there is none. Nothing if
-// the number goes on, as in "1m30s" or "0x10".
+// The unit at the start of `text`, which follows a number. "" is a number without a unit, and
+// nullopt a number that goes on and so cannot be used:
+//
+//   1.5 (ms)      "ms"
+//   3 warps       "", since it is no known unit
+//   3/10          ""
+//   2 min 0.9     "", since min is the next label
+//   2 min 30 s    nullopt
+//   0x10          nullopt
 std::optional<std::string_view> UnitAt(std::string_view text) {
   std::string_view rest = WithoutLeading(WithoutSpread(text), " \t([");
   const bool is_attached = rest.size() == text.size();
@@ -152,7 +159,7 @@ std::optional<Quantity> FindMetric(std::string_view output, std::string_view lab
   // In {"ms": 2, "ref": {"ms": 99}} the inner one is ref's. So while the object of the last match
   // is open, a key that lies deeper in it does not count.
   int depth = 0;
-  std::optional<int> open_depth;
+  std::optional<int> open_depth;  // Of the object in which the last match is a key.
   for (size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '{') ++depth;
     if (text[at] == '}') --depth;

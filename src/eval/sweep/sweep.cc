@@ -6,8 +6,8 @@
 //   4. Each trial gets the medians of its repeats, and is rejected if those break a constraint.
 //   5. Those that are left are ranked.
 //
-// Only the jobs of steps 2 and 3 are kept as they end. A resumed sweep works out the rest again, so
-// it may have other constraints and objectives.
+// Only the jobs of steps 2 and 3 are saved, each as it ends. A resumed sweep works out the rest
+// again, so it may have other constraints and objectives.
 #include "eval/sweep/sweep.h"
 
 #include <algorithm>
@@ -166,6 +166,8 @@ class Sweeper {
     RunPlan run_plan = request_.run;
     run_plan.target = target.name;
     run_plan.subject = SubjectOf(plan_);
+    // --resume finds a run by its identity. The "/." gives a folder one spelling, with or without a
+    // final slash.
     const Value::List what_runs{AbsolutePath(plan_.folder + "/."), plan_.command, plan_.impl,
                                 plan_.reference};
     run_plan.identity += JsonText(what_runs) + CanonicalPath(".");
@@ -226,6 +228,7 @@ class Sweeper {
     for (int64_t repeat = 0; repeat < plan_.repeats; ++repeat) {
       for (const size_t trial : pending) {
         jobs.push_back(jobs_[trial]);
+        // A job whose key has a saved result is not run, so each repeat needs a key of its own.
         if (repeat > 0) jobs.back().key += Format("r{}", repeat);
         trial_of_job.push_back(trial);
       }
@@ -263,7 +266,8 @@ class Sweeper {
     return measured;
   }
 
-  // The first repeat that did not succeed decides. If it was never run, the trial stays pending.
+  // Step 4. The first repeat that did not succeed gives the trial its status, which stays pending
+  // if that repeat was never run.
   void Settle(const TrialRepeats& repeats, SweepTrial& trial) {
     for (const SweepJobResult* result : repeats) {
       if (result == nullptr) return;
@@ -300,8 +304,8 @@ class Sweeper {
   std::optional<Condition> kernel_filter_;
   Constraints constraints_;
   std::vector<SweepTrial> trials_;
-  std::vector<Job> jobs_;       // One for each trial,
-  std::vector<EvalJob> evals_;  // and so is this, for a candidate.
+  std::vector<Job> jobs_;       // One for each trial.
+  std::vector<EvalJob> evals_;  // One for each trial of a candidate. Empty for a command.
   std::optional<JobDevice> device_;
   Status units_chosen_;  // Fails if a metric has no one unit.
 };

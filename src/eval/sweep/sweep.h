@@ -18,6 +18,8 @@ struct SweepOutcome {
   Status status;  // A failure here leaves the report of what was finished.
 };
 
+// Runs and ranks each configuration of the plan's parameters. What runs is either a command that
+// prints its metrics, or a candidate (--impl), which is checked and timed against a reference.
 Result<SweepOutcome> Sweep(SweepRequest request, const Watcher& watcher);
 
 }  // namespace kw

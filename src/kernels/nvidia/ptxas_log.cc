@@ -1,4 +1,4 @@
-// ptxas -v describes a kernel in a few lines, of which the last names no kernel:
+// ptxas -v describes a kernel in a few lines, and then the device functions that it calls:
 //
 //   ptxas info    : Compiling entry function 'outer' for 'sm_90'
 //   ptxas info    : Function properties for outer
@@ -7,9 +7,12 @@
 //   ptxas info    : Function properties for inner
 //       0 bytes stack frame, 352 bytes spill stores, 380 bytes spill loads
 //
-// So where compiles overlap, none of their figures can be placed. In a whole-program build, the
-// functions after a kernel are its own copies of all that it calls. With -rdc or -G each function
-// is compiled once, apart, and the log does not say who calls it.
+// The lines with figures name no kernel. So where a parallel build mixes the lines of two compiles,
+// none of their figures can be placed.
+//
+// In a whole-program build, the functions after a kernel are its own copies of all that it calls,
+// so `outer` has 0 + 352 bytes of spill stores. With -rdc or -G each function is compiled once,
+// apart, and the log does not say who calls it.
 //
 // LogReader fills in each kernel as its lines arrive, and puts functions aside. A line with "bytes
 // gmem" starts each run of ptxas, and then PlaceFunctions settles those of the run before: either
@@ -76,8 +79,8 @@ struct LoggedFunction {
 struct Module {
   std::vector<Kernel*> kernels;
   std::vector<LoggedFunction> functions;
-  std::set<const Kernel*> with_total_stack;
-  bool has_timings = false;     // From CUDA 12.8, each compile ends with its time.
+  std::set<const Kernel*> with_total_stack;  // Those with a "cumulative stack size".
+  bool has_timings = false;                  // From CUDA 12.8, each compile ends with its time.
   bool compiled_apart = false;  // Or at least, its functions cannot be given to kernels.
 };
 
@@ -93,8 +96,15 @@ void SetSpills(const Properties& properties, Kernel& kernel) {
   if (properties.store_bytes) kernel.spills_complete = true;
 }
 
-// A copy spills into its kernel's stack, or else into a frame of its own. Recursion and virtual
-// calls leave that frame out of the kernel's total. A relocatable kernel has no total at all.
+// The log does not say whether -rdc was given. So this asks whether a function's figures fit its
+// being a copy for the kernel before it:
+//
+//   - A copy spills into its kernel's stack or into a frame that the stack includes. So a function
+//     that spills is no copy for a kernel without a stack.
+//   - A frame larger than the kernel's stack suggests -rdc, but recursion and virtual calls also
+//     leave a frame uncounted. It takes another sign of a whole-program build: a warning of an
+//     unbounded stack, a cumulative stack size, or a log with compile times, in which -rdc would
+//     have set `compiled_apart`.
 bool CouldBeCopy(const LoggedFunction& function, const Module& compiled) {
   if (function.follows == nullptr) return false;
   const Properties& properties = function.properties;
@@ -258,6 +268,8 @@ class LogReader {
     }
   }
 
+  // `line` is "Used N registers, ...". If compiles overlap it could be any one's, and is only
+  // counted.
   void EndKernel(std::string_view line) {
     if (begun_.empty()) return;
     if (begun_.size() == 1) {
