@@ -1,4 +1,5 @@
-// Inserts the wait states that the hardware leaves to software (see hardware/amd_hazards.h).
+// Inserts the wait states that the hardware leaves to software (see hardware/amd_hazards.h). An
+// instruction is one wait state, and `s_nop N` is N + 1.
 //
 // For each instruction, walk back along every path that leads to it, and count the wait states that
 // go by. An earlier instruction that it depends on asks for some number. What is missing on the
@@ -30,6 +31,9 @@ constexpr const AmdHazards& kHazards = kCdna3Hazards;
 // Of a matrix instruction's operands, which are D, A, B and C.
 constexpr int kMatrixC = 3;
 
+// A store of more registers than this still reads its data after it has been issued.
+constexpr int kNarrowStoreRegisters = 2;
+
 bool Touches(const Instruction& instruction, const Operand& registers) {
   return std::ranges::any_of(instruction.operands,
                              [&](const Operand& own) { return own.Overlaps(registers); });
@@ -57,7 +61,8 @@ bool WritesPartOfRegister(const Instruction& instruction) {
 int WaitStatesAfterValu(const Instruction& earlier, const Instruction& later) {
   const Operand& result = earlier.operands[0];
   if (!Touches(later, result)) return 0;
-  if (result.first < kFirstVgprSlot) {
+  const bool writes_sgpr = result.first < kFirstVgprSlot;
+  if (writes_sgpr) {
     if (later.unit == Unit::kMemory) return kHazards.valu_sgpr_to_vector_memory;
     return RunsOnValu(later) ? kHazards.valu_sgpr_to_valu : 0;
   }
@@ -71,7 +76,7 @@ int WaitStatesAfterValu(const Instruction& earlier, const Instruction& later) {
 
 int WaitStatesAfterMemory(const Instruction& earlier, const Instruction& later) {
   const Operand& data = earlier.operands[0];
-  const bool is_wide_store = !earlier.has_output && data.count > 2;
+  const bool is_wide_store = !earlier.has_output && data.count > kNarrowStoreRegisters;
   return is_wide_store && RunsOnValu(later) && Writes(later, data)
              ? kHazards.wide_store_to_overwrite
              : 0;
@@ -178,7 +183,8 @@ class HazardSearch {
   }
 
   // Over the paths that end at `position`, after which `passed` wait states go by before `later`.
-  // Nothing asks for more than `reach`.
+  // Nothing asks for more than `reach`, which also ends the walk round a loop. Code that a back
+  // edge comes from has no s_nop yet, which can only make the result larger.
   int MissingOnWorstPath(const Instruction& later, int position, int passed, int reach) const {
     int missing = 0;
     for (; position >= 0 && passed < reach; --position) {
@@ -195,8 +201,14 @@ class HazardSearch {
     return missing;
   }
 
-  // After a page fault, a whole clause of memory instructions starts again, so its sources must be
-  // intact. A label does not end a clause, since it is no instruction:
+  // A clause is a run of scalar, or of vector, memory instructions. After a page fault all of it
+  // starts again, so its sources must be intact. An s_nop therefore has to end the clause:
+  //
+  //   - before a load into a register that an earlier member names;
+  //   - between a load and a store, which may change what the load reads;
+  //   - between two loads, if either is an atomic or overwrites its own source.
+  //
+  // A label does not end a clause, since it is no instruction:
   //
   //   s_load_dword s35, s[2:3], 0
   //   .L20:
@@ -236,6 +248,7 @@ void InsertGaps(Program& program, const AmdFamily& family) {
   std::vector<Instruction>& code = program.instructions();
   const HazardSearch search(program, family);
   for (int i = 0; i < std::ssize(code); ++i) {
+    // In Unit's order, this leaves out labels, control instructions and the scalar ALU.
     const bool can_meet_hazard = code[i].unit >= Unit::kScalarMemory;
     if (can_meet_hazard) code[i].wait_states = static_cast<int8_t>(search.MissingBefore(i));
   }

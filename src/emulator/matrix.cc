@@ -10,7 +10,7 @@
 namespace kw::emulator {
 namespace {
 
-// Elements of A or B, and words of D, over all blocks.
+// Elements of A or B, and words of D, over all blocks: those of 16x16x32, and of two 32x32 blocks.
 constexpr size_t kMostInputs = 512;
 constexpr size_t kMostOutputs = 2048;
 
@@ -122,6 +122,7 @@ void Multiply(Wave& wave, const Operation& operation) {
       const MatrixPlace place = OutputPlace(form, block, row, 0);
       std::array<T, kSize> sums;
       ReadRowOfC(wave, operation.arguments[kMatrixC], place, sums);
+      // The blocks lie one after another in `a` and `b`, so k counts on through them.
       for (int k = block * depth; k < (block + 1) * depth; ++k) {
         for (int column = 0; column < kSize; ++column)
           sums[column] += a[(k * kSize) + row] * b[(k * kSize) + column];
@@ -148,24 +149,33 @@ Operation::Runner MultiplyOf(const AmdMatrixForm& form) {
 
 }  // namespace
 
-// The lanes go through the rows, then the blocks, and then the runs of k.
+// The lanes go through the rows, then the blocks, and then the runs of k. In 16x16x16 a run has 4
+// items, so A[1][6] is item 2 of run 1, in lane 1 + 16.
 MatrixPlace InputPlace(const AmdMatrixForm& form, int block, int outer, int k) {
   const int items = InputsPerLane(form);
   const int run = k / items;
   return {.lane = outer + (form.shape.m * (block + (form.blocks * run))), .item = k % items};
 }
 
+// The columns of a row lie in consecutive lanes. Rows of 32-bit results go in groups of four, one
+// register each. The groups fill the lanes, and then go on to the next four registers. In 32x32:
+//
+//                 lanes 0-31    lanes 32-63
+//   items 0-3     rows 0-3      rows 4-7
+//   items 4-7     rows 8-11     rows 12-15      D[13][2] is item 5 of lane 34
+//
+// The groups of a second block follow those of the first.
 MatrixPlace OutputPlace(const AmdMatrixForm& form, int block, int row, int column) {
-  // Each row of doubles has 16 lanes, which the blocks of a 4x4 form share.
+  // Rows of doubles are not grouped: four of them fill the lanes, and the next four are the next
+  // item. Each has 16 lanes, which the blocks of a 4x4 form share.
   if (form.result == MatrixElement::kF64)
     return {.lane = (16 * (row % 4)) + (4 * block) + column, .item = row / 4};
-  // Other rows go in groups of four, one register each. The groups fill the lanes, and then go on
-  // to the next four registers.
+  constexpr int kGroupRows = 4;
   const int size = form.shape.m;
-  const int group = (block * size / 4) + (row / 4);
+  const int group = (block * size / kGroupRows) + (row / kGroupRows);
   const int groups_across = kLanes / size;
   return {.lane = column + (size * (group % groups_across)),
-          .item = (4 * (group / groups_across)) + (row % 4)};
+          .item = (kGroupRows * (group / groups_across)) + (row % kGroupRows)};
 }
 
 bool BindMatrix(std::string_view mnemonic, MatrixUnit unit, Operation& operation) {

@@ -3,6 +3,9 @@
 //
 //   A[row][k] is in lane row + 16 * (k / 4), as item k % 4. So is B[k][column], with its column.
 //   D[row][column] is in lane column + 16 * (row / 4), as item row % 4.
+//
+// Some forms do several independent products at once, called blocks: v_mfma_f32_32x32x4_2b_f16 does
+// two.
 #pragma once
 
 #include "hardware/amd_matrix.h"

@@ -6,7 +6,7 @@
 namespace kw::emulator {
 
 void SharedMemory::Reset(size_t bytes, size_t waves) {
-  bytes_.assign(bytes, '\xFF');  // NaN in most formats.
+  bytes_.assign(bytes, '\xFF');  // NaN in most formats, so that reading unwritten bytes shows.
   waves_ = waves;
   writers_.assign(bytes, Stamp());
   lds_reads_.assign(bytes * waves, 0);
@@ -56,8 +56,9 @@ std::optional<uint32_t> SharedMemory::Write(Access access, uint32_t address, uin
   const bool has_flat_reads = !flat_reads_.empty();
   for (uint32_t byte = address; byte < address + size; ++byte) {
     const Stamp writer = writers_[byte];
-    // Writing what is already there changes nothing, whenever it happens.
-    if (bytes_[byte] == fresh[byte - address] && writer != Stamp()) continue;
+    // The fill from Reset is not a value that the kernel can count on.
+    const bool was_written = writer != Stamp();
+    if (bytes_[byte] == fresh[byte - address] && was_written) continue;
     if (writer.wave() != access.wave && !IsSettled(writer)) return writer.wave();
     if (const auto reader = UnsettledReader(lds_reads_, Path::kLds, byte, access.wave))
       return reader;

@@ -3,7 +3,7 @@
 // Each byte remembers its last write, and its last read by each wave, by the number of the
 // instruction that did it. Another wave's access is safely in the past, or "settled", only if that
 // wave had waited for it and both then passed a barrier. So the result does not depend on the order
-// in which the waves happen to run here:
+// in which the waves happen to run here, but for the exception at Write:
 //
 //   wave 0: ds_write (number 1); s_barrier                          wave 1: s_barrier; ds_read
 //     a race: wave 0 came to the barrier with nothing done
@@ -49,18 +49,25 @@ class SharedMemory {
   // At a barrier: the instructions of `wave` up to these numbers are done.
   void Settle(uint32_t wave, Progress done);
 
-  // These give the wave that the access races with, if any. The range must be within size(). A wave
-  // races with itself if it reads what it has loaded directly after number `direct_done`.
+  // These give the wave that the access races with, if any. The range must be within size().
+  //
+  // `direct_done` is the number of the last load on Path::kDirect that the reading wave has waited
+  // for. A wave races with itself if it reads what a later one brings.
   std::optional<uint32_t> Read(Access access, uint32_t address, uint32_t size, uint32_t direct_done,
                                void* data);
+
+  // Writing the value that a byte already has is neither checked nor remembered, so that waves may
+  // all store one value. A race with a different value is then found only if that one comes first.
   std::optional<uint32_t> Write(Access access, uint32_t address, uint32_t size, const void* data);
 
  private:
   // An Access in one word, since there is one for each byte. From the top: number, path and wave.
+  // The last two are its "origin". Stamp() has number 0, which is no access and is always settled.
   class Stamp {
    public:
     static constexpr int kWaveBits = 4;
-    static constexpr int kOriginBits = kWaveBits + 2;
+    static constexpr int kPathBits = 2;
+    static constexpr int kOriginBits = kWaveBits + kPathBits;
 
     Stamp() = default;
     explicit Stamp(Access access)

@@ -7,7 +7,8 @@
 //
 // The address may be made long before the call, outside a loop, and be copied or parked in a lane
 // of another register on the way. So this carries the addresses that each holder may have along the
-// flow graph. Where paths meet, a holder may have those of either, and is unknown if it is on one.
+// flow graph, as constant propagation does. Where paths meet, a holder may have the addresses of
+// either path. If it is unknown on one of them, it is unknown from there on.
 #include "flow/calls.h"
 
 #include <algorithm>
@@ -46,6 +47,7 @@ bool Merge(const Holdings& arriving, Holdings& holdings) {
   for (auto& [holder, addresses] : holdings) {
     const size_t known = addresses.size();
     addresses = Either(std::move(addresses), HeldIn(arriving, holder));
+    // A set can only grow or become unknown, so any change shows in its size.
     if (addresses.size() != known) changed = true;
   }
   std::erase_if(holdings, [](const auto& entry) { return entry.second.empty(); });
@@ -99,6 +101,7 @@ class Tracker {
     }
   }
 
+  // Lanes are kept: see AddressStep.
   template <typename Known>
   static void Forget(const Operand& written, std::map<Holder, Known>& known) {
     auto entry = known.lower_bound({written.first});
@@ -131,6 +134,9 @@ class Tracker {
     return any;
   }
 
+  // Moves each address of one source by a constant, which is in the step or in the other source.
+  // With r1 = {0x04, 0x24} and the constant 0x100 in r2, r1 + r2 is {0x104, 0x124}. Any other sum
+  // is unknown, and so is one with a loaded pointer, of which only the place is known.
   Addresses Sum(const AddressStep& step) const {
     std::optional<int64_t> addend = step.constant;
     std::optional<Holder> base;
@@ -170,7 +176,7 @@ class Tracker {
   int next_;
   std::span<const AddressStep> steps_left_;
   Holdings holdings_;
-  std::map<Holder, int64_t> constants_;
+  std::map<Holder, int64_t> constants_;  // Only those that this block has made.
 };
 
 // What is known at the start of each block. Nothing is, in a block that the entry does not reach.
@@ -225,7 +231,8 @@ std::vector<CallSite> FindCalls(const ControlFlow& flow, std::span<const Address
   std::vector<CallSite> sites;
   if (flow.blocks.empty()) return sites;
   // Older compilers return through a copy of the return address, which looks like a tail call.
-  // Taking that address for the function's own start keeps it from being an unknown callee.
+  // Taking that address for the function's own start makes the jump land in the routine itself,
+  // so that it is not reported as a call to an unknown function.
   Holdings at_entry;
   if (return_address) at_entry[*return_address] = {CodeAddress()};
   const std::vector<Holdings> at_start = Propagate(flow, steps, at_entry);

@@ -2,8 +2,8 @@
 // "needed" and "filled".
 //
 // Needed is found backwards: a read makes a register needed, and a write ends that. A write that
-// is merged or predicated does not, because some of the old value may survive it. Nor does a write
-// reach lanes that are switched off:
+// is predicated, or "merged" into only some lanes or bits, does not, because some of the old value
+// may survive it. Nor does a write reach lanes that are switched off. Depth is LaneMask's:
 //
 //                                    needed before it, by
 //                          depth     active lanes    lanes off since depth 0
@@ -32,6 +32,7 @@ namespace kw::flow {
 namespace {
 
 // Calls `visit(operand, word, bits)` for the registers of one instruction, destinations first.
+// `bits` are the operand's registers in that word of a RegisterSet.
 template <typename Visit>
 void ForRegisters(const Routine& routine, int index, const Visit& visit) {
   for (const Operand& operand : routine.OperandsOf(index)) {
@@ -234,7 +235,12 @@ class LiveCounter {
     if (writes_halves) high_halves_.emplace(flow, layout, masks, kHighHalf);
   }
 
-  // Sets the block's entries of `counts`.
+  // Sets the block's entries of `counts`, from its last instruction to its first:
+  //
+  //                  as it starts    as it ends    count
+  //   r2 = r1 + 1    r1              r2            1       r2 may take the place of r1
+  //   r3 = r2        r2              r2 r3         2       nothing reads r3
+  //   store r2       r2              -             1
   void CountBlock(const Block& block, const RegisterSet& filled_before,
                   std::vector<FileCounts>& counts) {
     StartAtEnd(block, filled_before);

@@ -14,7 +14,8 @@ namespace kw::flow {
 struct LaneMask {
   static constexpr int8_t kNoLanesReturn = -1;
 
-  // How many times the mask has been narrowed. At 0 every lane that the wave started with is on.
+  // How many times the mask has been narrowed as the instruction starts. At 0 every lane that the
+  // wave started with is on.
   int8_t depth = 0;
 
   // The instruction may switch on lanes that were last on at this depth.
@@ -22,10 +23,10 @@ struct LaneMask {
 };
 
 struct Liveness {
-  // For each instruction and file, the larger of two counts: the values alive as it starts, and
-  // those alive as it ends together with what it wrote.
+  // For each instruction and register file, the larger of two counts: the values alive as it
+  // starts, and those alive as it ends together with what it wrote.
   std::vector<FileCounts> live;
-  RegisterSet referenced;
+  RegisterSet referenced;  // Read or written anywhere.
 };
 
 // `preloaded` are the registers that the hardware fills at launch. Any other that is read before

@@ -1,3 +1,6 @@
+// Finds the operations that each wait instruction waits for. The hardware counts those that have
+// been issued and have not finished, in counters such as AMD's vmcnt.
+//
 // A wait for N lasts until at most N operations of its counter are outstanding. Where they finish
 // in order, it waits for exactly those that have N or more younger ones behind them:
 //
@@ -7,10 +10,10 @@
 //   wait for 1
 //
 // Only a wait for zero is sure of an operation that finishes in any order, and such an operation
-// says nothing about older ones. A scoreboard is a counter that has only those.
+// says nothing about older ones. NVIDIA's scoreboards are counters that have only those.
 //
-// Each counter is followed by itself. Its outstanding operations are carried over every path, so in
-// a pipelined loop a wait is tied to the loads of an earlier pass.
+// Each counter is analysed separately. Its outstanding operations are carried over every path, so
+// in a pipelined loop a wait is tied to the loads of an earlier pass.
 #include "flow/waits.h"
 
 #include <algorithm>
@@ -62,7 +65,7 @@ struct Outstanding {
   int instruction = 0;
   bool is_in_order = false;
   int younger = 0;  // The in-order operations issued since. Always 0 unless it is in order itself.
-  Distance since;
+  Distance since;   // The code that has run after it.
 
   bool operator==(const Outstanding&) const = default;
 };
@@ -102,7 +105,14 @@ void KeepNearest(std::vector<AwaitedOperation>& operations) {
 // Ageing every entry at every event would be slow. So inside the block `younger` and `since` stay
 // as they were at its start, and what has passed since then is added when an entry is looked at. An
 // operation that the block itself issues gets negative figures, which make both sums zero just
-// after it.
+// after it. For a block that starts with load A outstanding:
+//
+//                   stored              at the wait: 2 loads and 2 instructions have passed
+//                   younger   since     younger   since
+//   (load A)         1         3        3         5        awaited
+//   load B          -1        -1        1         1        awaited
+//   load C          -2        -2        0         0
+//   wait for 1
 class BlockWalk {
  public:
   BlockWalk(const Block& block, const Ruler& ruler, int max_outstanding, Queue at_start)
@@ -178,14 +188,14 @@ class CounterAnalysis {
 
   void AddSites(std::vector<WaitSite>& sites) {
     FindQueuesAtStarts();
-    for (int id = 0; id < std::ssize(flow_.blocks); ++id) Cross(id, &sites);
+    for (int id = 0; id < std::ssize(flow_.blocks); ++id) WalkBlock(id, &sites);
   }
 
  private:
   void FindQueuesAtStarts() {
     Worklist worklist(flow_, Direction::kForwards);
     while (const std::optional<int> id = worklist.Take()) {
-      const Queue at_end = Cross(*id, /*sites=*/nullptr);
+      const Queue at_end = WalkBlock(*id, /*sites=*/nullptr);
       if (at_end.empty()) continue;
       for (const int successor : flow_.blocks[*id].successors) {
         Queue merged = at_start_[successor];
@@ -199,7 +209,7 @@ class CounterAnalysis {
   }
 
   // The queue at the block's end. Adds the block's waits to `sites` if that is given.
-  Queue Cross(int id, std::vector<WaitSite>* sites) const {
+  Queue WalkBlock(int id, std::vector<WaitSite>* sites) const {
     const Block& block = flow_.blocks[id];
     BlockWalk walk(block, ruler_, max_outstanding_, at_start_[id]);
     auto event = std::ranges::lower_bound(events_, block.begin, {}, &CounterEvent::instruction);

@@ -20,7 +20,7 @@ struct AwaitedOperation {
 struct WaitSite {
   int instruction = 0;
   uint8_t counter = 0;
-  uint8_t limit = 0;
+  uint8_t limit = 0;                         // How many operations it lets stay outstanding.
   std::vector<AwaitedOperation> operations;  // Nearest first. Empty if nothing can be outstanding.
 };
 

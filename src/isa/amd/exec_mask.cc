@@ -1,4 +1,5 @@
-// To know where lanes come back, this follows what each SGPR holds of earlier masks. These are the
+// To know where lanes come back, this follows what each SGPR holds of earlier masks: a copy of one,
+// or its "rest", the lanes that must be added to the active ones to give it back. These are the
 // patterns that compilers write, with the depth after each instruction:
 //
 //   if     s_and_saveexec_b64 s[0:1], vcc     1   s[0:1] is a copy of the mask at depth 0
@@ -102,6 +103,7 @@ class Tracker {
   Sources SourcesOf(const Instruction& instruction) const {
     Sources sources;
     if (instruction.opcode->scalar_op == ScalarOp::kOther) return sources;
+    // The constant -1 switches on every lane, and so every lane of the mask at depth 0.
     if (instruction.immediate_count > 0 && instruction.immediates[0] == kAllLanes)
       sources.saved = {kCopy, 0};
     for (const Operand& operand : instruction.operands()) {
@@ -115,7 +117,11 @@ class Tracker {
     return sources;
   }
 
-  // Of an instruction that leaves the mask alone.
+  // What an instruction that leaves the mask alone puts in its destination. At depth 1:
+  //
+  //   s_mov_b64 s[2:3], exec              a copy of the mask at depth 1
+  //   s_and_b64 s[4:5], s[2:3], vcc       a subset of it
+  //   s_xor_b64 s[6:7], s[4:5], s[2:3]    the rest of it, once the subset is made the mask
   SavedMask ResultOf(ScalarOp op, const Sources& sources) const {
     const SavedMask current{kCopy, depth_};
     if (op == ScalarOp::kMove) return sources.has_exec ? current : sources.saved;
@@ -125,6 +131,8 @@ class Tracker {
     return {};
   }
 
+  // Makes the mask that of `depth`. If that is deeper than the present one, the lanes that it
+  // switches on may have left as early as the present depth.
   void ReturnTo(int8_t depth, LaneMask& mask) {
     mask.returning_from = std::min(depth, depth_);
     depth_ = depth;
@@ -149,7 +157,7 @@ class Tracker {
       ReturnTo(source.depth, mask);
       return source.kind == kRest ? lanes_of_if : old_mask;
     }
-    // The whole turn in one instruction.
+    // s_andn2_saveexec makes that turn in one instruction: it switches on only the `else` lanes.
     if (op == ScalarOp::kAndNot && source.Restores()) {
       ReturnTo(source.depth, mask);
       Narrow();
@@ -159,7 +167,11 @@ class Tracker {
     return old_mask;
   }
 
-  // Runs an instruction whose destination is the whole mask.
+  // Runs an instruction whose destination is the whole mask. With s[0:1] from the mask at depth d:
+  //
+  //   s_or_b64    exec, exec, s[0:1]    restores that mask, if s[0:1] is its copy or rest: depth d
+  //   s_xor_b64   exec, exec, s[0:1]    picks other lanes from that mask: depth d + 1
+  //   s_and_b64   exec, exec, vcc       only switches lanes off: one deeper than before
   void SetExec(const Instruction& instruction, const Sources& sources, bool ends_loop_pass,
                LaneMask& mask) {
     const ScalarOp op = instruction.opcode->scalar_op;
@@ -181,6 +193,7 @@ class Tracker {
       if (!ends_loop_pass) Narrow();
       const Operand& removed_lanes = instruction.operands().back();
       const auto outer_depth = static_cast<int8_t>(std::max(depth_ - 1, 0));
+      // The last register is exec itself where the lanes to remove are a constant.
       if (op == ScalarOp::kAndNot && !removed_lanes.is_exec())
         Store(removed_lanes, {kRest, outer_depth});
     } else {

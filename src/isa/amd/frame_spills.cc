@@ -23,6 +23,7 @@
 namespace kw {
 namespace {
 
+// From LLVM's calling convention for AMDGPU functions, which passes arguments in v0 to v31.
 constexpr int kStackPointer = kFirstSgpr + 32;
 constexpr int kFramePointer = kFirstSgpr + 33;
 constexpr int kArgumentVgprs = 32;
@@ -75,15 +76,21 @@ class FrameScan {
   }
 
  private:
-  // Whether a store saves a register for the caller, and the function loads it back. An argument
-  // may come back from an array into its own register too, so its VGPR counts only if SGPRs spill
-  // to it.
+  // Whether a store saves a register for the caller, and the function loads it back. With an
+  // argument x in v0, `a[2] = x; ...; return a[2]` also stores v0 unwritten and loads it back. So a
+  // VGPR that can hold an argument counts only if SGPRs spill to it.
   bool IsRestored(const SlotUse& store) const {
     const bool holds_lanes = std::ranges::count(written_lanes_, store.register_id, &Lane::vgpr) > 0;
     return loads_.contains(store) && (store.register_id >= kArgumentVgprs || holds_lanes);
   }
 
-  // A function that has run out uses every VGPR up to its limit, a whole number of granules.
+  // The function's limit of VGPRs is not recorded, so this judges by those that it names. One that
+  // has run out uses every VGPR up to its limit:
+  //
+  //   v0-v39 and v48-v50    no: it would have taken v40 before it spilled
+  //   v0-v63                perhaps
+  //   v0-v29                no: a limit is a multiple of the granule in which VGPRs are allocated
+  //   v0-v15                no: no limit is that low
   bool MayHaveRunOutOfVgprs() const {
     constexpr int kSmallestGranule = 4;
     int vgprs = kFirstAgpr;
@@ -101,6 +108,7 @@ class FrameScan {
     return code_.family().agprs == AgprFile::kUnified ? kUnifiedVgprs : kGcnVgprs;
   }
 
+  // `msb` gives the high bits of VGPR numbers above 255: see Operand::FirstUnder.
   void Step(const Instruction& instruction, uint8_t msb) {
     if (instruction.opcode->control == Control::kCall) makes_calls_ = true;
     if (code_.ClassOf(instruction) == InstructionClass::kScratch) {
@@ -190,7 +198,8 @@ class FrameScan {
 
   const Code& code_;
 
-  // The registers that hold an address in the frame.
+  // The registers that hold an address in the frame. s33 does only once the prologue has set it
+  // from s32.
   std::map<int, FrameOffset> pointers_{{kStackPointer, {.pointer = kStackPointer}}};
 
   flow::RegisterSet named_;

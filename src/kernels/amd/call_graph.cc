@@ -30,6 +30,12 @@ enum RelocationType : uint8_t {
   kRelativeToBase = 13,
 };
 
+// The loader's relocations belong to no section, and their offsets are addresses.
+constexpr uint32_t kLoaderSection = 0;
+
+// An address below `first` wraps round to a distance that is larger than any size.
+bool IsWithin(uint64_t address, uint64_t first, uint64_t size) { return address - first < size; }
+
 }  // namespace
 
 CallGraph::CallGraph(const ElfFile& elf, const AmdTarget& target,
@@ -52,7 +58,7 @@ Result<Code> CallGraph::Decode(CodePlace start, uint64_t size, int wave_size) co
 
 Result<ReachedCode> CallGraph::ReachOf(CodePlace start, const Code& code, CodeRole role,
                                        const KernelDescriptor& descriptor) {
-  KW_CHECK(ReadRelocations());
+  KW_CHECK(ReadTables());
   ReachedCode reach;
   std::set<CodePlace> seen{start};
   const auto add = [&](const Callees& callees) -> Status {
@@ -76,24 +82,25 @@ Result<ReachedCode> CallGraph::ReachOf(CodePlace start, const Code& code, CodeRo
 std::optional<CodePlace> CallGraph::CodeAt(uint64_t address) const {
   for (uint32_t index = 0; index < elf_.sections().size(); ++index) {
     const Elf64_Shdr& header = elf_.sections()[index].header;
-    if (elf_.IsCode(index) && address - header.sh_addr < header.sh_size)
+    if (elf_.IsCode(index) && IsWithin(address, header.sh_addr, header.sh_size))
       return CodePlace{index, address};
   }
   return std::nullopt;
 }
 
-Status CallGraph::ReadRelocations() {
-  if (has_read_relocations_) return {};
+Status CallGraph::ReadTables() {
+  if (has_read_tables_) return {};
   KW_TRY(dynamic_symbols_, elf_.DynamicSymbols());
   KW_TRY(const auto relocations, elf_.CodeRelocations());
   for (const ElfFile::Relocation& relocation : relocations)
     relocations_[{relocation.section, relocation.offset}] = relocation;
   for (const ElfFile::Symbol& symbol : symbols_) {
     if (!elf_.IsCode(symbol.section) || symbol.type() == STT_SECTION) continue;
+    // A label may share a function's place, and has no size.
     const ElfFile::Symbol*& chosen = function_symbols_[CodePlace::Of(symbol)];
     if (chosen == nullptr || symbol.entry.st_size > chosen->entry.st_size) chosen = &symbol;
   }
-  has_read_relocations_ = true;
+  has_read_tables_ = true;
   return {};
 }
 
@@ -132,7 +139,7 @@ Callees CallGraph::CalleesOf(CodePlace start, const Code& code, CodeRole role) c
         continue;
       }
       const bool is_own_code = target.place->section == start.section &&
-                               target.place->address - start.address < code.bytes().size();
+                               IsWithin(target.place->address, start.address, code.bytes().size());
       if (!is_own_code) callees.places.push_back(*target.place);
     }
     if (missing) callees.unfollowed.push_back(std::move(*missing));
@@ -141,12 +148,24 @@ Callees CallGraph::CalleesOf(CodePlace start, const Code& code, CodeRole role) c
 }
 
 CallGraph::Target CallGraph::Resolve(CodePlace start, const CodeAddress& address) const {
+  if (elf_.header().e_type == ET_REL) return ResolveBeforeLinking(start, address);
+  const uint64_t computed = start.address + address.offset;
+  if (address.is_loaded) return ResolveThroughLoader(computed);
+  return {CodeAt(computed), Format("address {:#x}", computed)};
+}
+
+// The linker will set the literal to symbol + addend - the literal's own address, and the code adds
+// that to a program counter from a little earlier:
+//
+//   0x10  s_getpc_b64 s[4:5]                 gives 0x14
+//   0x14  s_add_u32 s4, s4, f@rel32@lo+4     its literal lies at 0x18
+//
+// The call goes to 0x14 + (f + 4 - 0x18), which is f. A literal that has no relocation is final
+// already, and leads to the same section.
+CallGraph::Target CallGraph::ResolveBeforeLinking(CodePlace start,
+                                                  const CodeAddress& address) const {
   Target unknown{.name = std::string(kPointer)};
   const uint64_t computed = start.address + address.offset;
-  if (elf_.header().e_type != ET_REL) {
-    if (address.is_loaded) return ResolveThroughLoader(computed);
-    return {CodeAt(computed), Format("address {:#x}", computed)};
-  }
   const auto found =
       address.literal_offset
           ? relocations_.find({start.section, start.address + *address.literal_offset})
@@ -162,16 +181,17 @@ CallGraph::Target CallGraph::Resolve(CodePlace start, const CodeAddress& address
       relocation.type == kGotRelative || relocation.type == kGotRelativeLow;
   if (is_through_table != address.is_loaded) return unknown;
   if (is_through_table) return SymbolTarget(symbols_, relocation.symbol, 0);
-  // The linker will store symbol + addend - place there, and the code adds that to its counter.
-  const uint64_t counter = computed - address.literal;
-  const uint64_t addend = relocation.addend + counter - relocation.offset;
-  return SymbolTarget(symbols_, relocation.symbol, static_cast<int64_t>(addend));
+  const uint64_t program_counter = computed - address.literal;
+  const uint64_t past_symbol = relocation.addend + program_counter - relocation.offset;
+  return SymbolTarget(symbols_, relocation.symbol, static_cast<int64_t>(past_symbol));
 }
 
+// A slot of the global offset table is blank in the file. Its relocation says what the loader will
+// put there: the address of a symbol, or an address in this object.
 CallGraph::Target CallGraph::ResolveThroughLoader(uint64_t slot) const {
   const ElfFile::Section* table = elf_.FindSection(".got");
-  const auto found = relocations_.find({0, slot});
-  if (table == nullptr || slot - table->header.sh_addr >= table->header.sh_size ||
+  const auto found = relocations_.find({kLoaderSection, slot});
+  if (table == nullptr || !IsWithin(slot, table->header.sh_addr, table->header.sh_size) ||
       found == relocations_.end())
     return {.name = std::string(kPointer)};
   const ElfFile::Relocation& relocation = found->second;

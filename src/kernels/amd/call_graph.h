@@ -68,10 +68,11 @@ class CallGraph {
     std::string name;
   };
 
-  Status ReadRelocations();
+  Status ReadTables();
   Result<const DeviceFunction*> FunctionAt(CodePlace start, const KernelDescriptor& descriptor);
   Callees CalleesOf(CodePlace start, const Code& code, CodeRole role) const;
   Target Resolve(CodePlace start, const CodeAddress& address) const;
+  Target ResolveBeforeLinking(CodePlace start, const CodeAddress& address) const;
   Target ResolveThroughLoader(uint64_t slot) const;
   Target SymbolTarget(const std::vector<ElfFile::Symbol>& table, uint32_t index,
                       int64_t addend) const;
@@ -81,8 +82,8 @@ class CallGraph {
   const std::vector<ElfFile::Symbol>& symbols_;
   std::vector<CodePlace> starts_;
 
-  // These are read at the first call, which most objects do not have.
-  bool has_read_relocations_ = false;
+  // ReadTables fills these on demand, since most objects have no calls.
+  bool has_read_tables_ = false;
   std::map<CodePlace, const ElfFile::Symbol*> function_symbols_;
   std::map<CodePlace, ElfFile::Relocation> relocations_;
   std::vector<ElfFile::Symbol> dynamic_symbols_;
