@@ -17,10 +17,11 @@ struct Section {
 bool IsProse(std::string_view path);
 
 // Markdown and reStructuredText are cut at headings. Code, and long sections, are cut at blank
-// lines.
+// lines. Each section points into `text`. One with no letter, digit or `_` in ASCII is left out.
 std::vector<Section> SectionsOf(std::string_view path, std::string_view text);
 
-// In lower case. An identifier gives itself and then its parts: hipmallocasync, hip, malloc, async.
+// In lower case. An identifier gives itself and then its parts, so "hipMallocAsync" gives
+// hipmallocasync, hip, malloc and async.
 std::vector<std::string> WordsOf(std::string_view text);
 
 }  // namespace kw
