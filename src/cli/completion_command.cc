@@ -1,5 +1,6 @@
 // Shell completion. The shell's script only asks this program, so it never falls behind the
-// options.
+// options. A Tab after `kernwright analyze --so` runs `kernwright completion -- analyze --so`,
+// which prints the candidates, one to a line.
 #include "cli/options.h"
 #include "hardware/gpus.h"
 #include "model/kernel.h"
@@ -9,7 +10,8 @@
 namespace kw {
 namespace {
 
-// With no candidates, each falls back on file names.
+// With no candidates, each falls back on file names. Bash's own list of words is cut at `=`, so its
+// script splits the line itself, and then takes "--flag=" off each candidate.
 constexpr std::string_view kBash = R"sh(_kernwright() {
   local words
   read -ra words <<<"${COMP_LINE:0:COMP_POINT}"
@@ -36,8 +38,8 @@ complete -c kernwright -f -a '(__kernwright)'
 
 struct CompletionArguments {
   std::string shell;
-  std::vector<std::string> words;
-  std::optional<Command> command;
+  std::vector<std::string> words;  // Those after "--", which a shell's script passes.
+  std::optional<Command> command;  // This one, through which the others are found.
 };
 
 // The kind of record whose fields --sort and --fields take, unless --table is given.
@@ -46,12 +48,13 @@ const RecordInfo& LeadingRecord(const RecordInfo& result) {
   return table == nullptr ? result : table->shape.record();
 }
 
-std::vector<std::string> ValuesOf(const Continuations& next, bool is_of_targets) {
+// What the option or positional argument that comes next may be given.
+std::vector<std::string> ValuesOf(const Continuations& next, bool is_target_command) {
   std::vector<std::string> values = next.choices;
   if (IsOneOf(next.awaited, {"gpu", "arch", "architecture"})) {
     for (const Gpu& gpu : LoadGpus().value_or(std::vector<Gpu>()))
       values.insert(values.end(), {gpu.name, gpu.architecture});
-  } else if (next.awaited == "target" || (is_of_targets && next.awaited == "NAME")) {
+  } else if (next.awaited == "target" || (is_target_command && next.awaited == "NAME")) {
     for (const Target& target : ListTargets().value_or(TargetList()).targets)
       values.push_back(target.name);
   } else if (IsOneOf(next.awaited, {"sort", "fields"})) {
@@ -68,38 +71,54 @@ std::vector<std::string> ValuesOf(const Continuations& next, bool is_of_targets)
   return values;
 }
 
-// The last word is the one being typed. What comes before an `=` or a comma in it is kept.
+// All that may follow `earlier`, whether or not it starts as `typed` does.
+std::vector<std::string> Choices(const Command& command, std::vector<std::string> earlier,
+                                 std::string_view typed) {
+  // "--sort=vg" is completed as "--sort vg" would be.
+  const bool has_value = typed.starts_with("--") && Contains(typed, "=");
+  if (has_value) earlier.emplace_back(Before(typed, "="));
+  const Continuations next = command.After(earlier);
+  if (typed.starts_with('-') && !has_value) return next.options;
+  if (!next.commands.empty()) return next.commands;
+  // There is an earlier word, or the root's commands would have been returned.
+  return ValuesOf(next, /*is_target_command=*/earlier.front() == "target");
+}
+
+// The last word is the one being typed. Only what follows its last `=` or comma is completed, so
+// "--fields=name,vg" gives "--fields=name,vgpr_count", among others.
 std::string Candidates(const Command& command, std::vector<std::string> words) {
   const std::string typed = std::move(words.back());
   words.pop_back();
+  // What follows "--" is not ours to complete.
   if (std::ranges::find(words, "--") != words.end()) return {};
-  const bool has_value = typed.starts_with("--") && Contains(typed, "=");
-  if (has_value) words.emplace_back(Before(typed, "="));
-  const Continuations next = command.After(words);
-  std::vector<std::string> all = next.commands;
-  if (typed.starts_with('-') && !has_value)
-    all = next.options;
-  else if (all.empty())
-    all = ValuesOf(next, words.front() == "target");
-  const std::string kept = typed.substr(0, typed.find_last_of("=,") + 1);
-  std::ranges::sort(all);
-  all.erase(std::ranges::unique(all).begin(), all.end());
+
+  std::vector<std::string> choices = Choices(command, std::move(words), typed);
+  std::ranges::sort(choices);
+  choices.erase(std::ranges::unique(choices).begin(), choices.end());
+
+  const size_t separator = typed.find_last_of("=,");
+  const std::string kept = separator == std::string::npos ? "" : typed.substr(0, separator + 1);
   std::string lines;
-  for (const std::string& candidate : all) {
-    if (Lowercase(kept + candidate).starts_with(Lowercase(typed)))
-      lines += Format("{}{}\n", kept, candidate);
+  for (const std::string& choice : choices) {
+    if (Lowercase(kept + choice).starts_with(Lowercase(typed)))
+      lines += Format("{}{}\n", kept, choice);
   }
   return lines;
 }
 
+std::string_view ScriptFor(std::string_view shell) {
+  if (shell == "bash") return kBash;
+  return shell == "zsh" ? kZsh : kFish;
+}
+
+// A person names a shell, and a shell's script passes words.
 Result<Outcome> RunCompletion(const CompletionArguments& arguments) {
-  if (arguments.shell.empty() == arguments.words.empty())
-    return FailUsage("name a shell: bash, zsh or fish");
-  KW_CHECK(WriteFile("-", arguments.shell.empty()
-                              ? Candidates(*arguments.command, arguments.words)
-                              : std::string(arguments.shell == "bash"
-                                                ? kBash
-                                                : (arguments.shell == "zsh" ? kZsh : kFish))));
+  const bool has_shell = !arguments.shell.empty();
+  const bool has_words = !arguments.words.empty();
+  if (has_shell == has_words) return FailUsage("name a shell: bash, zsh or fish");
+  const std::string text = has_shell ? std::string(ScriptFor(arguments.shell))
+                                     : Candidates(*arguments.command, arguments.words);
+  KW_CHECK(WriteFile("-", text));
   return Outcome::kDone;
 }
 
@@ -108,8 +127,9 @@ void DefineCompletion(Command& command, CompletionArguments& arguments) {
   command.Add("SHELL", arguments.shell, "").OneOf({"bash", "zsh", "fish"});
   command.Trailing(arguments.words, "");
   command.Footer(
-      "Examples:\n  source <(kernwright completion bash)    # in ~/.bashrc; likewise for zsh\n  "
-      "kernwright completion fish | source");
+      "Examples:\n"
+      "  source <(kernwright completion bash)    # in ~/.bashrc; likewise for zsh\n"
+      "  kernwright completion fish | source");
 }
 
 }  // namespace

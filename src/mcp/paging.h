@@ -5,6 +5,7 @@
 
 namespace kw {
 
+// Which records of a list to keep.
 struct Window {
   size_t offset = 0;
   size_t limit = 0;
@@ -13,7 +14,7 @@ struct Window {
 
 // Each list of records keeps those in `window`, most important first, and `pages` says what was
 // left out. Where a list has one record, the lists inside that are paged instead. Nulls are
-// dropped.
+// dropped. A page that would be too large has fewer records than the limit.
 Value::Object PageOf(const Value& document, Window window);
 
 }  // namespace kw

@@ -1,3 +1,13 @@
+// Each line of input is one JSON-RPC message. A call such as
+//
+//   {"id": 1, "method": "tools/call",
+//    "params": {"name": "analyze", "arguments": {"sort": "vgpr_count", "path": ["a.co"]}}}
+//
+// runs `kernwright analyze --json --sort=vgpr_count -- a.co`, and is answered with one page of what
+// that prints (paging.h).
+//
+// There are two kinds of failure. A request that breaks the protocol gets a JSON-RPC error. A tool
+// that fails gets an ordinary result with `isError`, so that the agent can read why.
 #include "mcp/server.h"
 
 #include <algorithm>
@@ -8,6 +18,7 @@
 #include <deque>
 #include <iostream>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "mcp/paging.h"
@@ -24,13 +35,15 @@ namespace {
 using Object = Value::Object;
 using Kind = ToolParameter::Kind;
 
+// JSON-RPC's error codes. The last is MCP's own.
 constexpr int kParseError = -32700;
 constexpr int kInvalidRequest = -32600;
 constexpr int kNoSuchMethod = -32601;
 constexpr int kInvalidParameters = -32602;
 constexpr int kUnsupportedRevision = -32022;
 
-// From this revision each request names its own, and there is no handshake.
+// Revisions of the protocol. From this one on, each request names its revision, and there is no
+// `initialize` handshake.
 constexpr std::string_view kStatelessRevision = "2026-07-28";
 // Newest first. 2025-03-26 would oblige us to take batches.
 constexpr auto kHandshakeRevisions =
@@ -50,75 +63,117 @@ Object Described(const Tool& tool) {
           {"annotations", Object{{"readOnlyHint", !tool.runs_code}}}};
 }
 
-// Values are joined to their flags, or follow "--", so that none can be taken for an option.
-Result<std::vector<std::string>> CommandLine(const Tool& tool, const Value& arguments) {
+Status CheckArgumentNames(const Tool& tool, const Value& arguments) {
   for (const auto& [name, value] : arguments.object()) {
-    if (!IsOneOf(name, {"offset", "limit"}) &&
-        std::ranges::find(tool.parameters, name, &ToolParameter::name) == tool.parameters.end())
+    if (IsOneOf(name, {"offset", "limit"})) continue;  // These are for paging, not for the command.
+    if (std::ranges::find(tool.parameters, name, &ToolParameter::name) == tool.parameters.end())
       return Fail("{} has no parameter '{}'", NameOf(tool), name);
   }
+  return {};
+}
+
+// Values are joined to their flags, or follow "--", so that none can be taken for an option.
+struct CommandWords {
+  Status Add(const ToolParameter& parameter, const Value& value) {
+    if (parameter.kind == Kind::kFlag) {
+      if (value == false) return {};
+      if (value != true) return Fail("'{}' must be true or false", parameter.name);
+      options.push_back(parameter.flag);
+      return {};
+    }
+    const bool is_users_command = parameter.flag == "--";
+    const std::vector<std::string> items =
+        value.is_list() ? TextsOf(value) : std::vector{PlainText(value)};
+    for (const std::string& item : items) {
+      if (item.find('\0') != std::string::npos || (item.empty() && !is_users_command))
+        return Fail("'{}' is empty, or holds a NUL", parameter.name);
+      if (parameter.flag.empty() || is_users_command)
+        operands.push_back(item);
+      else
+        options.push_back(Format("{}={}", parameter.flag, item));
+    }
+    return {};
+  }
+
+  std::vector<std::string> options;
+  std::vector<std::string> operands;
+};
+
+Result<std::vector<std::string>> CommandLine(const Tool& tool, const Value& arguments) {
+  KW_CHECK(CheckArgumentNames(tool, arguments));
   KW_TRY(const std::string program, OwnPath());
+  CommandWords given;
+  for (const ToolParameter& parameter : tool.parameters) {
+    const Value& value = arguments[parameter.name];
+    if (!value.is_null())
+      KW_CHECK(given.Add(parameter, value));
+    else if (parameter.is_required)
+      return Fail("{} needs '{}'", NameOf(tool), parameter.name);
+  }
+
   std::vector<std::string> words{program};
   words.insert(words.end(), tool.command.begin(), tool.command.end());
   words.emplace_back("--json");
-  std::vector<std::string> last;
-  for (const ToolParameter& parameter : tool.parameters) {
-    const Value& value = arguments[parameter.name];
-    if (value.is_null() && parameter.is_required)
-      return Fail("{} needs '{}'", NameOf(tool), parameter.name);
-    if (value.is_null() || (parameter.kind == Kind::kFlag && value == false)) continue;
-    if (parameter.kind == Kind::kFlag) {
-      if (value != true) return Fail("'{}' must be true or false", parameter.name);
-      words.push_back(parameter.flag);
-      continue;
-    }
-    for (const std::string& item :
-         value.is_list() ? TextsOf(value) : std::vector{PlainText(value)}) {
-      if (item.find('\0') != std::string::npos || (item.empty() && parameter.flag != "--"))
-        return Fail("'{}' is empty, or holds a NUL", parameter.name);
-      if (parameter.flag.empty() || parameter.flag == "--")
-        last.push_back(item);
-      else
-        words.push_back(Format("{}={}", parameter.flag, item));
-    }
-  }
-  if (!last.empty()) words.emplace_back("--");
-  words.insert(words.end(), last.begin(), last.end());
+  words.insert(words.end(), given.options.begin(), given.options.end());
+  if (!given.operands.empty()) words.emplace_back("--");
+  words.insert(words.end(), given.operands.begin(), given.operands.end());
   return words;
 }
 
-// A failed gate or a wrong kernel is an answer. Only having no document is an error.
+// Empty unless it is 0, 1, 2 and so on. To JSON Schema, 5.0 is an integer too.
+std::optional<size_t> WholeNumber(const Value& value) {
+  constexpr double kLargest = 1e9;  // Longer than any list, and safe to convert.
+  const std::optional<double> given = value.number();
+  if (!given || *given < 0) return std::nullopt;
+  const double number = std::min(*given, kLargest);
+  if (number != std::floor(number)) return std::nullopt;
+  return static_cast<size_t>(number);
+}
+
+Result<Window> WindowOf(const Value& arguments) {
+  std::optional<size_t> offset = 0;
+  std::optional<size_t> limit = kUsualLimit;
+  if (!arguments["offset"].is_null()) offset = WholeNumber(arguments["offset"]);
+  if (!arguments["limit"].is_null()) limit = WholeNumber(arguments["limit"]);
+  if (!offset || !limit || *limit == 0)
+    return Fail("offset must be a whole number, and limit a positive one");
+  return Window{.offset = *offset, .limit = *limit, .is_sorted = !arguments["sort"].is_null()};
+}
+
+// The end of a command's standard error, which is where it says why it failed.
+std::string_view LastMessages(std::string_view errors) {
+  constexpr size_t kMessageBytes = 2000;
+  errors = Trim(errors);
+  if (errors.size() > kMessageBytes) errors.remove_prefix(errors.size() - kMessageBytes);
+  return errors;
+}
+
+// A command that could use none of its inputs still prints a document, with only `problems` in it.
+// If more files were read than had problems, empty lists are a true answer.
+bool HasOnlyProblems(const Value& document) {
+  const int64_t problems = std::ssize(document["problems"].list());
+  const int64_t files_read = document["summary"]["files_read"].integer().value_or(0);
+  if (problems == 0 || files_read > problems) return false;
+  return std::ranges::all_of(std::array{"kernels", "launches", "timelines", "results"},
+                             [&](const char* list) { return document[list].list().empty(); });
+}
+
+// The exit status is not consulted, because a failed gate or a wrong kernel is an answer. It is an
+// error only to have no document, or nothing in it. `on_start` gets the child's process id.
 Result<Value> Call(const Tool& tool, const Value& arguments,
                    const std::function<void(int)>& on_start) {
-  // To JSON Schema, 5.0 is an integer too.
-  const auto whole = [&](const char* name, int64_t usual) -> int64_t {
-    if (arguments[name].is_null()) return usual;
-    const double number = std::clamp(arguments[name].number().value_or(-1), -1.0, 1e9);
-    return number == std::floor(number) ? static_cast<int64_t>(number) : -1;
-  };
-  const int64_t offset = whole("offset", 0);
-  const int64_t limit = whole("limit", kUsualLimit);
-  if (offset < 0 || limit < 1)
-    return Fail("offset must be a whole number, and limit a positive one");
+  KW_TRY(const Window window, WindowOf(arguments));
   KW_TRY(const std::vector<std::string> words, CommandLine(tool, arguments));
   KW_TRY(const Finished finished, RunProgram(words, "", on_start));
-  constexpr size_t kMessageBytes = 2000;
-  std::string_view errors = Trim(finished.errors);
-  errors.remove_prefix(errors.size() - std::min(errors.size(), kMessageBytes));
+
+  const std::string_view messages = LastMessages(finished.errors);
   const Result<Value> document = ParseJson(finished.output);
-  if (!document)
-    return Fail("{}", errors.empty()
-                          ? Format("it ended with signal {} and no result", finished.signal)
-                          : std::string(errors));
-  if (!(*document)["problems"].list().empty() &&
-      (*document)["summary"]["files_read"].integer() <=
-          std::ssize((*document)["problems"].list()) &&
-      std::ranges::all_of(std::array{"kernels", "launches", "timelines", "results"},
-                          [&](const char* list) { return (*document)[list].list().empty(); }))
-    return Fail("{}", errors);
-  Object page = PageOf(*document, {static_cast<size_t>(offset), static_cast<size_t>(limit),
-                                   !arguments["sort"].is_null()});
-  if (!errors.empty()) page.push_back({"messages", errors});
+  if (!document && messages.empty())
+    return Fail("it ended with signal {} and no result", finished.signal);
+  if (!document || HasOnlyProblems(*document)) return Fail("{}", messages);
+
+  Object page = PageOf(*document, window);
+  if (!messages.empty()) page.push_back({"messages", messages});
   return page;
 }
 
@@ -136,7 +191,7 @@ bool IsStateless(const Value& request) {
   return MetaOf(request, "protocolVersion").text() == kStatelessRevision;
 }
 
-bool HasHandshake(const Value& revision) {
+bool IsHandshakeRevision(const Value& revision) {
   return std::ranges::find(kHandshakeRevisions, revision.text()) != kHandshakeRevisions.end();
 }
 
@@ -146,11 +201,27 @@ Value::List Revisions() {
   return revisions;
 }
 
+Object ServerDescription() {
+  return {{"capabilities", Object{{"tools", Object()}}}, {"instructions", kInstructions}};
+}
+
+// The tools depend on how the server was started, so a client may not keep their list.
+Object CachingFor(const Value& request) {
+  if (!IsStateless(request)) return {};
+  return {{"ttlMs", 0}, {"cacheScope", "private"}};
+}
+
+// What a stateless client gets in place of a handshake.
+Object Discovery(const Value& request) {
+  const Object discovery = Merged({{"supportedVersions", Revisions()}}, ServerDescription());
+  return Merged(discovery, CachingFor(request));
+}
+
 // Empty if the request can be served.
 Object RefusalOf(const Value& request) {
   if (!request["method"].is_text()) return Failure(kInvalidRequest, "a request needs a method");
   const Value& revision = MetaOf(request, "protocolVersion");
-  if (!revision.is_null() && !IsStateless(request) && !HasHandshake(revision))
+  if (!revision.is_null() && !IsStateless(request) && !IsHandshakeRevision(revision))
     return Failure(kUnsupportedRevision, "that revision of the protocol is not supported",
                    Object{{"supported", Revisions()}, {"requested", revision}});
   if (IsStateless(request) && !MetaOf(request, "clientCapabilities").is_object())
@@ -188,9 +259,9 @@ class Server {
     if (request["method"] == "notifications/cancelled")
       return Cancel(request["params"]["requestId"]);
     // Other notifications, and replies to requests that we never make, need no answer.
-    if (request.is_object() &&
-        (id.is_null() || !request["result"].is_null() || !request["error"].is_null()))
-      return;
+    const bool is_notification = request.is_object() && id.is_null();
+    const bool is_reply = !request["result"].is_null() || !request["error"].is_null();
+    if (is_notification || is_reply) return;
     if (const Object refusal = RefusalOf(request); !refusal.empty()) return Send(id, refusal);
     if (request["method"] != "tools/call") return Send(id, Answer(request));
     waiting_.push_back(request);
@@ -205,32 +276,32 @@ class Server {
     return {{"result", std::move(result)}};
   }
 
+  // Of every method but tools/call.
   Object Answer(const Value& request) const {
     const std::string_view method = request["method"].text();
-    const Object description{{"capabilities", Object{{"tools", Object()}}},
-                             {"instructions", kInstructions}};
-    // The tools depend on how the server was started, so a client may not keep their list.
-    const Object caching =
-        IsStateless(request) ? Object{{"ttlMs", 0}, {"cacheScope", "private"}} : Object();
     if (method == "ping") return Success(request, {});
-    if (method == "initialize") {
-      const Value& wanted = request["params"]["protocolVersion"];
-      return Success(request,
-                     Merged({{"protocolVersion",
-                              HasHandshake(wanted) ? wanted : Value(kHandshakeRevisions.front())},
-                             {"serverInfo", identity_}},
-                            description));
-    }
+    if (method == "initialize") return Success(request, Handshake(request));
     if (method == "server/discover" && IsStateless(request))
-      return Success(request,
-                     Merged(Merged({{"supportedVersions", Revisions()}}, description), caching));
-    if (method != "tools/list")
-      return Failure(kNoSuchMethod, Format("there is no method '{}'", method));
-    Value::List listed;
-    for (const Tool& tool : tools_) listed.emplace_back(Described(tool));
-    return Success(request, Merged({{"tools", std::move(listed)}}, caching));
+      return Success(request, Discovery(request));
+    if (method == "tools/list") return Success(request, ToolList(request));
+    return Failure(kNoSuchMethod, Format("there is no method '{}'", method));
   }
 
+  // A client that wants a revision that we lack is offered our newest.
+  Object Handshake(const Value& request) const {
+    const Value& wanted = request["params"]["protocolVersion"];
+    const Value revision =
+        IsHandshakeRevision(wanted) ? wanted : Value(kHandshakeRevisions.front());
+    return Merged({{"protocolVersion", revision}, {"serverInfo", identity_}}, ServerDescription());
+  }
+
+  Object ToolList(const Value& request) const {
+    Value::List listed;
+    for (const Tool& tool : tools_) listed.emplace_back(Described(tool));
+    return Merged({{"tools", std::move(listed)}}, CachingFor(request));
+  }
+
+  // Runs on the worker's thread, without the lock.
   Object AnswerCall(const Value& request) {
     const Value& parameters = request["params"];
     const auto tool = std::ranges::find(tools_, parameters["name"].text(), NameOf);
@@ -240,7 +311,7 @@ class Server {
     const Result<Value> result = Call(*tool, parameters["arguments"], [this](int child) {
       const std::lock_guard lock(mutex_);
       child_ = child;
-      if (is_cancelled_) kill(child_, SIGTERM);
+      if (is_cancelled_) kill(child_, SIGTERM);  // That came before there was a child.
     });
     const Object text{{"type", "text"},
                       {"text", result ? JsonText(*result) : result.error().message}};
@@ -249,7 +320,8 @@ class Server {
     return Success(request, std::move(answer));
   }
 
-  // The command gives back what it has rented, as for Ctrl-C. SIGINT itself may be ignored.
+  // On SIGTERM a command cleans up as for Ctrl-C, and gives back any cloud machine that it rented.
+  // SIGINT itself may be ignored. A cancelled request gets no reply.
   void Cancel(const Value& id) {
     if (id.is_null()) return;
     std::erase_if(waiting_, [&](const Value& request) { return request["id"] == id; });
@@ -258,14 +330,17 @@ class Server {
     if (child_ != 0) kill(child_, SIGTERM);
   }
 
+  // The caller holds the lock, so that lines are not mixed. After a write fails, none is tried.
   void Send(const Value& id, const Object& reply) {
-    if (status_)
-      status_ =
-          WriteAll(STDOUT_FILENO, JsonText(Merged({{"jsonrpc", "2.0"}, {"id", id}}, reply)) + '\n');
+    if (!status_) return;
+    const Object message = Merged({{"jsonrpc", "2.0"}, {"id", id}}, reply);
+    status_ = WriteAll(STDOUT_FILENO, JsonText(message) + '\n');
   }
 
+  // Calls that are waiting when the input ends are still answered.
   void Work() {
-    for (std::unique_lock lock(mutex_);;) {
+    std::unique_lock lock(mutex_);
+    while (true) {
       changed_.wait(lock, [this] { return has_ended_ || !waiting_.empty(); });
       if (waiting_.empty()) return;
       const Value request = std::move(waiting_.front());
@@ -282,14 +357,15 @@ class Server {
 
   const std::vector<Tool>& tools_;
   Object identity_;
-  std::mutex mutex_;
+
+  std::mutex mutex_;  // Guards standard output and all below.
   std::condition_variable changed_;
-  std::deque<Value> waiting_;
+  std::deque<Value> waiting_;  // Calls that have not started.
   Value running_id_;
-  int child_ = 0;
-  bool is_cancelled_ = false;
-  bool has_ended_ = false;
-  Status status_;
+  int child_ = 0;              // The running call's process, or 0.
+  bool is_cancelled_ = false;  // The running call is.
+  bool has_ended_ = false;     // Standard input has.
+  Status status_;              // Of writing.
 };
 
 }  // namespace

@@ -26,7 +26,8 @@ struct Column {
   std::string name;     // In JSON and CSV.
   std::string heading;  // For people; `name` if empty.
   Kind kind = Kind::kText;
-  int dispensable = 0;  // In a narrow terminal, the columns where this is highest go first.
+  // A narrow terminal drops the columns where this is highest first, and never one where it is 0.
+  int dispensable = 0;
 };
 
 // Cells are made on demand, so a large table costs no memory.
