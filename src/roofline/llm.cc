@@ -4,6 +4,11 @@
 //     for each weight and KV type make a ServedModel
 //       for each Deployment       compute its ceiling, and add a ServingConfiguration
 //
+// The "server" is a vLLM or SGLang command line, which gives what the user did not list. A "store"
+// is a folder of CSV files (store/store.h), in which a CeilingKey finds a ceiling that was computed
+// before. A ceiling is "untrusted" if it depends on something that its key leaves out. A
+// "snapshot" is the full account of one configuration.
+//
 // The innermost loop may run a million times, so it does only arithmetic. Operations, keys and rows
 // are made only for a single configuration, or where a store is read or written.
 #include "roofline/llm.h"
@@ -108,7 +113,8 @@ ServingConfiguration ConfigurationOf(const ServedModel& served, const Deployment
   return configuration;
 }
 
-// The fit was made on vendors' peaks, whatever the ceiling rests on.
+// The likely time per output token (TPOT), from a regression on measured runs. That was fitted to
+// ceilings at vendors' peaks, so it needs such a ceiling, whichever peaks the user chose.
 std::optional<TpotPrediction> Predict(const ServedModel& served, const Deployment& deployment) {
   const Peaks& peaks = served.vendor_peaks;
   const bool knows_peaks = peaks.bandwidth != 0 && peaks.MatrixType(served.model.plain.type);
@@ -181,9 +187,10 @@ bool DependsOnServerLimits(const ServedModel& served, Deployment deployment,
   return ComputeCeiling(served.model, served.peaks, deployment).running_batch != running_batch;
 }
 
-// A configuration is on the frontier if no other of the same lengths is as fast both for each user
-// and for each GPU. Taken in order of falling rate for each user, that is so just when its rate for
-// each GPU beats all before it. Of (user 90, GPU 100), (60, 80) and (40, 300), the second is off.
+// A configuration is on the Pareto frontier if no other of the same lengths is as fast both for
+// each user and for each GPU. Taken in order of falling rate for each user, that is so just when
+// its rate for each GPU beats all before it. Of (user 90, GPU 100), (60, 80) and (40, 300), the
+// second is off.
 void MarkFrontier(std::vector<ServingConfiguration>& configurations) {
   struct Candidate {
     std::pair<int64_t, int64_t> lengths;

@@ -30,7 +30,8 @@ double AttentionGpus(const Deployment& deployment) {
 }
 
 // How many GPUs hold each cached element. A KV head cannot be cut, so 2 heads on 8 GPUs make 4
-// copies, and a latent is on every GPU, unless the context or the batch is divided instead.
+// copies, unless the context or the batch is divided instead. Multi-head latent attention (MLA)
+// caches one compressed vector for all heads, its "latent", which counts as a single KV head.
 double CacheCopies(const KvCache& cache, const Deployment& deployment) {
   if (deployment.ep > 1 && deployment.experts_imply_divided_batch) return 1;
   const double parts = cache.kv_heads * AsDouble(deployment.dcp * deployment.pcp);
@@ -52,6 +53,7 @@ double WeightCopies(const ModelBlock& block, const Weight& weight, const Deploym
 // the causal mask. For 10 tokens the whole triangle has 50. A sliding window of 4 leaves a triangle
 // and a band, 8 + 6 × 4 = 32. Chunks of 4 leave three triangles, 8 + 8 + 2 = 18.
 double CausalPairs(const KvCache& cache, double tokens) {
+  // Sparse attention reads its `selected` best tokens, which are as many pairs as a window's.
   const double span = cache.selected > 0 ? cache.selected : cache.window;
   if (span == 0 || tokens <= span) return tokens * tokens / 2;
   if (!cache.is_chunked) return (span * span / 2) + ((tokens - span) * span);
@@ -110,7 +112,8 @@ class StepCost {
       repeats_ = AsDouble(deployment_.pp - 1);
       AddTransfer("pipeline_send", HiddenStateBytes() / gpus_);
     }
-    // Its "operations" are only totals, whose arithmetic and traffic may overlap in any way.
+    // Of a "whole model" only totals are known, whose arithmetic and traffic may overlap in any
+    // way.
     if (model_.is_whole_model) step_.time_s = std::max(step_.memory_s, step_.compute_s);
     return step_;
   }
@@ -118,16 +121,16 @@ class StepCost {
  private:
   void AddBlock(const ModelBlock& block) {
     repeats_ = AsDouble(block.count);
-    const bool is_head = !model_.is_whole_model && &block == &model_.blocks.back();
+    const bool is_output_head = !model_.is_whole_model && &block == &model_.blocks.back();
     // Only the last token of a prompt needs its logits.
-    const double rows = is_head ? sequences_ : tokens_;
+    const double rows = is_output_head ? sequences_ : tokens_;
     for (const Weight& weight : block.weights) {
       if (!weight.is_routed) AddMatmul(block, weight, rows);
     }
     if (block.experts > 0) AddExperts(block);
     if (block.cache) AddAttention(*block.cache);
     if (block.state_elements > 0) AddState(block);
-    if (!is_head && !model_.is_whole_model) AddCollectives(block);
+    if (!is_output_head && !model_.is_whole_model) AddCollectives(block);
   }
 
   // Of what flows from one block to the next.
@@ -235,12 +238,14 @@ class StepCost {
     const double keys = sequences_ * contexts_.mean;
     const double queries_for_each_key = is_prefill_ ? contexts_.mean / 2 : 1;
     const double scores = keys * queries_for_each_key;
-    AddWork("index_scores", 2 * scores * cache.index_heads * cache.index_elements,
-            keys * cache.index_elements * copies, Dtype::kFp8);
+    const double key_bytes = keys * cache.index_elements * copies;  // In fp8, one byte each.
+    AddWork("index_scores", 2 * scores * cache.index_heads * cache.index_elements, key_bytes,
+            Dtype::kFp8);
   }
 
-  // Each token decays, updates and reads the state. A step stores it once, and loads it first
-  // unless the sequence is new.
+  // A recurrence, such as Mamba, has a state of fixed size in place of a cache. Each token decays,
+  // updates and reads the state. A step stores it once, and loads it first unless the sequence is
+  // new.
   void AddState(const ModelBlock& block) {
     constexpr double kFlopsForEachElement = 4;
     const double passes = is_prefill_ ? 1 : 2;

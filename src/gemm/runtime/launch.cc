@@ -2,7 +2,8 @@
 // solution's problem type, and kernels are built to agree with it. This file follows the runtime,
 // so the order of the statements that add arguments is the order of the bytes.
 //
-// A launch has up to three kernels. Only split-K needs the first and the last:
+// A launch has up to three kernels. The first and the last are "support" kernels, which only
+// split-K needs. That cuts k into slices, and Accumulation lists the ways to add them up.
 //
 //   1. ScalingCall   prepares the buffer that the slices are added to, if atomics add them.
 //   2. ProductCall   is the GEMM kernel, with a workgroup for each tile and slice.
@@ -15,6 +16,9 @@
 //
 // Two problem types are in play. The solution's says which arguments exist. The problem's says
 // which of them are given: a kernel that can add a bias gets a null pointer if there is none.
+//
+// Beside D, a kernel may have two more outputs: E is the result before the activation, and amax is
+// the largest magnitude in the result. SizeMapping explains stagger, mapping and chiplets.
 #include "gemm/runtime/launch.h"
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// The kernels that the 2024 runtime launches for a solution, with their grids and arguments.
+// The kernels that the runtime, hipBLASLt of October 2024, launches for a solution, with their
+// grids and arguments. A solution is one entry of its catalogue: a GEMM kernel and settings for it.
 #pragma once
 
 #include <span>

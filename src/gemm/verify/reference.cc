@@ -26,8 +26,8 @@ constexpr char kUntouched = '\xFF';  // NaN in most formats.
 constexpr int kF32MantissaBits = 23;
 constexpr int kF64MantissaBits = 52;
 
-// Of a type narrower than f32. xf32 has the mantissa of a half, and a mixed type is given the
-// shorter of its two.
+// Of a type narrower than f32. xf32 (AMD's TF32) has the mantissa of a half. A mixed type, with fp8
+// for one input and bf8 for the other, is given the shorter mantissa, which is bf8's.
 std::optional<FloatFormat> FormatOf(Type type) {
   if (type == Type::kF16 || type == Type::kXf32) return kHalf;
   if (type == Type::kBf16) return kBfloat16;
@@ -62,7 +62,7 @@ double Decode(const char* place, Type type) {
   return format ? DecodeFloat(bits, *format) : std::bit_cast<float>(static_cast<uint32_t>(bits));
 }
 
-// Narrow outputs saturate.
+// Narrow outputs saturate. fp8 is the FNUZ kind here, which stops short of the OCP kind's 448.
 double Saturated(double value, Type type) {
   constexpr double kLargestFp8 = 240;
   constexpr double kLargestBf8 = 57344;
@@ -74,6 +74,7 @@ double Saturated(double value, Type type) {
 
 double Activated(double x, Activation activation, const std::array<double, 2>& arguments) {
   const auto [first, second] = arguments;
+  // The usual approximation by tanh.
   const auto gelu = [x] {
     return 0.5 * x *
            (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * x * (1 + (0.044715 * x * x))));
@@ -130,7 +131,8 @@ std::vector<double> Transposed(const std::vector<double>& given, int64_t m, int6
   return transposed;
 }
 
-// A bound, with some room, on the relative error of one step of the kernel's arithmetic.
+// A bound on the relative error of one step of the kernel's arithmetic. Rounding costs half a unit
+// in the last place, and this allows 4 units.
 double StepError(const ProblemType& type) {
   if (IsWhole(type.compute)) return 0;
   int mantissa_bits = MantissaBits(type.compute);
@@ -262,11 +264,14 @@ std::vector<Reference::Expected> Reference::Compute() const {
   // The columns of a batch's matrices follow each other.
   for (int64_t column = 0; column < n * problem_.batch; ++column) {
     const int64_t batch = column / n;
-    const double scale_b = Factor("scale_b", column % n);
+    const int64_t column_in_matrix = column % n;
+    const double scale_b = Factor("scale_b", column_in_matrix);
     std::vector<double> sums(m);
     for (int64_t inner = 0; inner < k; ++inner) {
-      const double factor =
-          b[type.trans_b ? (((batch * k) + inner) * n) + (column % n) : (column * k) + inner];
+      // B is stored as k x n, or as n x k if it is transposed.
+      const int64_t place_in_b =
+          type.trans_b ? (inner * n) + column_in_matrix : (column_in_matrix * k) + inner;
+      const double factor = b[(batch * k * n) + place_in_b];
       const double* a_column = &a[((batch * k) + inner) * m];
       for (int64_t row = 0; row < m; ++row) sums[row] += a_column[row] * factor;
     }

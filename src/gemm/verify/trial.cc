@@ -20,15 +20,18 @@
 namespace kw::gemm {
 namespace {
 
+// Counters by which the workgroups of a split tile find which of them ends last. The runtime clears
+// them only once, so a kernel must leave them at zero.
 constexpr size_t kSynchronizerBytes = kSynchronizerWords * sizeof(uint32_t);
-constexpr int64_t kStartBytes = sizeof(uint32_t);
+
+constexpr int64_t kStartBytes = sizeof(uint32_t);  // Of a problem's start in a table.
 
 class Runner {
  public:
   Runner(const StoredSolution& solution, const Trial& trial, const Device& device)
       : solution_(solution), trial_(trial), device_(device) {}
 
-  // Gives the reason if the launch is not modelled.
+  // Gives the reason if the launch is not modelled, and an empty text if it is ready to run.
   Result<std::string> Prepare() {
     for (size_t i = 0; i < trial_.problems.size(); ++i) {
       KW_TRY(LaunchPlan plan, PlanMember(solution_, trial_.problems, i, device_));
@@ -143,7 +146,7 @@ class Runner {
     }
     const std::string table = starts + records;
     const uint64_t address = workspace_ + table_bytes_;
-    std::ranges::copy(table, memory_.Find(address, table.size(), true));
+    std::ranges::copy(table, memory_.Find(address, table.size(), /*writes=*/true));
     table_bytes_ += table.size();
     return is_support ? address + starts.size() : address;
   }

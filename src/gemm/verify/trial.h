@@ -9,8 +9,8 @@
 namespace kw::gemm {
 
 struct Trial {
-  std::vector<GemmProblem> problems;  // More than one only for a grouped GEMM.
-  std::optional<TableForm> table_form;
+  std::vector<GemmProblem> problems;    // More than one only for a grouped GEMM.
+  std::optional<TableForm> table_form;  // Set only for a grouped GEMM.
 };
 
 struct TrialOutcome {

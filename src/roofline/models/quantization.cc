@@ -97,6 +97,7 @@ Result<Storage> StorageOfScheme(const Value& weights) {
                 PlainText(weights).substr(0, 120));
   const double group_size = weights["group_size"].number().value_or(0);
   if (group_size > 0) {
+    // Each group has one scale. MXFP4 and NVFP4 keep it in 8 bits. Others are taken to use 16.
     const double scale_bytes = storage->type == Dtype::kFp4 ? 1 : 2;
     storage->bytes = Scaled(storage->type, scale_bytes, group_size).bytes;
   }
@@ -112,6 +113,7 @@ Result<Storage> StorageOfMethod(const Value& declared, std::string_view method) 
     // Each group has a 16-bit scale, and a zero point as wide as a weight.
     return group_size > 0 ? Scaled(type, 2 + BytesOf(type), group_size) : Unscaled(type);
   }
+  // bitsandbytes, which by default has one fp32 scale for each 64 weights.
   if (declared["load_in_4bit"] == true)
     return Scaled(Dtype::kInt4, /*scale_bytes=*/4, /*group_size=*/64);
   if (declared["load_in_8bit"] == true) return Unscaled(Dtype::kInt8);
@@ -161,6 +163,7 @@ bool Quantization::Modules::Has(const std::string& path) const {
     return true;
   // A name may be any run of whole parts of the path, such as "gate" or "layers.3.self_attn". A
   // pattern may match any run that starts the path, which is a module that has this one below it.
+  // The runs of "a.b.c" are a, a.b, a.b.c, b, b.c and c, so "gate" does not name "mlp.gate_proj".
   const auto end_of_part = [&](size_t from) { return std::min(path.find('.', from), path.size()); };
   for (size_t begin = 0; begin < path.size(); begin = end_of_part(begin) + 1) {
     size_t end = begin;
@@ -177,6 +180,7 @@ Status Quantization::AddGroup(const Value& weights, const Value& inputs, const V
   Group group;
   KW_TRY(group.storage, StorageOfScheme(weights));
   const Result<Storage> input = StorageOfScheme(inputs);
+  // 4-bit weights with 8-bit activations are multiplied in the type of the activations.
   const bool is_w4a8 = group.storage.type == Dtype::kInt4 && input && BytesOf(input->type) == 1;
   if (is_w4a8) group.storage.inputs = input->type;
   const bool is_for_all =
