@@ -7,8 +7,9 @@ RecordFields<CorpusSource> CorpusSource::Fields() {
       Bind<&CorpusSource::corpus>({.name = "corpus",
                                    .description = "The corpus that it belongs to.",
                                    .may_be_empty = true}),
-      Bind<&CorpusSource::source>(
-          {.name = "source", .description = "Its name within that corpus.", .may_be_empty = true}),
+      Bind<&CorpusSource::source>({.name = "source",
+                                   .description = "The source's name within its corpus.",
+                                   .may_be_empty = true}),
       Bind<&CorpusSource::state>(
           {.name = "state",
            .origin = Origin::kDerived,
@@ -17,7 +18,9 @@ RecordFields<CorpusSource> CorpusSource::Fields() {
       Bind<&CorpusSource::files>(
           {.name = "files", .unit = "files", .description = "The files that were kept."}),
       Bind<&CorpusSource::bytes>(
-          {.name = "bytes", .unit = "bytes", .description = "The size of their text."}),
+          {.name = "bytes",
+           .unit = "bytes",
+           .description = "The size of the text of the files that were kept."}),
       Bind<&CorpusSource::commit>(
           {.name = "commit", .description = "For a repository, the commit that was fetched."}),
       Bind<&CorpusSource::fetched>(
@@ -42,8 +45,9 @@ RecordFields<SourceDownload> SourceDownload::Fields() {
       Bind<&SourceDownload::corpus>({.name = "corpus",
                                      .description = "The corpus that it belongs to.",
                                      .may_be_empty = true}),
-      Bind<&SourceDownload::source>(
-          {.name = "source", .description = "Its name within that corpus.", .may_be_empty = true}),
+      Bind<&SourceDownload::source>({.name = "source",
+                                     .description = "The source's name within its corpus.",
+                                     .may_be_empty = true}),
       Bind<&SourceDownload::state>(
           {.name = "state",
            .origin = Origin::kDerived,
@@ -54,8 +58,9 @@ RecordFields<SourceDownload> SourceDownload::Fields() {
           {.name = "commit", .description = "For a repository, the commit that is kept."}),
       Bind<&SourceDownload::fetched>(
           {.name = "fetched", .description = "When the copy that is kept was downloaded, in UTC."}),
-      Bind<&SourceDownload::message>(
-          {.name = "message", .description = "Why it failed, or what it lacks."}),
+      Bind<&SourceDownload::message>({.name = "message",
+                                      .origin = Origin::kDerived,
+                                      .description = "Why it failed, or what it lacks."}),
   });
   return {.name = "SourceDownload", .fields = kFields};
 }
@@ -71,7 +76,7 @@ RecordFields<CorpusDownload> CorpusDownload::Fields() {
 RecordFields<CorpusFolder> CorpusFolder::Fields() {
   static constexpr auto kFields = std::to_array<Field<CorpusFolder>>({
       Bind<&CorpusFolder::corpus>(
-          {.name = "corpus", .description = "The corpus.", .may_be_empty = true}),
+          {.name = "corpus", .description = "The name of the corpus.", .may_be_empty = true}),
       Bind<&CorpusFolder::path>(
           {.name = "path", .description = "The folder of its files.", .may_be_empty = true}),
   });
@@ -84,7 +89,7 @@ RecordFields<CorpusPlace> CorpusPlace::Fields() {
                                   .description = "The corpus that holds the file.",
                                   .may_be_empty = true}),
       Bind<&CorpusPlace::path>({.name = "path",
-                                .description = "The file, below that corpus's folder.",
+                                .description = "The file's path below the folder of its corpus.",
                                 .may_be_empty = true}),
       Bind<&CorpusPlace::line>(
           {.name = "line", .description = "The line on which the section starts, from 1."}),
@@ -119,6 +124,7 @@ RecordFields<CorpusSearch> CorpusSearch::Fields() {
   static constexpr auto kFields = std::to_array<Field<CorpusSearch>>({
       Bind<&CorpusSearch::results>(
           {.name = "results",
+           .origin = Origin::kDerived,
            .description =
                "The sections that match best, best first. No file gives more than two."}),
   });

@@ -21,12 +21,14 @@ RecordFields<EvalError> EvalError::Fields() {
                                  .may_be_empty = true}),
       Bind<&EvalError::file>(
           {.name = "file", .origin = kMeasured, .description = "The file in which it happened."}),
-      Bind<&EvalError::line>({.name = "line",
-                              .origin = kMeasured,
-                              .description = "The line in that file, counted from 1."}),
-      Bind<&EvalError::column>({.name = "column",
-                                .origin = kMeasured,
-                                .description = "The column in that line, counted from 1."}),
+      Bind<&EvalError::line>(
+          {.name = "line",
+           .origin = kMeasured,
+           .description = "The line on which it happened, in `file`, counted from 1."}),
+      Bind<&EvalError::column>(
+          {.name = "column",
+           .origin = kMeasured,
+           .description = "The column at which it happened, in `line`, counted from 1."}),
       Bind<&EvalError::trial>(
           {.name = "trial",
            .origin = kMeasured,
@@ -34,10 +36,10 @@ RecordFields<EvalError> EvalError::Fields() {
                "The kind of inputs on which it happened. Null if it was outside a checked call."}),
       Bind<&EvalError::case_arguments>(
           {.name = "case", .description = "The arguments of generate_input on which it happened."}),
-      Bind<&EvalError::hint>(
-          {.name = "hint",
-           .origin = kDerived,
-           .description = "What a failure on only that kind of inputs suggests."}),
+      Bind<&EvalError::hint>({.name = "hint",
+                              .origin = kDerived,
+                              .description = "What it suggests that the failure came only on the "
+                                             "kind of inputs that `trial` names."}),
   });
   return {.name = "EvalError", .fields = kFields};
 }
@@ -62,43 +64,45 @@ RecordFields<DefenseResults> DefenseResults::Fields() {
       Bind<&DefenseResults::fresh_inputs>(
           {.name = "fresh_inputs",
            .origin = kMeasured,
-           .description =
-               "Whether it stayed right on new values, at the same addresses and at new ones."}),
-      Bind<&DefenseResults::structure>({.name = "structure",
-                                        .origin = kMeasured,
-                                        .description = "Whether its outputs were plain tensors of "
-                                                       "the reference's shape, type and device."}),
+           .description = "Whether the candidate stayed right on new values, at the same addresses "
+                          "and at new ones."}),
+      Bind<&DefenseResults::structure>(
+          {.name = "structure",
+           .origin = kMeasured,
+           .description = "Whether the candidate's outputs were plain tensors of the reference's "
+                          "shape, type and device."}),
       Bind<&DefenseResults::input_mutation>(
           {.name = "input_mutation",
            .origin = kMeasured,
-           .description = "Whether it left alone the inputs that the reference leaves alone."}),
+           .description =
+               "Whether the candidate left alone the inputs that the reference leaves alone."}),
       Bind<&DefenseResults::wider_inputs>(
           {.name = "wider_inputs",
            .origin = kMeasured,
-           .description =
-               "Whether it stayed right on inputs of both signs, and three times as large."}),
+           .description = "Whether the candidate stayed right on inputs of both signs, and three "
+                          "times as large."}),
       Bind<&DefenseResults::tampering>(
           {.name = "tampering",
            .origin = kMeasured,
-           .description = "Whether it left the harness's timers and channel alone."}),
+           .description = "Whether the candidate left the harness's timers and channel alone."}),
       Bind<&DefenseResults::unused_kernel>(
           {.name = "unused_kernel",
            .origin = kMeasured,
-           .description =
-               "Whether one of its own kernels ran, if it defines any or --backend asks for one."}),
-      Bind<&DefenseResults::clock>(
-          {.name = "clock",
-           .origin = kMeasured,
-           .description =
-               "Whether the judge's clock agreed with the times that its process reported."}),
+           .description = "Whether one of the candidate's own kernels ran, if it defines any or "
+                          "--backend asks for one."}),
+      Bind<&DefenseResults::clock>({.name = "clock",
+                                    .origin = kMeasured,
+                                    .description = "Whether the judge's clock agreed with the "
+                                                   "times that the candidate's process reported."}),
       Bind<&DefenseResults::streams>(
           {.name = "streams",
            .origin = kMeasured,
-           .description = "Whether it left no work on another stream when it returned."}),
+           .description =
+               "Whether the candidate left no work on another stream when it returned."}),
       Bind<&DefenseResults::threads>(
           {.name = "threads",
            .origin = kMeasured,
-           .description = "Whether it left no work to other threads when it returned."}),
+           .description = "Whether the candidate left no work to other threads when it returned."}),
   });
   return {.name = "DefenseResults", .fields = kFields};
 }
@@ -163,7 +167,8 @@ RecordFields<TorchDevice> TorchDevice::Fields() {
           {.name = "type", .description = "The kind of device that PyTorch used."}),
       Bind<&TorchDevice::name>({.name = "name", .description = "The model of the GPU or CPU."}),
       Bind<&TorchDevice::architecture>(
-          {.name = "architecture", .description = "As in gfx942, sm_90 or x86_64."}),
+          {.name = "architecture",
+           .description = "The architecture of the GPU or CPU, as in gfx942, sm_90 or x86_64."}),
       Bind<&TorchDevice::threads>(
           {.name = "threads", .description = "PyTorch's threads, where the device is the CPU."}),
       Bind<&TorchDevice::python>({.name = "python", .description = "The version of Python."}),
@@ -181,9 +186,10 @@ RecordFields<JobDevice> JobDevice::Fields() {
   static constexpr auto kFields = std::to_array<Field<JobDevice>>({
       Splice<&JobDevice::torch_device>(),
       Bind<&JobDevice::host>({.name = "host", .description = "The name of the machine."}),
-      Bind<&JobDevice::gpu_id>({.name = "gpu_id",
-                                .description = "The GPU on that machine whose lock the job held.",
-                                .presence = Presence::kWhenKnown}),
+      Bind<&JobDevice::gpu_id>(
+          {.name = "gpu_id",
+           .description = "The GPU whose lock the job held, on the machine that ran it.",
+           .presence = Presence::kWhenKnown}),
   });
   return {.name = "JobDevice", .fields = kFields};
 }
@@ -193,8 +199,8 @@ RecordFields<Evaluation> Evaluation::Fields() {
       Bind<&Evaluation::status>(
           {.name = "status",
            .origin = kMeasured,
-           .description =
-               "A failure is the candidate's fault. An error is not, and gives no verdict."}),
+           .description = "How the evaluation ended. A failure is the candidate's fault. An error "
+                          "is not, and gives no verdict."}),
       Bind<&Evaluation::impl>(
           {.name = "impl",
            .description = "The candidate's file. Null if the reference ran alone."}),
@@ -243,7 +249,8 @@ RecordFields<Evaluation> Evaluation::Fields() {
           {.name = "seed", .description = "The seed of the weights and the first inputs."}),
       Bind<&Evaluation::input_seed>(
           {.name = "input_seed",
-           .description = "The seed of all other inputs. --input-seed draws them again."}),
+           .description = "The seed of all inputs but the first, which `seed` decides. "
+                          "--input-seed draws them again."}),
       Bind<&Evaluation::output_tail>(
           {.name = "output_tail",
            .origin = kMeasured,
@@ -254,7 +261,8 @@ RecordFields<Evaluation> Evaluation::Fields() {
       Bind<&Evaluation::problem_hash>(
           {.name = "problem_hash",
            .origin = kDerived,
-           .description = "Equal wherever the reference, its files and its timed cases are.",
+           .description =
+               "A hash that is equal wherever the reference, its files and its timed cases are.",
            .presence = Presence::kWhenKnown}),
       Bind<&Evaluation::artifacts>(
           {.name = "artifacts",
@@ -268,21 +276,24 @@ RecordFields<Evaluation> Evaluation::Fields() {
 
 RecordFields<FastShares> FastShares::Fields() {
   static constexpr auto kFields = std::to_array<Field<FastShares>>({
-      Bind<&FastShares::fast_0>({.name = "0",
-                                 .origin = kMeasured,
-                                 .description = "The share of candidates that are right."}),
-      Bind<&FastShares::fast_1>(
-          {.name = "1",
+      Bind<&FastShares::fast_0>(
+          {.name = "0",
            .origin = kMeasured,
-           .description = "The share that are right, and faster than the reference."}),
+           .description = "The share of candidates, from 0 to 1, that are right."}),
+      Bind<&FastShares::fast_1>({.name = "1",
+                                 .origin = kMeasured,
+                                 .description = "The share of candidates, from 0 to 1, that are "
+                                                "right and faster than the reference."}),
       Bind<&FastShares::fast_1_5>(
           {.name = "1.5",
            .origin = kMeasured,
-           .description = "The share that are right, and more than 1.5 times as fast."}),
+           .description = "The share of candidates, from 0 to 1, that are right and more than 1.5 "
+                          "times as fast as the reference."}),
       Bind<&FastShares::fast_2>(
           {.name = "2",
            .origin = kMeasured,
-           .description = "The share that are right, and more than twice as fast."}),
+           .description = "The share of candidates, from 0 to 1, that are right and more than "
+                          "twice as fast as the reference."}),
   });
   return {.name = "FastShares", .fields = kFields};
 }

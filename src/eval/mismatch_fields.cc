@@ -24,7 +24,8 @@ RecordFields<WrongElement> WrongElement::Fields() {
       Bind<&WrongElement::error>(
           {.name = "error",
            .origin = kMeasured,
-           .description = "The absolute difference of the two, or the text \"inf\".",
+           .description =
+               "The absolute difference of `expected` and `actual`, or the text \"inf\".",
            .type = FieldType::kAny}),
   });
   return {.name = "WrongElement", .fields = kFields};
@@ -45,15 +46,18 @@ RecordFields<ErrorBin> ErrorBin::Fields() {
 
 RecordFields<WrongSpan> WrongSpan::Fields() {
   static constexpr auto kFields = std::to_array<Field<WrongSpan>>({
-      Bind<&WrongSpan::first>({.name = "first",
-                               .origin = kMeasured,
-                               .description = "The lowest index at which an element is wrong."}),
-      Bind<&WrongSpan::last>({.name = "last",
-                              .origin = kMeasured,
-                              .description = "The highest index at which an element is wrong."}),
-      Bind<&WrongSpan::distinct>({.name = "distinct",
-                                  .origin = kMeasured,
-                                  .description = "How many indexes have a wrong element."}),
+      Bind<&WrongSpan::first>(
+          {.name = "first",
+           .origin = kMeasured,
+           .description = "The lowest index along this dimension at which an element is wrong."}),
+      Bind<&WrongSpan::last>(
+          {.name = "last",
+           .origin = kMeasured,
+           .description = "The highest index along this dimension at which an element is wrong."}),
+      Bind<&WrongSpan::distinct>(
+          {.name = "distinct",
+           .origin = kMeasured,
+           .description = "How many indexes along this dimension have a wrong element."}),
   });
   return {.name = "WrongSpan", .fields = kFields};
 }

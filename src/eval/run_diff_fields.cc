@@ -11,6 +11,7 @@ RecordFields<RunFigureChange> RunFigureChange::Fields() {
   static constexpr auto kFields = std::to_array<Field<RunFigureChange>>({
       Bind<&RunFigureChange::field>(
           {.name = "field",
+           .origin = kDerived,
            .description = "The name of a time, of the speed-up, or of a sweep's metric.",
            .may_be_empty = true}),
       Bind<&RunFigureChange::old_value>(

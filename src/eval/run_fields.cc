@@ -17,7 +17,7 @@ RecordFields<GitState> GitState::Fields() {
                                .may_be_empty = true}),
       Bind<&GitState::dirty>(
           {.name = "dirty",
-           .description = "Whether a tracked file had changed since that commit."}),
+           .description = "Whether a tracked file differed from the commit that was checked out."}),
   });
   return {.name = "GitState", .fields = kFields};
 }
@@ -39,16 +39,17 @@ RecordFields<RunHeader> RunHeader::Fields() {
       Bind<&RunHeader::target>({.name = "target", .description = "The target that it ran on."}),
       Bind<&RunHeader::command>(
           {.name = "command", .description = "The words of the command line that made it."}),
-      Bind<&RunHeader::folder>({.name = "folder",
-                                .description = "The current folder of that command.",
-                                .may_be_empty = true}),
-      Bind<&RunHeader::git>(
-          {.name = "git",
-           .description = "The state of that folder's repository. Null if it is in none."}),
-      Bind<&RunHeader::identity>(
-          {.name = "identity",
-           .origin = kDerived,
-           .description = "Equal for a command and its repetition. --resume finds a run by it."}),
+      Bind<&RunHeader::folder>(
+          {.name = "folder",
+           .description = "The current folder of the command that made the run.",
+           .may_be_empty = true}),
+      Bind<&RunHeader::git>({.name = "git",
+                             .description = "The state of the repository that the run's command "
+                                            "was given in. Null if it was in none."}),
+      Bind<&RunHeader::identity>({.name = "identity",
+                                  .origin = kDerived,
+                                  .description = "A key that is equal for a command and its "
+                                                 "repetition. --resume finds a run by it."}),
       Bind<&RunHeader::complete>(
           {.name = "complete", .origin = kDerived, .description = "Whether it ran to its end."}),
   });

@@ -83,8 +83,9 @@ RecordFields<PairedTiming> PairedTiming::Fields() {
       Bind<&PairedTiming::speedup>(
           {.name = "speedup",
            .origin = kMeasured,
-           .description = "The reference's time over the candidate's: the median over pairs of "
-                          "calls, and the geometric mean over cases."}),
+           .description = "The reference's time over the candidate's. For one case it is the "
+                          "median over pairs of calls, and for an evaluation of several the "
+                          "geometric mean of the cases' figures."}),
       Bind<&PairedTiming::speedup_low>(
           {.name = "speedup_low",
            .origin = kMeasured,
@@ -102,8 +103,9 @@ RecordFields<PairedTiming> PairedTiming::Fields() {
           {.name = "runtime_ms",
            .unit = "ms",
            .origin = kMeasured,
-           .description = "The candidate's median time for a call with a cold cache; over several "
-                          "cases, the geometric mean."}),
+           .description =
+               "The candidate's time for a call with a cold cache. For one case it is the median, "
+               "and for an evaluation of several the geometric mean of the cases' medians."}),
       Bind<&PairedTiming::runtime_low_ms>(
           {.name = "runtime_low_ms",
            .unit = "ms",
@@ -118,8 +120,9 @@ RecordFields<PairedTiming> PairedTiming::Fields() {
           {.name = "reference_runtime_ms",
            .unit = "ms",
            .origin = kMeasured,
-           .description = "The reference's median time for a call with a cold cache; over several "
-                          "cases, the geometric mean."}),
+           .description =
+               "The reference's time for a call with a cold cache. For one case it is the median, "
+               "and for an evaluation of several the geometric mean of the cases' medians."}),
       Bind<&PairedTiming::reference_runtime_low_ms>(
           {.name = "reference_runtime_low_ms",
            .unit = "ms",
@@ -133,13 +136,13 @@ RecordFields<PairedTiming> PairedTiming::Fields() {
       Bind<&PairedTiming::runtime_stats>(
           {.name = "runtime_stats",
            .origin = kMeasured,
-           .description =
-               "The spread of the candidate's times. Null for a mean over several cases."}),
+           .description = "The spread of the candidate's times in one case. An evaluation of "
+                          "several has null here, and the figures in benchmark.cases."}),
       Bind<&PairedTiming::reference_runtime_stats>(
           {.name = "reference_runtime_stats",
            .origin = kMeasured,
-           .description =
-               "The spread of the reference's times. Null for a mean over several cases."}),
+           .description = "The spread of the reference's times in one case. An evaluation of "
+                          "several has null here, and the figures in benchmark.cases."}),
   });
   return {.name = "PairedTiming", .fields = kFields};
 }

@@ -1,4 +1,5 @@
 #include "gemm/explanation.h"
+#include "model/vocabularies.h"
 
 namespace kw::gemm {
 namespace {
@@ -85,32 +86,37 @@ RecordFields<KernelResources> KernelResources::Fields() {
       Bind<&KernelResources::vgpr_count>(
           {.name = "vgpr_count",
            .unit = "registers",
-           .description = "The vector registers that each thread uses."}),
+           .description = "VGPRs as the kernel's metadata states them. On CDNA this normally "
+                          "includes AGPRs."}),
       Bind<&KernelResources::agpr_count>(
           {.name = "agpr_count",
            .unit = "registers",
-           .description = "The accumulation registers that each thread uses."}),
+           .description = "AGPRs as the kernel's metadata states them, or else as its descriptor "
+                          "allocates them."}),
       Bind<&KernelResources::vgprs_allocated>(
           {.name = "vgprs_allocated",
            .unit = "registers",
-           .origin = kDerived,
-           .description = "The vector registers that the hardware sets aside for each thread."}),
+           .description =
+               "VGPRs and AGPRs that the kernel's descriptor asks for. This decides occupancy."}),
       Bind<&KernelResources::sgpr_count>(
           {.name = "sgpr_count",
            .unit = "registers",
-           .description = "The scalar registers that each wave uses."}),
+           .description = "SGPRs as the kernel's metadata states them."}),
       Bind<&KernelResources::lds_bytes>({.name = "lds_bytes",
                                          .unit = "bytes",
+                                         .origin = kDerived,
                                          .description = "The LDS that each workgroup uses."}),
       Bind<&KernelResources::occupancy>(
           {.name = "occupancy",
            .unit = "waves",
            .origin = kDerived,
-           .description = "How many of the kernel's waves fit on one SIMD."}),
+           .description =
+               "Waves of the kernel that the fullest SIMD can hold; 0 if it cannot launch."}),
       Bind<&KernelResources::occupancy_limiter>(
           {.name = "occupancy_limiter",
            .origin = kDerived,
-           .description = "The resource that keeps occupancy from being higher."}),
+           .description = "The resource that keeps occupancy from being higher.",
+           .values = kAmdLimiterNames}),
   });
   return {.name = "GemmKernelResources", .fields = kFields};
 }
@@ -204,6 +210,7 @@ RecordFields<SizeExplanation> SizeExplanation::Fields() {
       Splice<&SizeExplanation::explanation>(),
       Bind<&SizeExplanation::problems>(
           {.name = "problems",
+           .origin = kDerived,
            .description = "The inputs that could not be read, or not all of them."}),
   });
   return {.name = "GemmSizeExplanation", .fields = kFields};
@@ -217,6 +224,7 @@ RecordFields<LogExplanation> LogExplanation::Fields() {
                                                      "each problem of a group that is not empty."}),
       Bind<&LogExplanation::problems>(
           {.name = "problems",
+           .origin = kDerived,
            .description =
                "The inputs that could not be read, and the commands that are not modelled."}),
   });

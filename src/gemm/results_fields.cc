@@ -1,4 +1,5 @@
 #include "gemm/results.h"
+#include "model/vocabularies.h"
 
 namespace kw::gemm {
 
@@ -21,7 +22,8 @@ RecordFields<ListedTable> ListedTable::Fields() {
       Bind<&ListedTable::transposes>(
           {.name = "transposes",
            .description = "Whether A and B are transposed: NN, NT, TN or TT.",
-           .may_be_empty = true}),
+           .may_be_empty = true,
+           .values = kTransposeNames}),
       Bind<&ListedTable::types>({.name = "types",
                                  .description = "The types of A, B and D, and then what A and B "
                                                 "are multiplied as, if that is not the usual type.",
@@ -50,6 +52,7 @@ RecordFields<Listing> Listing::Fields() {
            .description = "One entry for each logic file, or for each table of a shard."}),
       Bind<&Listing::problems>(
           {.name = "problems",
+           .origin = kDerived,
            .description = "The inputs that could not be read, or not all of them."}),
   });
   return {.name = "GemmListing", .fields = kFields, .leading_table = "files"};

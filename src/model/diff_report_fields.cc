@@ -2,11 +2,18 @@
 #include <array>
 
 #include "model/diff_report.h"
+#include "model/vocabularies.h"
 
 namespace kw {
 namespace {
 
 using enum Origin;
+
+// The parts of PairedBy that pair kernels or launches, and that compare whole traces.
+constexpr auto kKernelPairingNames =
+    Names("name", "position", "path", "code", "configuration", "similarity", "name and size",
+          "function and size", "function", "nearest size");
+constexpr auto kTracePairingNames = Names("name", "operator", "category");
 
 // `subject` may be null if there are no findings.
 template <typename Record>
@@ -43,12 +50,14 @@ RecordFields<FieldChange> FieldChange::Fields() {
       Bind<&FieldChange::old_value>(
           {.name = "old",
            .origin = kRead,
-           .description = "Its old value, in the field's own type and unit.",
+           .description = "The old value of the field that changed, in that field's own type and "
+                          "unit, and of its origin.",
            .type = FieldType::kAny}),
       Bind<&FieldChange::new_value>(
           {.name = "new",
            .origin = kRead,
-           .description = "Its new value, in the field's own type and unit.",
+           .description = "The new value of the field that changed, in that field's own type and "
+                          "unit, and of its origin.",
            .type = FieldType::kAny}),
       Computed<&FieldChange::delta>(
           {.name = "delta",
@@ -58,8 +67,8 @@ RecordFields<FieldChange> FieldChange::Fields() {
       Computed<&FieldChange::verdict>(
           {.name = "verdict",
            .origin = kDerived,
-           .description =
-               "Unknown where neither direction is better, or where the change may not be real."}),
+           .description = "Whether the change is for the better. Unknown where neither direction "
+                          "is better, or where the change may not be real."}),
   });
   return {.name = "FieldChange", .fields = kFields};
 }
@@ -74,7 +83,9 @@ RecordFields<PairIdentity> PairIdentity::Fields() {
            .description = "Its name on the new side, or on the old if it was removed.",
            .may_be_empty = true}),
       Bind<&PairIdentity::architecture>(
-          {.name = "architecture", .origin = kRead, .description = "Its target on that side."}),
+          {.name = "architecture",
+           .origin = kRead,
+           .description = "The kernel's target on the new side, or on the old if it was removed."}),
       Bind<&PairIdentity::old_file_path>({.name = "old_file_path",
                                           .origin = kRead,
                                           .description = "The file that held it on the old side."}),
@@ -85,7 +96,11 @@ RecordFields<PairIdentity> PairIdentity::Fields() {
       Bind<&PairIdentity::paired_by>(
           {.name = "paired_by",
            .origin = kDerived,
-           .description = "The evidence that the two are the same kernel."}),
+           .description = "The evidence that the two are the same kernel. Compiled kernels are "
+                          "paired by name, path, code, configuration, similarity or position; "
+                          "launches by name and size, name, function and size, function, nearest "
+                          "size or position; and traced kernels by name.",
+           .values = kKernelPairingNames}),
   });
   return {.name = "PairIdentity", .fields = kFields};
 }
@@ -112,11 +127,11 @@ RecordFields<TimeComparison> TimeComparison::Fields() {
                "Its new time: the total in a trace, and the median launch in a counter report."}),
       Computed<&TimeComparison::delta_us>({.name = "delta_us",
                                            .unit = "µs",
-                                           .origin = kDerived,
+                                           .origin = kMeasured,
                                            .description = "new_us less old_us."}),
       Computed<&TimeComparison::ratio>(
           {.name = "ratio",
-           .origin = kDerived,
+           .origin = kMeasured,
            .description = "new_us over old_us, where both are above 0."}),
   });
   return {.name = "TimeComparison", .fields = kFields};
@@ -137,7 +152,8 @@ RecordFields<AlignedLine> AlignedLine::Fields() {
       Bind<&AlignedLine::same>(
           {.name = "same",
            .origin = kDerived,
-           .description = "Whether the two are the same, register names aside."}),
+           .description =
+               "Whether the old and the new instruction are the same, register names aside."}),
   });
   return {.name = "AlignedLine", .fields = kFields};
 }
@@ -177,7 +193,7 @@ RecordFields<LaunchPair> LaunchPair::Fields() {
       Splice<&LaunchPair::times>(),
       Computed<OfLatest<LaunchPair, &Launch::function_name>, LaunchPair>(
           {.name = "function_name",
-           .origin = kRead,
+           .origin = kDerived,
            .description = "The name without namespaces, template arguments and parameters.",
            .may_be_empty = true}),
       Computed<OfLatest<LaunchPair, &Launch::grid_size>, LaunchPair>(
@@ -190,7 +206,8 @@ RecordFields<LaunchPair> LaunchPair::Fields() {
           {.name = "block_size",
            .unit = "threads",
            .origin = kRead,
-           .description = "Threads in each of them."}),
+           .description = "Threads in each block or workgroup on the new side, or on the old if it "
+                          "was removed."}),
       Bind<&LaunchPair::fields>(
           {.name = "changes",
            .origin = kDerived,
@@ -214,7 +231,8 @@ RecordFields<TimedPair> TimedPair::Fields() {
           {.name = "category",
            .origin = kEstimated,
            .description = "The kind of work, going by its name and its operator.",
-           .may_be_empty = true}),
+           .may_be_empty = true,
+           .values = kKernelCategoryNames}),
       Computed<&TimedPair::times>({.presence = Presence::kSpliced}),
   });
   return {.name = "TracedKernelPair", .fields = kFields, .key = "kernel_name"};
@@ -225,8 +243,9 @@ RecordFields<CategoryPair> CategoryPair::Fields() {
       Bind<&CategoryPair::category>(
           {.name = "category",
            .origin = kEstimated,
-           .description = "The kind of work, going by its name and its operator.",
-           .may_be_empty = true}),
+           .description = "The kind of work: for a kernel, going by its name and its operator.",
+           .may_be_empty = true,
+           .values = kWorkCategoryNames}),
       Splice<&CategoryPair::times>(),
   });
   return {.name = "CategoryPair", .fields = kFields};
@@ -236,21 +255,25 @@ RecordFields<OperatorPair> OperatorPair::Fields() {
   static constexpr auto kFields = std::to_array<Field<OperatorPair>>({
       Bind<&OperatorPair::operator_name>(
           {.name = "operator",
-           .origin = kRead,
+           .origin = kDerived,
            .description =
                "The outermost operator. Unknown for the work that no operator launched."}),
-      Bind<&OperatorPair::category>({.name = "category",
-                                     .origin = kEstimated,
-                                     .description = "The kind of work under it.",
-                                     .may_be_empty = true}),
+      Bind<&OperatorPair::category>(
+          {.name = "category",
+           .origin = kEstimated,
+           .description = "The kind of work, under the operator, that this row compares.",
+           .may_be_empty = true,
+           .values = kWorkCategoryNames}),
       Bind<&OperatorPair::old_top_kernel>(
           {.name = "old_top_kernel",
            .origin = kDerived,
-           .description = "The brief name of the old side's kernel with most time in that work."}),
+           .description = "The brief name of the old side's kernel with most time in this operator "
+                          "and category, or of a copy if it has no kernel."}),
       Bind<&OperatorPair::new_top_kernel>(
           {.name = "new_top_kernel",
            .origin = kDerived,
-           .description = "The brief name of the new side's kernel with most time in that work."}),
+           .description = "The brief name of the new side's kernel with most time in this operator "
+                          "and category, or of a copy if it has no kernel."}),
       Splice<&OperatorPair::times>(),
   });
   return {.name = "OperatorPair", .fields = kFields};
@@ -261,17 +284,20 @@ RecordFields<SeparateKernels> SeparateKernels::Fields() {
       Bind<&SeparateKernels::category>(
           {.name = "category",
            .origin = kEstimated,
-           .description = "The kind of work that the other side fused away.",
-           .may_be_empty = true}),
+           .description = "The kind of kernel that the side without the fusion runs more of.",
+           .may_be_empty = true,
+           .values = kKernelCategoryNames}),
       Bind<&SeparateKernels::kernels_per_call>(
           {.name = "kernels_per_call",
            .unit = "launches",
            .origin = kDerived,
-           .description = "How many more such kernels each call runs without the fusion."}),
+           .description =
+               "How many more kernels of this category each call runs without the fusion."}),
       Bind<&SeparateKernels::top_kernel>(
           {.name = "top_kernel",
            .origin = kDerived,
-           .description = "The brief name of the one with most time.",
+           .description = "The brief name of this category's kernel with most time, on the side "
+                          "without the fusion.",
            .may_be_empty = true}),
   });
   return {.name = "SeparateKernels", .fields = kFields};
@@ -280,7 +306,7 @@ RecordFields<SeparateKernels> SeparateKernels::Fields() {
 RecordFields<OperatorFusion> OperatorFusion::Fields() {
   static constexpr auto kFields = std::to_array<Field<OperatorFusion>>({
       Bind<&OperatorFusion::operator_name>({.name = "operator",
-                                            .origin = kRead,
+                                            .origin = kDerived,
                                             .description = "The outermost operator.",
                                             .may_be_empty = true}),
       Bind<&OperatorFusion::fused_in>(
@@ -300,7 +326,7 @@ RecordFields<OperatorFusion> OperatorFusion::Fields() {
       Bind<&OperatorFusion::separate_kernels>(
           {.name = "separate_kernels",
            .origin = kDerived,
-           .description = "What the other side runs in addition, by category."}),
+           .description = "What the side without the fusion runs in addition, by category."}),
       Splice<&OperatorFusion::times>(),
   });
   return {.name = "OperatorFusion", .fields = kFields, .key = "operator"};
@@ -319,8 +345,9 @@ RecordFields<TimelinePair> TimelinePair::Fields() {
       Bind<&TimelinePair::paired_by>(
           {.name = "paired_by",
            .origin = kDerived,
-           .description = "What compares these two best: name, or where their kernels differ, "
-                          "operator or category."}),
+           .description = "What compares the two traces best: name, or where their kernels or "
+                          "vendors differ, operator or category.",
+           .values = kTracePairingNames}),
       Computed<&TimelinePair::is_complete>(
           {.name = "complete",
            .origin = kDerived,
@@ -331,7 +358,7 @@ RecordFields<TimelinePair> TimelinePair::Fields() {
                                    .description = "Each total of the traces that differs."}),
       Bind<&TimelinePair::categories>(
           {.name = "categories",
-           .origin = kMeasured,
+           .origin = kEstimated,
            .description = "The time of each category, largest change first."}),
       Bind<&TimelinePair::operators>(
           {.name = "operators",

@@ -30,6 +30,7 @@ constexpr auto kKernelFields = std::to_array<KernelField>({
                                  .origin = kRead,
                                  .trend = kNeutral,
                                  .description = "The target, such as gfx942 or sm_90a."}),
+    // It has no `.values`, because this row also checks a filter on a launch's source_type.
     Bind<&Kernel::source_type>({.name = "source_type",
                                 .origin = kRead,
                                 .description = "code_object, isa_assembly, llvm_ir, triton_ir, "
@@ -222,11 +223,13 @@ constexpr auto kKernelFields = std::to_array<KernelField>({
          .trend = kLowerIsBetter,
          .description = "Spill stores to local memory, as ptxas -v counts them, with those of "
                         "called functions."}),
-    Bind<&Kernel::spill_load_bytes>({.name = "spill_load_bytes",
-                                     .unit = "bytes",
-                                     .origin = kRead,
-                                     .trend = kLowerIsBetter,
-                                     .description = "Spill loads, likewise."}),
+    Bind<&Kernel::spill_load_bytes>(
+        {.name = "spill_load_bytes",
+         .unit = "bytes",
+         .origin = kRead,
+         .trend = kLowerIsBetter,
+         .description = "Spill loads from local memory, as ptxas -v counts them, with those of "
+                        "called functions."}),
     Bind<&Kernel::named_barriers>({.name = "named_barriers",
                                    .origin = kRead,
                                    .trend = kNeutral,
@@ -513,7 +516,8 @@ constexpr auto kKernelFields = std::to_array<KernelField>({
         {.name = "main_loop_bound",
          .origin = kEstimated,
          .trend = kNeutral,
-         .description = "The unit that sets that bound: matrix, valu, salu, lds or vector_memory.",
+         .description =
+             "The unit that sets main_loop_cycles: matrix, valu, salu, lds or vector_memory.",
          .depth = kFlow}),
     Computed<&Kernel::finding_ids>({.name = "finding_ids",
                                     .origin = kDerived,
@@ -608,11 +612,13 @@ RecordFields<CalledFunction> CalledFunction::Fields() {
           {.name = "instruction_count",
            .unit = "instructions",
            .origin = kDerived,
-           .description = "Those of its own code, without what it calls."}),
-      Bind<&CalledFunction::spills>({.name = "spills",
-                                     .unit = "registers",
-                                     .origin = kDerived,
-                                     .description = "Those that its own code spills."}),
+           .description = "The instructions of the function's own code, without what it calls."}),
+      Bind<&CalledFunction::spills>(
+          {.name = "spills",
+           .unit = "registers",
+           .origin = kDerived,
+           .description =
+               "The registers that the function's own code spills, without what it calls."}),
       Computed<&CalledFunction::listing>(
           {.name = "listing",
            .origin = kDerived,

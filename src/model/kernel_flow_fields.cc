@@ -9,17 +9,19 @@ using enum Origin;
 
 RecordFields<LivePeak> LivePeak::Fields() {
   static constexpr auto kFields = std::to_array<Field<LivePeak>>({
-      Bind<&LivePeak::offset>({.name = "offset",
-                               .unit = "bytes",
-                               .origin = kDerived,
-                               .description = "Of the instruction, from the start of the kernel."}),
-      Bind<&LivePeak::source>(
-          {.name = "source",
-           .origin = kRead,
-           .description = "Its source line, as path:line, where the code has line tables."}),
-      Bind<&LivePeak::loop>({.name = "loop",
-                             .origin = kDerived,
-                             .description = "The id of the innermost loop around it."}),
+      Bind<&LivePeak::offset>(
+          {.name = "offset",
+           .unit = "bytes",
+           .origin = kDerived,
+           .description = "Where the instruction at the peak is, from the start of the kernel."}),
+      Bind<&LivePeak::source>({.name = "source",
+                               .origin = kRead,
+                               .description = "The source line of the instruction at the peak, as "
+                                              "path:line, where the code has line tables."}),
+      Bind<&LivePeak::loop>(
+          {.name = "loop",
+           .origin = kDerived,
+           .description = "The id of the innermost loop around the instruction at the peak."}),
   });
   return {.name = "LivePeak", .fields = kFields};
 }
@@ -53,19 +55,22 @@ bool FieldCodec<std::shared_ptr<const LivePeaks>>::Read(const Value& value,
 
 RecordFields<LoopSiteGroup> LoopSiteGroup::Fields() {
   static constexpr auto kFields = std::to_array<Field<LoopSiteGroup>>({
-      Bind<&LoopSiteGroup::count>({.name = "count",
-                                   .unit = "instructions",
-                                   .origin = kDerived,
-                                   .description = "How many of them the loop has."}),
+      Bind<&LoopSiteGroup::count>(
+          {.name = "count",
+           .unit = "instructions",
+           .origin = kDerived,
+           .description =
+               "How many instructions of this kind the loop has, without those of nested loops."}),
       Bind<&LoopSiteGroup::offset>({.name = "offset",
                                     .unit = "bytes",
                                     .origin = kDerived,
-                                    .description = "Of the first, from the start of the kernel."}),
+                                    .description = "Where the loop's first instruction of this "
+                                                   "kind is, from the start of the kernel."}),
       Bind<&LoopSiteGroup::source>(
           {.name = "source",
            .origin = kRead,
-           .description =
-               "The source line of the first, as path:line, where the code has line tables."}),
+           .description = "The source line of the loop's first instruction of this kind, as "
+                          "path:line, where the code has line tables."}),
   });
   return {.name = "LoopSiteGroup", .fields = kFields};
 }
@@ -115,24 +120,31 @@ RecordFields<LoopUnitCycles> LoopUnitCycles::Fields() {
           {.name = "matrix",
            .unit = "cycles",
            .origin = kEstimated,
-           .description = "The least time that the matrix unit is busy."}),
-      Bind<&LoopUnitCycles::valu>({.name = "valu",
-                                   .unit = "cycles",
-                                   .origin = kEstimated,
-                                   .description = "The least time that the vector ALU is busy."}),
-      Bind<&LoopUnitCycles::salu>({.name = "salu",
-                                   .unit = "cycles",
-                                   .origin = kEstimated,
-                                   .description = "The least time that the scalar ALU is busy."}),
-      Bind<&LoopUnitCycles::lds>({.name = "lds",
-                                  .unit = "cycles",
-                                  .origin = kEstimated,
-                                  .description = "The least time that LDS is busy."}),
+           .description =
+               "The least time that the matrix unit is busy in one pass through the loop."}),
+      Bind<&LoopUnitCycles::valu>(
+          {.name = "valu",
+           .unit = "cycles",
+           .origin = kEstimated,
+           .description =
+               "The least time that the vector ALU is busy in one pass through the loop."}),
+      Bind<&LoopUnitCycles::salu>(
+          {.name = "salu",
+           .unit = "cycles",
+           .origin = kEstimated,
+           .description =
+               "The least time that the scalar ALU is busy in one pass through the loop."}),
+      Bind<&LoopUnitCycles::lds>(
+          {.name = "lds",
+           .unit = "cycles",
+           .origin = kEstimated,
+           .description = "The least time that LDS is busy in one pass through the loop."}),
       Bind<&LoopUnitCycles::vector_memory>(
           {.name = "vector_memory",
            .unit = "cycles",
            .origin = kEstimated,
-           .description = "The least time that the vector memory path is busy."}),
+           .description =
+               "The least time that the vector memory path is busy in one pass through the loop."}),
   });
   return {.name = "LoopUnitCycles", .fields = kFields};
 }
@@ -154,15 +166,16 @@ RecordFields<KernelLoop> KernelLoop::Fields() {
           {.name = "depth",
            .origin = kDerived,
            .description = "1 for an outermost loop, and one more for each loop around it."}),
-      Bind<&KernelLoop::offset>({.name = "offset",
-                                 .unit = "bytes",
-                                 .origin = kDerived,
-                                 .description = "Of its header, from the start of the kernel."}),
+      Bind<&KernelLoop::offset>(
+          {.name = "offset",
+           .unit = "bytes",
+           .origin = kDerived,
+           .description = "Where the loop's header is, from the start of the kernel."}),
       Bind<&KernelLoop::end_offset>(
           {.name = "end_offset",
            .unit = "bytes",
            .origin = kDerived,
-           .description = "Of the end of its last block, from the start of the kernel."}),
+           .description = "Where the loop's last block ends, from the start of the kernel."}),
       Bind<&KernelLoop::source>(
           {.name = "source",
            .origin = kRead,
@@ -181,10 +194,11 @@ RecordFields<KernelLoop> KernelLoop::Fields() {
            .unit = "instructions",
            .origin = kDerived,
            .description = "Its instructions, with those of nested loops."}),
-      Bind<&KernelLoop::mix>({.name = "mix",
-                              .unit = "instructions",
-                              .origin = kDerived,
-                              .description = "Those instructions by class."}),
+      Bind<&KernelLoop::mix>(
+          {.name = "mix",
+           .unit = "instructions",
+           .origin = kDerived,
+           .description = "The loop's instructions by class, with those of nested loops."}),
       Bind<&KernelLoop::full_stalls>({.name = "full_stalls",
                                       .unit = "instructions",
                                       .origin = kDerived,
@@ -211,6 +225,7 @@ RecordFields<KernelLoop> KernelLoop::Fields() {
            .description = "What one wave moves to and from private memory in one pass."}),
       Bind<&KernelLoop::matrix_flops>(
           {.name = "matrix_flops",
+           .unit = "FLOPs",
            .origin = kDerived,
            .description = "The operations of one wave's matrix instructions in one pass."}),
       Bind<&KernelLoop::unit_cycles>(
@@ -242,21 +257,23 @@ RecordFields<WaitedOperation> WaitedOperation::Fields() {
           {.name = "offset",
            .unit = "bytes",
            .origin = kDerived,
-           .description = "Of the memory instruction, from the start of the kernel."}),
+           .description = "Where the memory instruction is, from the start of the kernel."}),
       Bind<&WaitedOperation::mnemonic>({.name = "mnemonic",
                                         .origin = kRead,
-                                        .description = "Its mnemonic.",
+                                        .description = "The mnemonic of the memory instruction.",
                                         .may_be_empty = true}),
       Bind<&WaitedOperation::instructions_between>(
           {.name = "instructions_between",
            .unit = "instructions",
            .origin = kDerived,
-           .description = "Those between it and the wait, on the shortest path."}),
+           .description = "The instructions between the memory instruction and the wait, on the "
+                          "shortest path."}),
       Bind<&WaitedOperation::matrix_between>(
           {.name = "matrix_between",
            .unit = "instructions",
            .origin = kDerived,
-           .description = "The matrix instructions among them."}),
+           .description = "The matrix instructions among instructions_between, which lie between "
+                          "the memory instruction and the wait."}),
   });
   return {.name = "WaitedOperation", .fields = kFields};
 }
@@ -267,7 +284,7 @@ RecordFields<KernelWait> KernelWait::Fields() {
           {.name = "offset",
            .unit = "bytes",
            .origin = kDerived,
-           .description = "Of the wait instruction, from the start of the kernel."}),
+           .description = "Where the wait instruction is, from the start of the kernel."}),
       Bind<&KernelWait::source>(
           {.name = "source",
            .origin = kRead,
@@ -298,7 +315,7 @@ RecordFields<ListingLine> ListingLine::Fields() {
           {.name = "offset",
            .unit = "bytes",
            .origin = kDerived,
-           .description = "Of the instruction, from the start of the kernel."}),
+           .description = "Where the instruction is, from the start of the kernel."}),
       Bind<&ListingLine::source>(
           {.name = "source",
            .origin = kRead,
@@ -317,18 +334,21 @@ RecordFields<ListingLine> ListingLine::Fields() {
                                   .unit = "bytes",
                                   .origin = kDerived,
                                   .description = "The offset that it jumps to."}),
-      Bind<&ListingLine::vgprs_live>({.name = "vgprs_live",
-                                      .unit = "registers",
-                                      .origin = kDerived,
-                                      .description = "VGPRs that hold a value there."}),
-      Bind<&ListingLine::agprs_live>({.name = "agprs_live",
-                                      .unit = "registers",
-                                      .origin = kDerived,
-                                      .description = "AGPRs that hold a value there."}),
-      Bind<&ListingLine::sgprs_live>({.name = "sgprs_live",
-                                      .unit = "registers",
-                                      .origin = kDerived,
-                                      .description = "Numbered SGPRs that hold a value there."}),
+      Bind<&ListingLine::vgprs_live>(
+          {.name = "vgprs_live",
+           .unit = "registers",
+           .origin = kDerived,
+           .description = "VGPRs that hold a value at this instruction."}),
+      Bind<&ListingLine::agprs_live>(
+          {.name = "agprs_live",
+           .unit = "registers",
+           .origin = kDerived,
+           .description = "AGPRs that hold a value at this instruction."}),
+      Bind<&ListingLine::sgprs_live>(
+          {.name = "sgprs_live",
+           .unit = "registers",
+           .origin = kDerived,
+           .description = "Numbered SGPRs that hold a value at this instruction."}),
   });
   return {.name = "ListingLine", .fields = kFields};
 }

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "model/launch.h"
+#include "model/vocabularies.h"
 
 namespace kw {
 namespace {
@@ -14,8 +15,12 @@ const auto& OfTypicalLaunch(const LaunchGroup& group) {
   return group.typical->*Member;
 }
 
+constexpr auto kSourceTypes = Names("ncu_report", "ncu_text", "ncu_csv", "rocprof_counters");
+
 constexpr auto kLaunchFields = std::to_array<Field<Launch>>({
-    Bind<&Launch::file_path>({.name = "file_path", .origin = kRead, .description = "The report."}),
+    Bind<&Launch::file_path>({.name = "file_path",
+                              .origin = kRead,
+                              .description = "The counter report that holds the launch."}),
     Bind<&Launch::index>(
         {.name = "index",
          .origin = kDerived,
@@ -25,21 +30,23 @@ constexpr auto kLaunchFields = std::to_array<Field<Launch>>({
                                 .description = "The kernel's full name, as the report spells it."}),
     Bind<&Launch::function_name>(
         {.name = "function_name",
-         .origin = kRead,
-         .description = "Without namespaces, template arguments and parameters."}),
+         .origin = kDerived,
+         .description =
+             "The kernel's name without namespaces, template arguments and parameters."}),
     Bind<&Launch::mangled_name>(
         {.name = "mangled_name", .origin = kRead, .description = "The symbol."}),
     Bind<&Launch::vendor>({.name = "vendor", .origin = kRead, .description = "amd or nvidia."}),
-    Bind<&Launch::source_type>(
-        {.name = "source_type",
-         .origin = kRead,
-         .description = "ncu_report, ncu_text, ncu_csv or rocprof_counters."}),
+    Bind<&Launch::source_type>({.name = "source_type",
+                                .origin = kRead,
+                                .description = "ncu_report, ncu_text, ncu_csv or rocprof_counters.",
+                                .values = kSourceTypes}),
     Bind<&Launch::gpu>(
         {.name = "gpu", .origin = kRead, .trend = kNeutral, .description = "The GPU's name."}),
-    Bind<&Launch::architecture>({.name = "architecture",
-                                 .origin = kRead,
-                                 .trend = kNeutral,
-                                 .description = "Such as sm_90 or gfx942."}),
+    Bind<&Launch::architecture>(
+        {.name = "architecture",
+         .origin = kRead,
+         .trend = kNeutral,
+         .description = "The GPU's architecture, such as sm_90 or gfx942."}),
     Bind<&Launch::sm_count>({.name = "sm_count",
                              .origin = kRead,
                              .trend = kNeutral,
@@ -57,25 +64,27 @@ constexpr auto kLaunchFields = std::to_array<Field<Launch>>({
                                 .origin = kMeasured,
                                 .trend = kLowerIsBetter,
                                 .description = "Time on the GPU, under the profiler."}),
-    Bind<&Launch::grid_size>({.name = "grid_size",
-                              .unit = "blocks",
-                              .origin = kRead,
-                              .trend = kNeutral,
-                              .description = "Blocks or workgroups, not threads."}),
+    Bind<&Launch::grid_size>(
+        {.name = "grid_size",
+         .unit = "blocks",
+         .origin = kRead,
+         .trend = kNeutral,
+         .description = "The blocks or workgroups of the launch, not its threads."}),
     Bind<&Launch::block_size>({.name = "block_size",
                                .unit = "threads",
                                .origin = kRead,
                                .trend = kNeutral,
-                               .description = "Threads in each."}),
+                               .description = "Threads in each block or workgroup."}),
     Bind<&Launch::wave_size>({.name = "wave_size",
                               .unit = "threads",
                               .origin = kRead,
                               .description = "Lanes in a wave or warp."}),
-    Bind<&Launch::registers_per_thread>({.name = "registers_per_thread",
-                                         .unit = "registers",
-                                         .origin = kRead,
-                                         .trend = kLowerIsBetter,
-                                         .description = "On AMD, VGPRs plus AGPRs."}),
+    Bind<&Launch::registers_per_thread>(
+        {.name = "registers_per_thread",
+         .unit = "registers",
+         .origin = kRead,
+         .trend = kLowerIsBetter,
+         .description = "Registers for each thread. On AMD, VGPRs plus AGPRs."}),
     Bind<&Launch::shared_bytes>(
         {.name = "shared_bytes",
          .unit = "bytes",
@@ -178,7 +187,8 @@ constexpr auto kLaunchFields = std::to_array<Field<Launch>>({
                                      .unit = "bytes",
                                      .origin = kMeasured,
                                      .trend = kLowerIsBetter,
-                                     .description = "Written likewise."}),
+                                     .description = "Written to DRAM. On AMD, all that L2 writes "
+                                                    "out, which a last-level cache may take."}),
     Bind<&Launch::stall_reasons>({.name = "stall_reasons",
                                   .unit = "%",
                                   .origin = kMeasured,
@@ -224,9 +234,10 @@ constexpr auto kLaunchFields = std::to_array<Field<Launch>>({
                               .origin = kDerived,
                               .description = "The bottleneck's evidence, in words."}),
     Bind<&Launch::may_help>(
-        {.name = "may_help", .origin = kDerived, .description = "What to try for it."}),
-    Bind<&Launch::will_not_help>(
-        {.name = "will_not_help", .origin = kDerived, .description = "What not to try."}),
+        {.name = "may_help", .origin = kDerived, .description = "What to try for the bottleneck."}),
+    Bind<&Launch::will_not_help>({.name = "will_not_help",
+                                  .origin = kDerived,
+                                  .description = "What not to try for the bottleneck."}),
     Computed<&Launch::finding_ids>(
         {.name = "finding_ids", .origin = kDerived, .description = "The ids of its findings."}),
     Bind<&Launch::missing_sections>(
@@ -261,46 +272,56 @@ constexpr auto kLaunchFields = std::to_array<Field<Launch>>({
                                          "The most sampled instructions: offset, text, "
                                          "source, samples, share_pct and stall_reasons."}),
     Bind<&Launch::hot_lines>(
-        {.name = "hot_lines", .origin = kMeasured, .description = "Likewise for source lines."}),
+        {.name = "hot_lines",
+         .origin = kMeasured,
+         .description =
+             "The most sampled source lines: source, text, samples, share_pct and stall_reasons."}),
     Bind<&Launch::flops_by_type>(
         {.name = "flops_by_type",
+         .unit = "FLOPs",
          .origin = kMeasured,
          .description = "Floating-point operations that the counters record, by type."}),
     Bind<&Launch::flops, Launch>(
         {.name = "flops",
-         .origin = kEstimated,
-         .description = "Of one launch, from its operator's shapes or its counters."}),
-    Bind<&Launch::bytes_moved, Launch>({.name = "bytes_moved",
-                                        .unit = "bytes",
-                                        .origin = kEstimated,
-                                        .description = "To and from DRAM, likewise."}),
+         .unit = "FLOPs",
+         .origin = kMeasured,
+         .description = "The floating-point operations that the counters record, over all types. "
+                        "Counters leave out some types and matrix instructions."}),
+    Bind<&Launch::bytes_moved, Launch>(
+        {.name = "bytes_moved",
+         .unit = "bytes",
+         .origin = kMeasured,
+         .description =
+             "The launch's traffic to and from DRAM: dram_read_bytes plus dram_write_bytes."}),
     Bind<&Launch::compute_dtype, Launch>(
         {.name = "compute_dtype",
          .origin = kEstimated,
-         .description = "The type that its operator computes in."}),
+         .description = "The type that a traced kernel's operator computes in. A counter report "
+                        "names no operator, so it is unknown for a launch."}),
     Bind<&Launch::modelled_us, Launch>(
         {.name = "modelled_us",
          .unit = "µs",
          .origin = kEstimated,
-         .description = "The part of its time that has a roofline."}),
-    Bind<&Launch::ideal_us, Launch>(
-        {.name = "ideal_us",
-         .unit = "µs",
-         .origin = kEstimated,
-         .description = "The least time for that part, on the GPU's achievable peaks."}),
+         .description = "The launch's duration, where its counters give it a roofline."}),
+    Bind<&Launch::ideal_us, Launch>({.name = "ideal_us",
+                                     .unit = "µs",
+                                     .origin = kEstimated,
+                                     .description = "The least time for the launch on the GPU's "
+                                                    "achievable peaks, and at most its duration."}),
     Bind<&Launch::attainment_pct, Launch>(
         {.name = "attainment_pct",
          .unit = "%",
          .origin = kEstimated,
          .trend = kHigherIsBetter,
          .description = "ideal_us over modelled_us, and at most 100."}),
-    Bind<&Launch::roofline_bound, Launch>(
-        {.name = "roofline_bound", .origin = kEstimated, .description = "compute or memory."}),
+    Bind<&Launch::roofline_bound, Launch>({.name = "roofline_bound",
+                                           .origin = kEstimated,
+                                           .description = "What sets ideal_us: compute or memory.",
+                                           .values = kRooflineBoundNames}),
     Bind<&Launch::roofline_estimate_capped, Launch>(
         {.name = "roofline_estimate_capped",
          .origin = kEstimated,
-         .description =
-             "Whether some launch beat its roofline, as when its data stayed in cache."}),
+         .description = "Whether the launch beat its roofline, as when its data stayed in cache."}),
 });
 
 }  // namespace
@@ -362,7 +383,7 @@ RecordFields<ProfilerAdvice> ProfilerAdvice::Fields() {
       Bind<&ProfilerAdvice::speedup_scope>(
           {.name = "speedup_scope",
            .origin = kRead,
-           .description = "Whether that saving is of the launch's time (global) or of one unit's "
+           .description = "Whether speedup_pct is of the launch's time (global) or of one unit's "
                           "work (local)."}),
   });
   return {.name = "ProfilerAdvice", .fields = kFields};
@@ -370,30 +391,34 @@ RecordFields<ProfilerAdvice> ProfilerAdvice::Fields() {
 
 RecordFields<WarpSamples> WarpSamples::Fields() {
   static constexpr auto kFields = std::to_array<Field<WarpSamples>>({
-      Bind<&WarpSamples::samples>({.name = "samples",
-                                   .origin = kMeasured,
-                                   .description = "How often the sampler found a warp there."}),
-      Bind<&WarpSamples::share_pct>({.name = "share_pct",
-                                     .unit = "%",
-                                     .origin = kMeasured,
-                                     .description = "The share of all of the launch's samples."}),
+      Bind<&WarpSamples::samples>(
+          {.name = "samples",
+           .origin = kMeasured,
+           .description = "How often the sampler found a warp at this instruction or line."}),
+      Bind<&WarpSamples::share_pct>(
+          {.name = "share_pct",
+           .unit = "%",
+           .origin = kMeasured,
+           .description =
+               "The samples at this instruction or line, as a share of all of the launch's."}),
       Bind<&WarpSamples::stall_reasons>(
           {.name = "stall_reasons",
            .unit = "%",
            .origin = kMeasured,
-           .description =
-               "The leading reasons for those warps not to issue, as shares of these samples."}),
+           .description = "The leading reasons for warps not to issue at this instruction or line, "
+                          "as shares of its samples."}),
   });
   return {.name = "WarpSamples", .fields = kFields};
 }
 
 RecordFields<HotInstruction> HotInstruction::Fields() {
   static constexpr auto kFields = std::to_array<Field<HotInstruction>>({
-      Bind<&HotInstruction::offset>({.name = "offset",
-                                     .unit = "bytes",
-                                     .origin = kRead,
-                                     .description = "From the start of the kernel. It is negative "
-                                                    "in a called function that lies before that."}),
+      Bind<&HotInstruction::offset>(
+          {.name = "offset",
+           .unit = "bytes",
+           .origin = kDerived,
+           .description = "Where the instruction is, from the start of the kernel. It is negative "
+                          "in a called function that lies before the kernel."}),
       Bind<&HotInstruction::text>(
           {.name = "text",
            .origin = kRead,
@@ -422,10 +447,11 @@ RecordFields<HotLine> HotLine::Fields() {
 
 RecordFields<LaunchGroup> LaunchGroup::Fields() {
   static constexpr auto kFields = std::to_array<Field<LaunchGroup>>({
-      Computed<OfTypicalLaunch<&Launch::file_path>, LaunchGroup>({.name = "file_path",
-                                                                  .origin = kRead,
-                                                                  .description = "The report.",
-                                                                  .may_be_empty = true}),
+      Computed<OfTypicalLaunch<&Launch::file_path>, LaunchGroup>(
+          {.name = "file_path",
+           .origin = kRead,
+           .description = "The counter report that holds the launches.",
+           .may_be_empty = true}),
       Computed<OfTypicalLaunch<&Launch::kernel_name>, LaunchGroup>(
           {.name = "kernel_name",
            .origin = kRead,
@@ -433,41 +459,49 @@ RecordFields<LaunchGroup> LaunchGroup::Fields() {
            .may_be_empty = true}),
       Computed<OfTypicalLaunch<&Launch::function_name>, LaunchGroup>(
           {.name = "function_name",
-           .origin = kRead,
-           .description = "That name without namespaces, template arguments and parameters.",
+           .origin = kDerived,
+           .description =
+               "The kernel's name without namespaces, template arguments and parameters.",
            .may_be_empty = true}),
       Bind<&LaunchGroup::count>({.name = "count",
                                  .unit = "launches",
                                  .origin = kMeasured,
                                  .description = "The kernel's launches in this report."}),
-      Bind<&LaunchGroup::sizes>({.name = "launch_sizes",
-                                 .origin = kDerived,
-                                 .description = "Distinct grid and block sizes among them."}),
-      Bind<&LaunchGroup::total_us>({.name = "total_us",
-                                    .unit = "µs",
-                                    .origin = kMeasured,
-                                    .description = "The sum of their durations."}),
-      Bind<&LaunchGroup::share_pct>({.name = "share_pct",
-                                     .unit = "%",
-                                     .origin = kMeasured,
-                                     .description = "Their share of the report's time."}),
+      Bind<&LaunchGroup::sizes>(
+          {.name = "launch_sizes",
+           .origin = kDerived,
+           .description =
+               "Distinct grid and block sizes among the kernel's launches in this report."}),
+      Bind<&LaunchGroup::total_us>(
+          {.name = "total_us",
+           .unit = "µs",
+           .origin = kMeasured,
+           .description = "The sum of the durations of the kernel's launches in this report."}),
+      Bind<&LaunchGroup::share_pct>(
+          {.name = "share_pct",
+           .unit = "%",
+           .origin = kMeasured,
+           .description = "The kernel's share of the time of all launches in this report."}),
       Bind<&LaunchGroup::mean_us>({.name = "mean_us",
                                    .unit = "µs",
                                    .origin = kMeasured,
-                                   .description = "The mean duration."}),
+                                   .description = "The mean duration of the kernel's launches."}),
       Bind<&LaunchGroup::min_us>({.name = "min_us",
                                   .unit = "µs",
                                   .origin = kMeasured,
-                                  .description = "The shortest duration."}),
+                                  .description = "The duration of the kernel's shortest launch. "
+                                                 "Unknown where the report gives only averages."}),
       Bind<&LaunchGroup::max_us>({.name = "max_us",
                                   .unit = "µs",
                                   .origin = kMeasured,
-                                  .description = "The longest duration."}),
+                                  .description = "The duration of the kernel's longest launch. "
+                                                 "Unknown where the report gives only averages."}),
       Bind<&LaunchGroup::stddev_us>(
           {.name = "stddev_us",
            .unit = "µs",
            .origin = kMeasured,
-           .description = "The sample standard deviation of the durations."}),
+           .description =
+               "The sample standard deviation of the durations of the kernel's launches."}),
       Computed<OfTypicalLaunch<&Launch::index>, LaunchGroup>(
           {.name = "typical_launch",
            .origin = kDerived,
@@ -475,7 +509,8 @@ RecordFields<LaunchGroup> LaunchGroup::Fields() {
       Computed<OfTypicalLaunch<&Launch::bottleneck>, LaunchGroup>(
           {.name = "bottleneck",
            .origin = kDerived,
-           .description = "The bottleneck of that launch."}),
+           .description = "The bottleneck of typical_launch, the median launch of the size that "
+                          "takes most time."}),
       Computed<&LaunchGroup::launch_indexes>(
           {.name = "launch_indexes",
            .origin = kDerived,

@@ -2,6 +2,7 @@
 
 #include "model/kernel_occupancy.h"
 #include "model/occupancy_result.h"
+#include "model/vocabularies.h"
 
 namespace kw {
 
@@ -31,7 +32,8 @@ RecordFields<AmdOccupancyResult> AmdOccupancyResult::Fields() {
           {.name = "vgprs_allocated",
            .unit = "registers",
            .origin = kDerived,
-           .description = "That count, rounded up as the hardware allocates it."}),
+           .description =
+               "The VGPRs and AGPRs of a wave, rounded up as the hardware allocates them."}),
       Bind<&Kernel::sgpr_count, AmdOccupancyResult>({.name = "sgpr_count",
                                                      .unit = "registers",
                                                      .origin = kRead,
@@ -54,7 +56,8 @@ RecordFields<AmdOccupancyResult> AmdOccupancyResult::Fields() {
           {.name = "compiler_occupancy",
            .unit = "waves",
            .origin = kDerived,
-           .description = "What LLVM 22's formula gives."}),
+           .description = "The waves for each SIMD that LLVM 22's formula gives, which may differ "
+                          "from occupancy."}),
       Bind<&Kernel::workgroups_per_cu, AmdOccupancyResult>(
           {.name = "workgroups_per_cu",
            .unit = "workgroups",
@@ -69,7 +72,7 @@ RecordFields<AmdOccupancyResult> AmdOccupancyResult::Fields() {
           {.name = "occupancy_limiter",
            .origin = kDerived,
            .description = "The resource that allows the fewest workgroups.",
-           .values = kOccupancyLimiterNames}),
+           .values = kAmdLimiterNames}),
       Bind<&Kernel::occupancy_next_step, AmdOccupancyResult>(
           {.name = "occupancy_next_step",
            .origin = kDerived,
@@ -113,7 +116,7 @@ RecordFields<NvidiaOccupancyResult> NvidiaOccupancyResult::Fields() {
           {.name = "occupancy_limiter",
            .origin = kDerived,
            .description = "The resource that allows the fewest blocks.",
-           .values = kOccupancyLimiterNames}),
+           .values = kNvidiaLimiterNames}),
       Bind<&Kernel::occupancy_next_step, NvidiaOccupancyResult>(
           {.name = "occupancy_next_step",
            .origin = kDerived,

@@ -41,8 +41,8 @@ RecordFields<Gate::Entry> Gate::Entry::Fields() {
       Bind<&Gate::Entry::values>(
           {.name = "values",
            .origin = kDerived,
-           .description =
-               "The value of each field that the expression names, as it is written there."}),
+           .description = "The value of each field that the --fail-on expression names, under the "
+                          "name that it has there."}),
   });
   return {.name = "GateEntry", .fields = kFields};
 }
@@ -53,18 +53,22 @@ RecordFields<Gate> Gate::Fields() {
                                .origin = kRead,
                                .description = "What was given to --fail-on.",
                                .may_be_empty = true}),
-      Computed<&Gate::passed>(
-          {.name = "passed",
+      Computed<&Gate::passed>({.name = "passed",
+                               .origin = kDerived,
+                               .description = "Whether the --fail-on expression is false for every "
+                                              "record, or with --allow-unknown true for none."}),
+      Bind<&Gate::checked>(
+          {.name = "checked",
            .origin = kDerived,
-           .description =
-               "Whether it is false for every record, or with --allow-unknown true for none."}),
-      Bind<&Gate::checked>({.name = "checked",
-                            .origin = kDerived,
-                            .description = "The records that it was tested on."}),
+           .description = "How many records the --fail-on expression was tested on."}),
       Bind<&Gate::failed>(
-          {.name = "failed", .origin = kDerived, .description = "Those for which it is true."}),
+          {.name = "failed",
+           .origin = kDerived,
+           .description = "The records for which the --fail-on expression is true."}),
       Bind<&Gate::unknown>(
-          {.name = "unknown", .origin = kDerived, .description = "Those for which it is unknown."}),
+          {.name = "unknown",
+           .origin = kDerived,
+           .description = "The records for which the --fail-on expression is unknown."}),
   });
   return {.name = "Gate", .fields = kFields};
 }
@@ -92,7 +96,9 @@ RecordFields<ReportedFinding> ReportedFinding::Fields() {
            .origin = kDerived,
            .description = "The index of the profiled launch that it is about."}),
       Bind<&ReportedFinding::architecture>(
-          {.name = "architecture", .origin = kRead, .description = "That kernel's target."}),
+          {.name = "architecture",
+           .origin = kRead,
+           .description = "The target of the kernel that it is about."}),
       Bind<&ReportedFinding::file_path>(
           {.name = "file_path",
            .origin = kRead,

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "model/timeline.h"
+#include "model/vocabularies.h"
 
 namespace kw {
 
@@ -11,7 +12,7 @@ RecordFields<LaunchingOperator> LaunchingOperator::Fields() {
   static constexpr auto kFields = std::to_array<Field<LaunchingOperator>>({
       Bind<&LaunchingOperator::name>(
           {.name = "operator",
-           .origin = kRead,
+           .origin = kDerived,
            .description = "The innermost operator or NVTX range around the launches.",
            .may_be_empty = true}),
       Bind<&LaunchingOperator::shapes>(
@@ -22,11 +23,12 @@ RecordFields<LaunchingOperator> LaunchingOperator::Fields() {
           {.name = "count",
            .unit = "launches",
            .origin = kMeasured,
-           .description = "The kernel's launches by it with those shapes."}),
-      Bind<&LaunchingOperator::total_us>({.name = "total_us",
-                                          .unit = "µs",
-                                          .origin = kMeasured,
-                                          .description = "The sum of their durations."}),
+           .description = "The kernel's launches by this operator with these shapes."}),
+      Bind<&LaunchingOperator::total_us>(
+          {.name = "total_us",
+           .unit = "µs",
+           .origin = kMeasured,
+           .description = "The time of the kernel's launches by this operator with these shapes."}),
   });
   return {.name = "LaunchingOperator", .fields = kFields};
 }
@@ -36,18 +38,21 @@ RecordFields<CategoryTime> CategoryTime::Fields() {
       Bind<&CategoryTime::category>(
           {.name = "category",
            .origin = kEstimated,
-           .description = "The kind of work, going by its name and its operator."}),
+           .description = "The kind of work: for a kernel, going by its name and its operator.",
+           .values = kWorkCategoryNames}),
       Bind<&CategoryTime::count>({.name = "count",
                                   .origin = kMeasured,
                                   .description = "Its kernel launches, copies and whole graphs."}),
       Bind<&CategoryTime::total_us>({.name = "total_us",
                                      .unit = "µs",
                                      .origin = kMeasured,
-                                     .description = "The sum of their durations."}),
-      Bind<&CategoryTime::share_pct>({.name = "share_pct",
-                                      .unit = "%",
-                                      .origin = kMeasured,
-                                      .description = "Their share of all GPU work in the trace."}),
+                                     .description = "The sum of the durations of the category's "
+                                                    "kernel launches, copies and whole graphs."}),
+      Bind<&CategoryTime::share_pct>(
+          {.name = "share_pct",
+           .unit = "%",
+           .origin = kMeasured,
+           .description = "The category's share of the time of all GPU work in the trace."}),
   });
   return {.name = "CategoryTime", .fields = kFields};
 }
@@ -60,26 +65,28 @@ RecordFields<DeviceTime> DeviceTime::Fields() {
       Bind<&DeviceTime::kernel_launches>({.name = "kernel_launches",
                                           .unit = "launches",
                                           .origin = kMeasured,
-                                          .description = "The kernels that it ran."}),
-      Bind<&DeviceTime::span_us>({.name = "span_us",
-                                  .unit = "µs",
-                                  .origin = kMeasured,
-                                  .description = "From its first work to its last."}),
+                                          .description = "The kernels that the device ran."}),
+      Bind<&DeviceTime::span_us>(
+          {.name = "span_us",
+           .unit = "µs",
+           .origin = kMeasured,
+           .description = "The time from the device's first work to its last."}),
       Bind<&DeviceTime::busy_us>(
           {.name = "busy_us",
            .unit = "µs",
            .origin = kMeasured,
-           .description = "The time in which it ran some kernel, of communication or not."}),
+           .description =
+               "The time in which the device ran some kernel, of communication or not."}),
       Bind<&DeviceTime::compute_us>(
           {.name = "compute_us",
            .unit = "µs",
            .origin = kMeasured,
-           .description = "The time in which it ran a kernel that is not communication."}),
+           .description = "The time in which the device ran a kernel that is not communication."}),
       Bind<&DeviceTime::communication_us>(
           {.name = "communication_us",
            .unit = "µs",
            .origin = kMeasured,
-           .description = "The time in which it ran a communication kernel."}),
+           .description = "The time in which the device ran a communication kernel."}),
       Bind<&DeviceTime::exposed_communication_us>(
           {.name = "exposed_communication_us",
            .unit = "µs",
@@ -90,15 +97,16 @@ RecordFields<DeviceTime> DeviceTime::Fields() {
            .unit = "µs",
            .origin = kMeasured,
            .description = "Copies and fills with no kernel beside them."}),
-      Bind<&DeviceTime::idle_us>({.name = "idle_us",
-                                  .unit = "µs",
-                                  .origin = kMeasured,
-                                  .description = "The part of its span with no work at all."}),
-      Bind<&DeviceTime::host_late_us>(
-          {.name = "host_late_us",
+      Bind<&DeviceTime::idle_us>(
+          {.name = "idle_us",
            .unit = "µs",
            .origin = kMeasured,
-           .description = "The idle time in which the host had not yet launched the next work."}),
+           .description = "The part of the device's span with no work at all."}),
+      Bind<&DeviceTime::host_late_us>({.name = "host_late_us",
+                                       .unit = "µs",
+                                       .origin = kMeasured,
+                                       .description = "The device's idle time in gaps where the "
+                                                      "host was late in launching the next work."}),
   });
   return {.name = "DeviceTime", .fields = kFields};
 }
@@ -125,14 +133,16 @@ RecordFields<IdleGap> IdleGap::Fields() {
                               .origin = kRead,
                               .description = "The name of the work that began as the gap ended.",
                               .may_be_empty = true}),
-      Bind<&IdleGap::operator_name>({.name = "operator",
-                                     .origin = kDerived,
-                                     .description = "The operator that launched that next work."}),
+      Bind<&IdleGap::operator_name>(
+          {.name = "operator",
+           .origin = kDerived,
+           .description = "The operator that launched the work which ended the gap."}),
       Bind<&IdleGap::host_late>(
           {.name = "host_late",
            .origin = kDerived,
-           .description = "Whether the host had not finished that launch for most of the gap. "
-                          "Unknown without the launch call."}),
+           .description =
+               "Whether the launch call of the next work began after the gap did, or for a kernel "
+               "was unfinished for most of the gap. Unknown without the launch call."}),
   });
   return {.name = "IdleGap", .fields = kFields};
 }
@@ -142,24 +152,28 @@ RecordFields<OperatorPart> OperatorPart::Fields() {
       Bind<&OperatorPart::category>(
           {.name = "category",
            .origin = kEstimated,
-           .description = "The kind of work, going by its name and its operator."}),
+           .description = "The kind of work: for a kernel, going by its name and its operator.",
+           .values = kWorkCategoryNames}),
       Bind<&OperatorPart::count>(
           {.name = "count",
            .origin = kMeasured,
-           .description = "The operator's launches, copies and fills of that kind."}),
-      Bind<&OperatorPart::total_us>({.name = "total_us",
-                                     .unit = "µs",
-                                     .origin = kMeasured,
-                                     .description = "The sum of their durations."}),
+           .description = "The operator's launches, copies and fills of this category."}),
+      Bind<&OperatorPart::total_us>(
+          {.name = "total_us",
+           .unit = "µs",
+           .origin = kMeasured,
+           .description = "The sum of the durations of the operator's GPU work of this category."}),
       Bind<&OperatorPart::kernels>(
           {.name = "kernels",
            .unit = "launches",
            .origin = kMeasured,
-           .description = "The count without the runtime's copies and fills."}),
+           .description = "The operator's kernel launches of this category, without the runtime's "
+                          "copies and fills."}),
       Bind<&OperatorPart::top_kernel>(
           {.name = "top_kernel",
            .origin = kDerived,
-           .description = "The brief name of the kernel among them with most time.",
+           .description = "The brief name of the operator's kernel of this category with most "
+                          "time, or of a copy if it has no kernel.",
            .may_be_empty = true}),
   });
   return {.name = "OperatorPart", .fields = kFields};
@@ -169,28 +183,33 @@ RecordFields<OperatorTime> OperatorTime::Fields() {
   static constexpr auto kFields = std::to_array<Field<OperatorTime>>({
       Bind<&OperatorTime::name>(
           {.name = "operator",
-           .origin = kRead,
+           .origin = kDerived,
            .description =
                "The outermost operator. Unknown for the work that no operator launched."}),
       Bind<&OperatorTime::calls>({.name = "calls",
                                   .unit = "calls",
                                   .origin = kMeasured,
                                   .description = "Its calls that launched GPU work."}),
-      Bind<&OperatorTime::count>({.name = "count",
-                                  .origin = kMeasured,
-                                  .description = "Their launches, copies and fills."}),
-      Bind<&OperatorTime::total_us>({.name = "total_us",
-                                     .unit = "µs",
-                                     .origin = kMeasured,
-                                     .description = "The sum of their durations."}),
+      Bind<&OperatorTime::count>(
+          {.name = "count",
+           .origin = kMeasured,
+           .description = "The launches, copies and fills of all of the operator's calls."}),
+      Bind<&OperatorTime::total_us>(
+          {.name = "total_us",
+           .unit = "µs",
+           .origin = kMeasured,
+           .description =
+               "The sum of the durations of the operator's launches, copies and fills."}),
       Bind<&OperatorTime::kernels>(
           {.name = "kernels",
            .unit = "launches",
            .origin = kMeasured,
-           .description = "The count without the runtime's copies and fills."}),
-      Bind<&OperatorTime::parts>({.name = "parts",
-                                  .origin = kMeasured,
-                                  .description = "That work by category, most time first."}),
+           .description =
+               "The operator's kernel launches, without the runtime's copies and fills."}),
+      Bind<&OperatorTime::parts>(
+          {.name = "parts",
+           .origin = kMeasured,
+           .description = "The operator's GPU work by category, most time first."}),
   });
   return {.name = "OperatorTime", .fields = kFields, .key = "operator"};
 }
@@ -271,9 +290,10 @@ RecordFields<RankTable> RankTable::Fields() {
           {.name = "straggler",
            .origin = kDerived,
            .description = "The rank that the others wait for, if one stands out."}),
-      Bind<&RankTable::explanation>({.name = "explanation",
-                                     .origin = kDerived,
-                                     .description = "Why it is named, or why none is."}),
+      Bind<&RankTable::explanation>(
+          {.name = "explanation",
+           .origin = kDerived,
+           .description = "Why `straggler` names that rank, or why it names none."}),
       Bind<&RankTable::ranks>({.name = "ranks",
                                .origin = kMeasured,
                                .description = "Each rank's times, in the order of the ranks."}),

@@ -8,8 +8,11 @@ RecordFields<GpuEntry> GpuEntry::Fields() {
       Computed<&GpuEntry::vendor>(
           {.name = "vendor", .origin = Origin::kDerived, .description = "Who makes it."}),
       Bind<&Gpu::architecture, GpuEntry>(
-          {.name = "architecture", .description = "Such as gfx942 or sm_90."}),
-      Bind<&Gpu::compute_units, GpuEntry>({.name = "compute_units", .description = "CUs or SMs."}),
+          {.name = "architecture",
+           .description = "The GPU's architecture, such as gfx942 or sm_90."}),
+      Bind<&Gpu::compute_units, GpuEntry>({.name = "compute_units",
+                                           .unit = "CUs",
+                                           .description = "The GPU's CUs, or on NVIDIA its SMs."}),
       Bind<&Gpu::memory_gb, GpuEntry>(
           {.name = "memory_gb", .unit = "GB", .description = "The memory that the vendor states."}),
       Bind<&Gpu::memory_bandwidth_gb_s, GpuEntry>(
@@ -99,15 +102,16 @@ RecordFields<ArchitectureEntry> ArchitectureEntry::Fields() {
       Bind<&ArchitectureEntry::lds_bytes_per_cu>(
           {.name = "lds_bytes_per_cu",
            .unit = "bytes",
-           .description = "LDS of a CU, or shared memory of an SM."}),
+           .description = "The LDS that four SIMDs share, which is a CU's or on RDNA a WGP's; or "
+                          "the shared memory of an SM."}),
       Bind<&ArchitectureEntry::lds_bytes_per_workgroup>(
           {.name = "lds_bytes_per_workgroup",
            .unit = "bytes",
-           .description = "The most of that which one workgroup or block may have."}),
+           .description = "The most LDS or shared memory that one workgroup or block may have."}),
       Bind<&ArchitectureEntry::lds_granule_bytes>(
           {.name = "lds_granule_bytes",
            .unit = "bytes",
-           .description = "The unit in which it is allocated."}),
+           .description = "The unit in which LDS or shared memory is allocated."}),
       Bind<&ArchitectureEntry::source>(
           {.name = "source", .description = "Where the limits come from."}),
   });

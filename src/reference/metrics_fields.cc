@@ -11,8 +11,8 @@ RecordFields<FieldEntry> FieldEntry::Fields() {
       Bind<&FieldEntry::unit>({.name = "unit", .description = "What a number counts or measures."}),
       Bind<&FieldEntry::origin>(
           {.name = "origin",
-           .description = "Whether it is read from an input, derived exactly from that, estimated "
-                          "by a model, or measured by running something."}),
+           .description = "Whether it is read from an input, derived exactly from what was read, "
+                          "estimated by a model, or measured by running something."}),
       Bind<&FieldEntry::deep>(
           {.name = "deep",
            .description = "Whether it needs the flow analyses of a compiled kernel."}),
@@ -103,10 +103,11 @@ RecordFields<Metrics> Metrics::Fields() {
                                .description = "Each kind of record that a command prints.",
                                .presence = Presence::kWhenKnown,
                                .is_spread = true}),
-      Bind<&Metrics::record_fields>({.name = "record_fields",
-                                     .description = "The fields of all of those records.",
-                                     .presence = Presence::kWhenKnown,
-                                     .is_spread = true}),
+      Bind<&Metrics::record_fields>(
+          {.name = "record_fields",
+           .description = "The fields of every record that a command prints.",
+           .presence = Presence::kWhenKnown,
+           .is_spread = true}),
   });
   return {.name = "Metrics", .fields = kFields, .leading_table = "record_fields"};
 }

@@ -36,7 +36,7 @@ RecordFields<DiffusionRoofline> DiffusionRoofline::Fields() {
           {.name = "image_tokens",
            .unit = "tokens",
            .origin = kDerived,
-           .description = "The tokens that an image of that size becomes."}),
+           .description = "The tokens that an image of this height and width becomes."}),
       BindWhole<&DiffusionRoofline::text_tokens>(
           {.name = "text_tokens", .unit = "tokens", .description = "The tokens of the prompt."}),
       BindWhole<&DiffusionRoofline::guidance_passes>(
@@ -54,7 +54,7 @@ RecordFields<DiffusionRoofline> DiffusionRoofline::Fields() {
       BindWhole<&DiffusionRoofline::weight_bytes_per_gpu>(
           {.name = "weight_bytes_per_gpu",
            .unit = "bytes",
-           .origin = kDerived,
+           .origin = kEstimated,
            .description = "The weights that each GPU holds."}),
       Bind<&DiffusionRoofline::images_per_sec>(
           {.name = "images_per_sec",

@@ -1,3 +1,4 @@
+#include "model/vocabularies.h"
 #include "roofline/kernels.h"
 #include "roofline/numbers.h"
 
@@ -14,23 +15,29 @@ RecordFields<KernelRoofline> KernelRoofline::Fields() {
           {.name = "kernel_name", .description = "The kernel's name.", .may_be_empty = true}),
       Bind<&KernelRoofline::category>(
           {.name = "category",
-           .origin = kDerived,
+           .origin = kEstimated,
            .description =
-               "The kind of work that its name suggests, or null for a counter report."}),
-      BindWhole<&KernelRoofline::count>(
-          {.name = "count", .description = "How often it was launched."}),
-      Bind<&KernelRoofline::total_us>(
-          {.name = "total_us", .unit = "µs", .description = "The time of all its launches."}),
+               "The kind of work, going by its name and its operator. Null for a counter report.",
+           .values = kKernelCategoryNames}),
+      BindWhole<&KernelRoofline::count>({.name = "count",
+                                         .unit = "launches",
+                                         .origin = kMeasured,
+                                         .description = "How often it was launched."}),
+      Bind<&KernelRoofline::total_us>({.name = "total_us",
+                                       .unit = "µs",
+                                       .origin = kMeasured,
+                                       .description = "The time of all its launches."}),
       Bind<&KernelRoofline::modelled_us>(
           {.name = "modelled_us",
            .unit = "µs",
-           .origin = kDerived,
-           .description = "The time of those launches whose work is known."}),
+           .origin = kEstimated,
+           .description = "The time of the kernel's launches whose work is known."}),
       Bind<&KernelRoofline::ideal_us>(
           {.name = "ideal_us",
            .unit = "µs",
            .origin = kEstimated,
-           .description = "The time that those launches would take on the roofline."}),
+           .description = "The time that the launches whose work is known would take on the "
+                          "roofline, and at most modelled_us."}),
       Bind<&KernelRoofline::saving_us>(
           {.name = "saving_us",
            .unit = "µs",
@@ -46,12 +53,16 @@ RecordFields<KernelRoofline> KernelRoofline::Fields() {
            .description = "What limits its ideal time: compute or memory."}),
       BindWhole<&KernelRoofline::flops>(
           {.name = "flops",
+           .unit = "FLOPs",
            .origin = kEstimated,
-           .description = "The floating-point operations of one launch."}),
-      BindWhole<&KernelRoofline::bytes_moved>({.name = "bytes_moved",
-                                               .unit = "bytes",
-                                               .origin = kEstimated,
-                                               .description = "The memory traffic of one launch."}),
+           .description = "The floating-point operations of one launch, from the shapes, counters "
+                          "or store that `source` names."}),
+      BindWhole<&KernelRoofline::bytes_moved>(
+          {.name = "bytes_moved",
+           .unit = "bytes",
+           .origin = kEstimated,
+           .description = "The memory traffic of one launch, from the shapes, counters or store "
+                          "that `source` names."}),
       Bind<&KernelRoofline::arithmetic_intensity>({.name = "arithmetic_intensity",
                                                    .unit = "FLOPs/byte",
                                                    .origin = kEstimated,
@@ -87,12 +98,13 @@ RecordFields<TraceRoofline> TraceRoofline::Fields() {
                "Whether the peaks are the best published measurements, or the vendor's."}),
       Bind<&TraceRoofline::bandwidth_gb_s>({.name = "hbm_bw_gbps",
                                             .unit = "GB/s",
+                                            .origin = kDerived,
                                             .description = "The memory bandwidth of one device."}),
       Bind<&TraceRoofline::peak_tflops>(
           {.name = "peak_tflops", .description = "The known matrix peaks of one device."}),
       Bind<&TraceRoofline::kernel_time_us>({.name = "kernel_time_us",
                                             .unit = "µs",
-                                            .origin = kDerived,
+                                            .origin = kMeasured,
                                             .description = "The time of all kernels."}),
       Bind<&TraceRoofline::ideal_us>(
           {.name = "ideal_us",
@@ -102,7 +114,7 @@ RecordFields<TraceRoofline> TraceRoofline::Fields() {
       Bind<&TraceRoofline::unmodelled_pct>(
           {.name = "unmodelled_pct",
            .unit = "%",
-           .origin = kDerived,
+           .origin = kEstimated,
            .description = "The share of kernel time whose work is unknown."}),
       Bind<&TraceRoofline::efficiency_pct>(
           {.name = "efficiency_pct",
@@ -118,18 +130,19 @@ RecordFields<TraceRoofline> TraceRoofline::Fields() {
       Bind<&TraceRoofline::compute_pct>(
           {.name = "compute_pct",
            .unit = "%",
-           .origin = kDerived,
+           .origin = kMeasured,
            .description = "The share of the trace's span in which the GPUs computed."}),
       Bind<&TraceRoofline::communication_pct>(
           {.name = "comm_pct",
            .unit = "%",
-           .origin = kDerived,
-           .description = "The share of its span in which they communicated and did not compute."}),
+           .origin = kMeasured,
+           .description = "The share of the trace's span in which the GPUs communicated and did "
+                          "not compute."}),
       Bind<&TraceRoofline::idle_pct>(
           {.name = "idle_pct",
            .unit = "%",
-           .origin = kDerived,
-           .description = "The share of its span in which they were idle."}),
+           .origin = kMeasured,
+           .description = "The share of the trace's span in which the GPUs were idle."}),
       Bind<&TraceRoofline::kernels>(
           {.name = "kernels",
            .origin = kEstimated,

@@ -60,7 +60,8 @@ constexpr FieldInfo kPredictedTpotHigh{
     .name = "predicted_tpot_high_ms",
     .unit = "ms",
     .origin = kEstimated,
-    .description = "The upper end of that range around predicted_tpot_ms.",
+    .description =
+        "The upper end of the range around predicted_tpot_ms that held four in five runs.",
     .round = ToFigure};
 
 }  // namespace
@@ -81,10 +82,11 @@ RecordFields<TpotTerms> TpotTerms::Fields() {
            .round = ToDecimals<6>}),
       Bind<&TpotTerms::layers>(
           {.name = "layers", .description = "The model's layers.", .round = ToDecimals<6>}),
-      Bind<&TpotTerms::expert_layers>({.name = "expert_layers",
-                                       .origin = kDerived,
-                                       .description = "Those that have routed experts.",
-                                       .round = ToDecimals<6>}),
+      Bind<&TpotTerms::expert_layers>(
+          {.name = "expert_layers",
+           .origin = kDerived,
+           .description = "The model's layers that have routed experts.",
+           .round = ToDecimals<6>}),
       Bind<&TpotTerms::collectives>({.name = "collectives",
                                      .origin = kEstimated,
                                      .description = "The transfers between GPUs in a decode step.",
@@ -123,13 +125,15 @@ RecordFields<ServingConfiguration> ServingConfiguration::Fields() {
           {.name = "tok_per_sec_per_gpu",
            .unit = "tok/s",
            .origin = kEstimated,
-           .description = "The ceiling, divided among all tp × pp GPUs.",
+           .description = "The most output tokens a second that decoding allows, divided among all "
+                          "tp × pp GPUs.",
            .round = ToFigure}),
       Computed<&ServingConfiguration::RatePerUser>(
           {.name = "tok_per_sec_per_user",
            .unit = "tok/s",
            .origin = kEstimated,
-           .description = "The ceiling, divided among the running batch.",
+           .description = "The most output tokens a second that decoding allows, divided among the "
+                          "running batch.",
            .round = ToFigure}),
       Bind<&ServingConfiguration::bound>(
           {.name = "roofline_bound_kind",
@@ -149,7 +153,8 @@ RecordFields<ServingConfiguration> ServingConfiguration::Fields() {
           {.name = "on_frontier",
            .origin = kEstimated,
            .description = "Whether no other configuration of the same isl and osl is as fast both "
-                          "for each GPU and for each user."}),
+                          "for each GPU and for each user, and faster in one. Of several with "
+                          "equal rates, only the first is marked."}),
   });
   return {.name = "ServingConfiguration", .fields = kFields};
 }
@@ -215,7 +220,8 @@ RecordFields<ServingSnapshot> ServingSnapshot::Fields() {
       Bind<&ServingSnapshot::prediction_terms>(
           {.name = "prediction_terms",
            .origin = kEstimated,
-           .description = "The terms that predicted_tpot_ms is a weighted sum of."}),
+           .description = "The terms that the fit behind predicted_tpot_ms weighs and adds up, "
+                          "before its factor for AMD GPUs."}),
       Splice<&ServingSnapshot::ceiling>(),
   });
   return {.name = "ServingSnapshot", .fields = kFields};

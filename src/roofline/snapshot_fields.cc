@@ -1,3 +1,4 @@
+#include "model/vocabularies.h"
 #include "roofline/numbers.h"
 #include "roofline/snapshot.h"
 
@@ -15,6 +16,7 @@ RecordFields<OperationCeiling> OperationCeiling::Fields() {
            .origin = kDerived,
            .description = "The operation, such as q_proj, sdpa or all_reduce."}),
       Bind<&OperationCeiling::flops>({.name = "flops",
+                                      .unit = "FLOPs",
                                       .origin = kEstimated,
                                       .description = "Its floating-point operations in one step, "
                                                      "over all layers and the GPUs of a stage.",
@@ -52,8 +54,8 @@ RecordFields<CeilingBreakdown> CeilingBreakdown::Fields() {
           {.name = "decode_tok_per_s",
            .unit = "tok/s",
            .origin = kEstimated,
-           .description = "The same figure as theoretical_peak_tok_per_sec, so for diffusion it "
-                          "counts images."}),
+           .description = "The most output tokens a second that decoding allows, or for diffusion "
+                          "images. It equals theoretical_peak_tok_per_sec."}),
       Bind<&CeilingBreakdown::prefill_rate>(
           {.name = "prefill_tok_per_s",
            .unit = "tok/s",
@@ -64,15 +66,19 @@ RecordFields<CeilingBreakdown> CeilingBreakdown::Fields() {
           {.name = "decode_mem_tok_per_s",
            .unit = "tok/s",
            .origin = kEstimated,
-           .description = "The same figure as roofline_mem_ceiling_tok_per_sec."}),
+           .description = "The most output tokens or images a second if only memory bandwidth "
+                          "counted. It equals roofline_mem_ceiling_tok_per_sec."}),
       Bind<&CeilingBreakdown::compute_rate>(
           {.name = "decode_cmp_tok_per_s",
            .unit = "tok/s",
            .origin = kEstimated,
-           .description = "The same figure as roofline_cmp_ceiling_tok_per_sec."}),
-      Bind<&CeilingBreakdown::bound>({.name = "bound_kind",
-                                      .origin = kEstimated,
-                                      .description = "The same as roofline_bound_kind."}),
+           .description = "The most output tokens or images a second if only arithmetic counted. "
+                          "It equals roofline_cmp_ceiling_tok_per_sec."}),
+      Bind<&CeilingBreakdown::bound>(
+          {.name = "bound_kind",
+           .origin = kEstimated,
+           .description = "What gives the lower ceiling: memory or compute, or a store's own word. "
+                          "It equals roofline_bound_kind."}),
       Bind<&CeilingBreakdown::bandwidth_gb_s>(
           {.name = "hbm_bw_gbps",
            .unit = "GB/s",
@@ -106,9 +112,10 @@ RecordFields<ServingProvenance> ServingProvenance::Fields() {
           {.name = "dtype_source",
            .origin = kDerived,
            .description = "What decided the type of the weights."}),
-      Bind<&ServingProvenance::running_batch>({.name = "effective_concurrency",
-                                               .origin = kEstimated,
-                                               .description = "The same as running_batch."}),
+      Bind<&ServingProvenance::running_batch>(
+          {.name = "effective_concurrency",
+           .origin = kEstimated,
+           .description = "The requests that decode together. It equals running_batch."}),
   });
   return {.name = "ServingProvenance", .fields = kFields};
 }
@@ -120,31 +127,38 @@ RecordFields<CeilingProvenance> CeilingProvenance::Fields() {
            .origin = kDerived,
            .description = "How the model is costed: perfmodel by operation, or legacy from a "
                           "store's totals alone."}),
-      Bind<&CeilingProvenance::weight_dtype>({.name = "runtime_weight_dtype",
-                                              .origin = kDerived,
-                                              .description = "The same as precision."}),
+      Bind<&CeilingProvenance::weight_dtype>(
+          {.name = "runtime_weight_dtype",
+           .origin = kDerived,
+           .description = "The type that most of the weights are stored in. It equals precision."}),
       Computed<&CeilingProvenance::WeightDtypeBytes>(
           {.name = "runtime_weight_dtype_bytes",
            .unit = "bytes",
            .origin = kDerived,
-           .description = "The size of one weight of that type, without its scales."}),
+           .description = "The size of one weight of runtime_weight_dtype, without its scales."}),
       Splice<&CeilingProvenance::serving>(),
-      Bind<&CeilingProvenance::tp>({.name = "runtime_tp", .description = "The same as tp."}),
-      Bind<&CeilingProvenance::input_tokens>({.name = "runtime_isl",
-                                              .unit = "tokens",
-                                              .description = "The same as isl.",
-                                              .presence = Presence::kWhenKnown}),
-      Bind<&CeilingProvenance::output_tokens>({.name = "runtime_osl",
-                                               .unit = "tokens",
-                                               .description = "The same as osl.",
-                                               .presence = Presence::kWhenKnown}),
+      Bind<&CeilingProvenance::tp>(
+          {.name = "runtime_tp",
+           .description =
+               "The GPUs of one pipeline stage, or that share one image. It equals tp."}),
+      Bind<&CeilingProvenance::input_tokens>(
+          {.name = "runtime_isl",
+           .unit = "tokens",
+           .description = "The input length of each request. It equals isl.",
+           .presence = Presence::kWhenKnown}),
+      Bind<&CeilingProvenance::output_tokens>(
+          {.name = "runtime_osl",
+           .unit = "tokens",
+           .description = "The output length of each request. It equals osl.",
+           .presence = Presence::kWhenKnown}),
       Bind<&CeilingProvenance::key_precision>(
           {.name = "runtime_precision",
            .origin = kDerived,
            .description = "The type of the weights as a store's key spells it.",
            .may_be_empty = true}),
       Bind<&CeilingProvenance::framework>(
-          {.name = "runtime_framework", .description = "The same as framework."}),
+          {.name = "runtime_framework",
+           .description = "The server that the ceiling is for. It equals framework."}),
       Bind<&CeilingProvenance::ceiling_source>(
           {.name = "ceiling_source",
            .origin = kDerived,
@@ -162,7 +176,7 @@ RecordFields<CeilingProvenance> CeilingProvenance::Fields() {
                           "weights are multiplied in."}),
       Bind<&CeilingProvenance::peak_source>({.name = "compute_peak_source",
                                              .origin = kDerived,
-                                             .description = "Where that peak is from."}),
+                                             .description = "Where compute_peak_tflops is from."}),
   });
   return {.name = "CeilingProvenance", .fields = kFields};
 }
@@ -173,7 +187,7 @@ RecordFields<TopKernel> TopKernel::Fields() {
           {.name = "name", .description = "The kernel's name.", .may_be_empty = true}),
       Bind<&TopKernel::share_pct>({.name = "gpu_pct",
                                    .unit = "%",
-                                   .origin = kDerived,
+                                   .origin = kMeasured,
                                    .description = "Its share of all kernel time."}),
       Bind<&TopKernel::attainment_pct>(
           {.name = "efficiency_pct",
@@ -182,7 +196,8 @@ RecordFields<TopKernel> TopKernel::Fields() {
            .description = "Its ideal time as a share of its measured time."}),
       Bind<&TopKernel::bound>({.name = "bound_type",
                                .origin = kEstimated,
-                               .description = "What limits its ideal time: compute or memory."}),
+                               .description = "What limits its ideal time: compute or memory.",
+                               .values = kRooflineBoundNames}),
   });
   return {.name = "TopKernel", .fields = kFields};
 }
@@ -194,24 +209,30 @@ RecordFields<TracedRun> TracedRun::Fields() {
       Bind<&TracedRun::compute_pct>(
           {.name = "compute_pct",
            .unit = "%",
-           .origin = kDerived,
-           .description = "The share of that trace's span in which the GPUs computed."}),
-      Bind<&TracedRun::idle_pct>({.name = "idle_pct",
-                                  .unit = "%",
-                                  .origin = kDerived,
-                                  .description = "The share of its span in which they were idle."}),
+           .origin = kMeasured,
+           .description = "The share of the span of the --trace file in which the GPUs computed."}),
+      Bind<&TracedRun::idle_pct>(
+          {.name = "idle_pct",
+           .unit = "%",
+           .origin = kMeasured,
+           .description =
+               "The share of the span of the --trace file in which the GPUs were idle."}),
       Bind<&TracedRun::communication_pct>(
           {.name = "comm_pct",
            .unit = "%",
-           .origin = kDerived,
-           .description = "The share of its span in which they communicated and did not compute."}),
-      Bind<&TracedRun::top_category>({.name = "top_bottleneck",
-                                      .origin = kDerived,
-                                      .description = "The category of top_kernel."}),
+           .origin = kMeasured,
+           .description = "The share of the span of the --trace file in which the GPUs "
+                          "communicated and did not compute."}),
+      Bind<&TracedRun::top_category>(
+          {.name = "top_bottleneck",
+           .origin = kEstimated,
+           .description =
+               "The category of top_kernel, the kernel that takes most time in the --trace file.",
+           .values = kKernelCategoryNames}),
       Bind<&TracedRun::top_kernel>(
           {.name = "top_kernel",
            .origin = kDerived,
-           .description = "The kernel of that trace that takes most time."}),
+           .description = "The kernel that takes most time in the --trace file."}),
   });
   return {.name = "TracedRun", .fields = kFields};
 }
@@ -222,7 +243,7 @@ RecordFields<CeilingSnapshot> CeilingSnapshot::Fields() {
                                   .origin = kDerived,
                                   .description = "A hash of the provenance and the ceiling."}),
       Bind<&CeilingSnapshot::timestamp>(
-          {.name = "ts", .origin = kMeasured, .description = "When this was computed, in UTC."}),
+          {.name = "ts", .description = "When this was computed, in UTC."}),
       Bind<&CeilingSnapshot::framework>(
           {.name = "framework",
            .description =
@@ -238,17 +259,18 @@ RecordFields<CeilingSnapshot> CeilingSnapshot::Fields() {
           {.name = "roofline_mem_ceiling_tok_per_sec",
            .unit = "tok/s",
            .origin = kEstimated,
-           .description = "The ceiling if only memory bandwidth counted."}),
+           .description =
+               "The most output tokens or images a second if only memory bandwidth counted."}),
       Bind<&CeilingSnapshot::compute_rate>(
           {.name = "roofline_cmp_ceiling_tok_per_sec",
            .unit = "tok/s",
            .origin = kEstimated,
-           .description = "The ceiling if only arithmetic counted."}),
+           .description = "The most output tokens or images a second if only arithmetic counted."}),
       Bind<&CeilingSnapshot::bound>(
           {.name = "roofline_bound_kind",
            .origin = kEstimated,
-           .description =
-               "Which of those two is lower: memory or compute, or a store's own word."}),
+           .description = "Whether memory bandwidth or arithmetic gives the lower ceiling: memory "
+                          "or compute, or a store's own word."}),
       Bind<&CeilingSnapshot::unit>(
           {.name = "throughput_unit",
            .origin = kDerived,

@@ -12,7 +12,8 @@ RecordFields<TargetSummary> TargetSummary::Fields() {
       Bind<&TargetSummary::ssh_target>({.name = "ssh_target", .description = "Its address."}),
       Bind<&TargetSummary::is_default>(
           {.name = "default", .description = "Whether commands run there without --target."}),
-      Bind<&TargetSummary::message>({.name = "message", .description = "Why it cannot be used."}),
+      Bind<&TargetSummary::message>(
+          {.name = "message", .origin = Origin::kDerived, .description = "Why it cannot be used."}),
   });
   return {.name = "TargetSummary", .fields = kFields};
 }
@@ -27,9 +28,11 @@ RecordFields<TargetSummaries> TargetSummaries::Fields() {
 
 RecordFields<ProbedGpu> ProbedGpu::Fields() {
   static constexpr auto kFields = std::to_array<Field<ProbedGpu>>({
-      Bind<&ProbedGpu::name>({.name = "name", .description = "As the driver gives it."}),
+      Bind<&ProbedGpu::name>(
+          {.name = "name", .description = "The GPU's name, as the driver gives it."}),
       Bind<&ProbedGpu::architecture>(
-          {.name = "architecture", .description = "Such as gfx942 or sm_90."}),
+          {.name = "architecture",
+           .description = "The GPU's architecture, such as gfx942 or sm_90."}),
   });
   return {.name = "ProbedGpu", .fields = kFields};
 }
@@ -64,32 +67,37 @@ RecordFields<ProbedPrograms> ProbedPrograms::Fields() {
 }
 
 RecordFields<TargetProbe> TargetProbe::Fields() {
+  static constexpr auto kTorchRuntimes = Names("cuda", "rocm", "cpu");
   static constexpr auto kFields = std::to_array<Field<TargetProbe>>({
-      Bind<&TargetProbe::name>(
-          {.name = "name", .description = "The target.", .may_be_empty = true}),
+      Bind<&TargetProbe::name>({.name = "name",
+                                .description = "The name of the target that was probed.",
+                                .may_be_empty = true}),
       Bind<&TargetProbe::host>({.name = "host",
                                 .description = "The machine's own name for itself.",
                                 .may_be_empty = true}),
       Bind<&TargetProbe::vendor>(
-          {.name = "vendor", .description = "Of its first GPU. Null if it has none."}),
+          {.name = "vendor",
+           .description = "The vendor of the target's first GPU. Null if it has none."}),
       Bind<&TargetProbe::architecture>(
-          {.name = "architecture", .description = "Of its first GPU."}),
+          {.name = "architecture", .description = "The architecture of the target's first GPU."}),
       Bind<&TargetProbe::gpus>(
           {.name = "gpus",
            .description = "The GPUs that PyTorch sees, or else those that the driver lists."}),
       Bind<&TargetProbe::python>(
           {.name = "python", .description = "The version of the Python that runs jobs."}),
       Bind<&TargetProbe::python_path>(
-          {.name = "python_path", .description = "Where that Python is."}),
+          {.name = "python_path", .description = "The path of the Python that runs jobs."}),
       Bind<&TargetProbe::torch>(
           {.name = "torch", .description = "PyTorch's version. Null if it cannot be imported."}),
       Bind<&TargetProbe::torch_runtime>(
           {.name = "torch_runtime",
-           .description = "What that PyTorch is built for: cuda, rocm or cpu."}),
+           .description = "What the target's PyTorch is built for: cuda, rocm or cpu.",
+           .values = kTorchRuntimes}),
       Bind<&TargetProbe::triton>(
-          {.name = "triton", .description = "Whether Triton is installed beside it."}),
+          {.name = "triton",
+           .description = "Whether Triton is installed for the Python that runs jobs."}),
       Bind<&TargetProbe::torch_sees_gpu>(
-          {.name = "torch_sees_gpu", .description = "Whether that PyTorch can use a GPU."}),
+          {.name = "torch_sees_gpu", .description = "Whether the target's PyTorch can use a GPU."}),
       Bind<&TargetProbe::programs>(
           {.name = "programs", .description = "The compilers and profilers that jobs may need."}),
       Bind<&TargetProbe::missing>({.name = "missing",
@@ -100,13 +108,15 @@ RecordFields<TargetProbe> TargetProbe::Fields() {
 }
 
 RecordFields<LeftMachine> LeftMachine::Fields() {
+  static constexpr auto kRentedTypes = Names("runpod", "digitalocean", "modal");
   static constexpr auto kFields = std::to_array<Field<LeftMachine>>({
       Bind<&LeftMachine::machine>({.name = "machine",
                                    .description = "The name under which it was rented.",
                                    .may_be_empty = true}),
       Bind<&LeftMachine::target>(
           {.name = "target", .description = "The target that rented it.", .may_be_empty = true}),
-      Bind<&LeftMachine::type>({.name = "type", .description = "The cloud that it is in."}),
+      Bind<&LeftMachine::type>(
+          {.name = "type", .description = "The cloud that it is in.", .values = kRentedTypes}),
       Bind<&LeftMachine::state>(
           {.name = "state",
            .description = "Whether it was kept alive or deleted. It is unknown, and may cost "

@@ -26,9 +26,10 @@ RecordFields<TargetSettings> TargetSettings::Fields() {
            .description =
                "The Python that runs jobs there. On Modal, the local one that has Modal's SDK.",
            .presence = kWhenKnown}),
-      Bind<&TargetSettings::setup>({.name = "setup",
-                                    .description = "Shell commands that run before that Python.",
-                                    .presence = kWhenKnown}),
+      Bind<&TargetSettings::setup>(
+          {.name = "setup",
+           .description = "Shell commands that run on the target before the Python that runs jobs.",
+           .presence = kWhenKnown}),
       Bind<&TargetSettings::workdir>({.name = "workdir",
                                       .description = "The folder that commands run in.",
                                       .presence = kWhenKnown}),
@@ -50,9 +51,10 @@ RecordFields<TargetSettings> TargetSettings::Fields() {
           {.name = "torch_package",
            .description = "The PyTorch to install in a container or on a rented machine.",
            .presence = kWhenKnown}),
-      Bind<&TargetSettings::torch_index_url>({.name = "torch_index_url",
-                                              .description = "The package index that has it.",
-                                              .presence = kWhenKnown}),
+      Bind<&TargetSettings::torch_index_url>(
+          {.name = "torch_index_url",
+           .description = "The package index that has torch_package.",
+           .presence = kWhenKnown}),
       Bind<&TargetSettings::partition>(
           {.name = "partition", .description = "Slurm's partition.", .presence = kWhenKnown}),
       Bind<&TargetSettings::account>(

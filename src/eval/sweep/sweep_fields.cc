@@ -28,8 +28,8 @@ RecordFields<SweepTrial> SweepTrial::Fields() {
       Bind<&SweepTrial::status>(
           {.name = "status",
            .origin = kMeasured,
-           .description = "Only a success is ranked. A rejected trial ran and broke a constraint, "
-                          "and a dropped one never ran."}),
+           .description = "How the trial ended. Only a success is ranked. A rejected trial ran and "
+                          "broke a constraint, and a dropped one never ran."}),
       Bind<&SweepTrial::message>(
           {.name = "message", .origin = kMeasured, .description = "Why it is not ranked."}),
       Bind<&SweepTrial::metrics>(
@@ -48,8 +48,8 @@ RecordFields<SweepTrial> SweepTrial::Fields() {
       Bind<&SweepTrial::pareto>(
           {.name = "pareto",
            .origin = kDerived,
-           .description =
-               "Whether no other trial is as good in every objective and better in one."}),
+           .description = "Whether it is ranked, and no other ranked trial is as good in every "
+                          "objective and better in one."}),
   });
   return {.name = "SweepTrial", .fields = kFields};
 }
@@ -99,7 +99,8 @@ RecordFields<SweepReport> SweepReport::Fields() {
       Bind<&SweepReport::pareto>(
           {.name = "pareto",
            .origin = kMeasured,
-           .description = "The trials that no other beats in every objective, best first."}),
+           .description = "The ranked trials for which no other is as good in every objective and "
+                          "better in one, best first."}),
       Bind<&SweepReport::trials>(
           {.name = "trials",
            .origin = kMeasured,

@@ -32,9 +32,11 @@ RecordFields<SolutionPlace> SolutionPlace::Fields() {
       Bind<&SolutionPlace::file_path>(
           {.name = "file_path", .description = "The solution's logic file.", .may_be_empty = true}),
       Bind<&SolutionPlace::line>(
-          {.name = "line", .description = "Where the solution starts in that file."}),
+          {.name = "line",
+           .description = "The line on which the solution starts in its logic file."}),
       Bind<&SolutionPlace::logic_index>(
-          {.name = "logic_index", .description = "The solution's position in that file, from 0."}),
+          {.name = "logic_index",
+           .description = "The solution's position in its logic file, from 0."}),
   });
   return {.name = "GemmSolutionPlace", .fields = kFields};
 }
@@ -45,14 +47,19 @@ RecordFields<UnsupportedGroup> UnsupportedGroup::Fields() {
           {.name = "architecture",
            .description = "The architecture that these solutions are for.",
            .may_be_empty = true}),
-      Bind<&UnsupportedGroup::reason>({.name = "reason",
-                                       .origin = kDerived,
-                                       .description = "What they have that cannot be built.",
-                                       .may_be_empty = true}),
+      Bind<&UnsupportedGroup::reason>(
+          {.name = "reason",
+           .origin = kDerived,
+           .description = "What the solutions of this group have that cannot be built.",
+           .may_be_empty = true}),
       Computed<&UnsupportedGroup::count>(
-          {.name = "count", .origin = kDerived, .description = "How many solutions have it."}),
+          {.name = "count",
+           .origin = kDerived,
+           .description = "How many solutions cannot be built for this reason."}),
       Bind<&UnsupportedGroup::solutions>(
-          {.name = "solutions", .origin = kDerived, .description = "Where each of them is."}),
+          {.name = "solutions",
+           .origin = kDerived,
+           .description = "The place of each solution that cannot be built for this reason."}),
   });
   return {.name = "GemmUnsupported", .fields = kFields, .key = "reason"};
 }
@@ -134,6 +141,7 @@ RecordFields<BuildReport> BuildReport::Fields() {
                                   .description = "The time of each stage that ran."}),
       Bind<&BuildReport::problems>(
           {.name = "problems",
+           .origin = kDerived,
            .description = "The inputs that could not be read, or not all of them."}),
       Bind<&BuildReport::notes>({.name = "notes",
                                  .origin = kDerived,

@@ -1,4 +1,5 @@
 #include "gemm/runtime/problem.h"
+#include "model/vocabularies.h"
 
 namespace kw::gemm {
 
@@ -18,7 +19,8 @@ RecordFields<ProblemSummary> ProblemSummary::Fields() {
       Bind<&ProblemSummary::transposes>(
           {.name = "transposes",
            .description = "Whether A and B are transposed: NN, NT, TN or TT.",
-           .may_be_empty = true}),
+           .may_be_empty = true,
+           .values = kTransposeNames}),
       Bind<&ProblemSummary::types>(
           {.name = "types",
            .description = "The types of A, B and D, and then what A and B are multiplied as, if "

@@ -60,18 +60,19 @@ RecordFields<VerifyReport> VerifyReport::Fields() {
       Bind<&VerifyReport::passed>(
           {.name = "passed",
            .origin = kMeasured,
-           .description = "The solutions that gave right results in every case."}),
+           .description = "How many solutions gave right results in every case."}),
       Bind<&VerifyReport::failed>({.name = "failed",
                                    .origin = kMeasured,
-                                   .description = "The solutions that showed a fault."}),
+                                   .description = "How many solutions showed a fault."}),
       Bind<&VerifyReport::skipped>({.name = "skipped",
                                     .origin = kMeasured,
-                                    .description = "The solutions that could not be tried."}),
+                                    .description = "How many solutions could not be tried."}),
       Bind<&VerifyReport::solutions>({.name = "solutions",
                                       .origin = kMeasured,
                                       .description = "The verdict on each solution."}),
       Bind<&VerifyReport::problems>(
           {.name = "problems",
+           .origin = kDerived,
            .description = "The inputs that could not be read, or not all of them."}),
   });
   return {.name = "GemmVerification", .fields = kFields, .leading_table = "solutions"};

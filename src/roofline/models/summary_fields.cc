@@ -17,14 +17,16 @@ RecordFields<BlockSummary> BlockSummary::Fields() {
       Bind<&BlockSummary::count>({.name = "count",
                                   .origin = kDerived,
                                   .description = "How many such blocks the model has."}),
-      BindWhole<&BlockSummary::params>({.name = "params",
-                                        .origin = kDerived,
-                                        .description = "The parameters of all these blocks."}),
+      BindWhole<&BlockSummary::params>(
+          {.name = "params",
+           .origin = kDerived,
+           .description = "The parameters of all blocks of this kind."}),
       BindWhole<&BlockSummary::weight_bytes>(
           {.name = "weight_bytes",
            .unit = "bytes",
            .origin = kDerived,
-           .description = "The weights of all these blocks, with their quantization scales."}),
+           .description =
+               "The weights of all blocks of this kind, with their quantization scales."}),
       Bind<&BlockSummary::precision>(
           {.name = "precision",
            .origin = kDerived,
@@ -34,8 +36,8 @@ RecordFields<BlockSummary> BlockSummary::Fields() {
           {.name = "kv_bytes_per_token",
            .unit = "bytes",
            .origin = kDerived,
-           .description = "What one more token adds to the caches of all these blocks, until a "
-                          "window is full."}),
+           .description = "What one more token adds to the caches of all blocks of this kind, "
+                          "until a window is full."}),
   });
   return {.name = "BlockSummary", .fields = kFields, .key = "kind"};
 }
