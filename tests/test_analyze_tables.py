@@ -119,3 +119,61 @@ def test_a_saved_report_may_hold_a_choice_that_a_later_release_added():
     saved = report(hand_written())
     saved["kernels"][0]["workgroup_size_source"] = "something_new"
     assert only_kernel(write("saved.json", json.dumps(saved)))["workgroup_size_source"] is None
+
+
+def test_json_with_a_narrowed_table_is_not_taken_for_a_whole_report(code):
+    run("analyze", code, "--table=loops", "--filter=id > 1", "--json", "-o", "narrowed.json")
+    refusal = run("analyze", "narrowed.json", "--fail-on=loop_count > 1", status=3).stderr
+    assert "saved with --table, so its kernels.loops may not be whole" in refusal
+
+
+def test_a_saved_loop_that_lacks_a_figure_is_refused(code):
+    saved = report(code, "--deep")
+    del saved["kernels"][0]["loops"][1]["instructions"]
+    refusal = run("analyze", write("saved.json", json.dumps(saved)), status=3).stderr
+    assert "kernels[0].loops lacks a value for 'instructions'" in refusal
+
+
+def test_nested_rows_are_in_one_order_in_json_too(code):
+    options = ("--table=loops", "--sort=mix.valu", "--fields=kernel_name,architecture,id")
+    assert [tuple(row.values()) for row in report(code, *options)["selection"]["rows"]] == [
+        ("a", "gfx942", 2),
+        ("b", "gfx942", 1),
+        ("a", "gfx942", 1),
+    ]
+
+
+def test_rows_for_which_a_filter_is_unknown_are_counted(code):
+    # None of the three loops has a parent.
+    result = run("analyze", code, "--table=loops", "--filter=parent > 0", "--json")
+    assert json.loads(result.stdout)["selection"]["unknown_to_filter"] == 3
+    assert "--filter is unknown for 3 rows" in result.stderr
+
+
+def test_severities_sort_from_the_worst():
+    hand_written(path="all/note.s", name="note", vgprs=132)
+    hand_written(path="all/warning.s", name="warning", scratch=64, metadata={"vgpr_spill_count": 9})
+    hand_written(path="all/error.s", name="error", lds=70000)
+    found = rows("analyze", "all", "--table=findings", "--sort=severity", "--fields=severity")
+    assert list(dict.fromkeys(cell for (cell,) in found[1:])) == ["error", "warning", "note"]
+
+
+def test_the_rows_of_a_diff_are_filtered():
+    old, new = hand_written(path="old.s", vgprs=32), hand_written(path="new.s", vgprs=128)
+    options = ("--table=changes", '--filter=field == "vgprs_allocated"', "--fields=old,new")
+    assert rows("diff", old, new, *options) == [["old", "new"], ["32", "128"]]
+
+
+def test_a_diff_of_profiles_leads_with_their_launches(shared_data):
+    pair = [
+        shared_data / f"profiles/ncu/h100_rounding_{name}.ncu-rep" for name in ("base", "philox")
+    ]
+    launches = json.loads(run("diff", *pair, "--json").stdout)["launches"]
+    assert launches
+    assert rows("diff", *pair, "--fields=change")[1:] == [[one["change"]] for one in launches]
+
+
+def test_traces_are_a_table(shared_data):
+    ranks = [shared_data / f"profiles/traces/kineto_2ranks_rank{rank}.json.gz" for rank in (0, 1)]
+    found = rows("analyze", *ranks, "--table=traces", "--sort=rank", "--fields=rank")
+    assert found == [["rank"], ["1"], ["0"]]

@@ -85,9 +85,8 @@ def test_every_tool_answers_also_after_a_failure(code_object, toy_gpu, shared_da
 def test_schemas_come_from_the_field_tables(code_object):
     calls = [("analyze", {"path": [str(code_object)], "table": "loops", "fields": ["id"]})]
     tools, (answer,) = converse(calls)  # The client holds each result against its schema.
-    assert {key for kernel in answer["kernels"] for loop in kernel["loops"] for key in loop} == {
-        "id"
-    }
+    assert {key for loop in answer["selection"]["rows"] for key in loop} == {"id"}
+    assert "kernels" not in answer
     assert "kernels.loops" in tools["analyze"]["inputSchema"]["properties"]["table"]["examples"]
     described = tools["analyze"]["outputSchema"]["$defs"]["KernelLoop"]["properties"]
     assert set(described) == set(field_tables().fields["KernelLoop"])

@@ -33,8 +33,14 @@ def test_every_command_that_prints_json_declares_its_result_and_can_select_from_
     printing = {name: text for name, text in commands() if "\n  --json " in text}
     assert len(printing) > 25
     assert set(printing) == set(field_tables().results)
+    with_tables = {
+        command
+        for record in metrics("records")["records"]
+        for command in record["result_of"]
+        if record["tables"]
+    }
     for name, text in printing.items():
-        for option in ("--table", "--filter", "--sort", "--fields"):
+        for option in ["--fields", *(["--table", "--filter", "--sort"] * (name in with_tables))]:
             assert re.search(f"\n  (-\\w,)?{option} ", text), (name, option)
 
 

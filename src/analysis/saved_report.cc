@@ -31,6 +31,23 @@ void ForgetImpossibleAmounts(Kernel& kernel) {
   }
 }
 
+// The first figure that a nested record must have and lacks. It would otherwise read as 0.
+const FieldInfo* MissingFigure(const FieldInfo& field, const Value& value) {
+  if (field.shape.record == nullptr || field.shape.has_free_keys) return nullptr;
+  for (const Value& item : value.list()) {
+    if (const FieldInfo* missing = MissingFigure(field, item)) return missing;
+  }
+  if (!value.is_object()) return nullptr;
+  for (const FieldInfo& inner : field.shape.record().fields) {
+    const bool is_figure = inner.type == FieldType::kInteger || inner.type == FieldType::kNumber;
+    const bool is_required = !inner.shape.is_nullable && inner.presence == Presence::kAlways;
+    const Value& member = value[inner.name];
+    if (is_figure && is_required && member.is_null()) return &inner;
+    if (const FieldInfo* missing = MissingFigure(inner, member)) return missing;
+  }
+  return nullptr;
+}
+
 // Members, and values of a closed set, that this release does not know are passed over: a later one
 // may have written them.
 template <typename Record>
@@ -53,6 +70,8 @@ Status Restore(const Value& saved, std::span<const Field<Record>> fields, std::s
     const auto found = kFieldsByName.find(name);
     if (found == kFieldsByName.end() || found->second->from_value == nullptr) continue;
     const Field<Record>& field = *found->second;
+    if (const FieldInfo* missing = MissingFigure(field, value))
+      return Fail("{}[{}].{} lacks a value for '{}'", list, position, name, missing->name);
     if (IsInRange(value) && field.Set(*record, value)) continue;
     if (!IsUnknownChoice(field, value))
       return Fail("{}[{}].{} is not a valid {}", list, position, name, NameOf(field.type));
@@ -80,6 +99,13 @@ Status CheckVersion(const Value& document) {
   if (document["schema_version"] == kSchemaVersion) return {};
   return Fail("its schema_version is {}, and this release reads {}",
               PlainText(document["schema_version"]), kSchemaVersion);
+}
+
+// With rows or fields left out of its kernels' loops, say, a report would pass for a better one.
+Status CheckIsWhole(const Value& document) {
+  const std::string_view table = document["selection"]["table"].text();
+  if (!IsOneOf(Before(table, "."), {"kernels", "launches", "timelines"})) return {};
+  return Fail("it was saved with --table, so its {} may not be whole; save it without", table);
 }
 
 // Each line of a log is a whole kernel, where a report's first line is the start of a document.
@@ -114,6 +140,10 @@ Status Read(const Input& input, const ReadOptions& /*options*/, Contents& conten
   if (Status version = CheckVersion(document); !version) {
     contents.kernels.clear();
     return version;
+  }
+  if (Status whole = CheckIsWhole(document); !whole) {
+    contents.kernels.clear();
+    return whole;
   }
   if (!document["kernels"].is_list())
     return Fail("it has no list of kernels; save the output of `kernwright analyze --json`");

@@ -162,6 +162,8 @@ Result<Outcome> AnalyzeKernels(const AnalyzeArguments& arguments,
 Result<Outcome> AnalyzeOtherTable(AnalyzeArguments arguments) {
   Selection& selection = arguments.output.selection;
   selection.table = Lowercase(arguments.table);
+  // --table timelines means the kernels in traces, so the traces themselves go by another name.
+  if (selection.table == "traces") selection.table = "timelines";
   selection.filter = std::exchange(arguments.query.filter, std::nullopt);
   selection.sort = std::exchange(arguments.sort, std::nullopt);
   selection.fields = std::exchange(arguments.fields, {});
@@ -185,6 +187,15 @@ Result<Outcome> AnalyzeOtherTable(AnalyzeArguments arguments) {
   return Finish(output, arguments.output, report.problems, report.gate);
 }
 
+// Without --table, --sort and --fields mean the kind of kernel that the inputs hold.
+std::string LeadingTable(const DiffReport& report) {
+  const Report& old = report.old;
+  const Report& current = report.current;
+  if (old.kernels_read > 0 || current.kernels_read > 0) return "kernels";
+  if (old.launches_read > 0 || current.launches_read > 0) return "launches";
+  return report.timelines.empty() ? "kernels" : "timelines.kernels";
+}
+
 }  // namespace
 
 Result<Outcome> RunAnalyze(const AnalyzeArguments& arguments) {
@@ -195,13 +206,20 @@ Result<Outcome> RunAnalyze(const AnalyzeArguments& arguments) {
 
 Result<Outcome> RunDiff(const DiffArguments& arguments) {
   if (NamesRun(arguments.old_path) && NamesRun(arguments.new_path)) return RunDiffOfRuns(arguments);
-  const Selection& selection = arguments.output.selection;
+  Selection selection = arguments.output.selection;
   if (!selection.empty()) KW_CHECK(CheckSuitsTable(arguments.output.format));
+  QueryArguments query = arguments.query;
+  // As in `analyze`, --filter is about the rows of any table but a list of kernels.
+  if (!selection.table.empty()) {
+    if (!IsOneOf(selection.table, {"kernels", "launches"}))
+      selection.filter = std::exchange(query.filter, std::nullopt);
+    KW_CHECK(TableQuery::Compile(InfoOf<DiffReport>(), selection));
+  }
   Progress progress;
   DiffRequest request{.old_path = arguments.old_path,
                       .new_path = arguments.new_path,
                       .keep_unchanged = arguments.all};
-  KW_TRY(request.query, CompileQuery(arguments.query, /*for_diff=*/true, progress));
+  KW_TRY(request.query, CompileQuery(query, /*for_diff=*/true, progress));
   KW_TRY(Output output, OpenOutput(arguments.output, {arguments.old_path, arguments.new_path}));
   KW_TRY(const DiffReport report, Diff(request));
   progress.Clear();
@@ -212,10 +230,12 @@ Result<Outcome> RunDiff(const DiffArguments& arguments) {
     if (is_a_side && problem.file_path != "-" && !Exists(problem.file_path))
       return Fail("{}: {}", problem.file_path, problem.message);
   }
-  if (selection.empty())
+  if (selection.empty()) {
     WriteDiff(report, arguments.output.format, output);
-  else
+  } else {
+    if (selection.table.empty()) selection.table = LeadingTable(report);
     KW_CHECK(WriteResult(report, {}, arguments.output.format, selection, output));
+  }
   return Finish(output, arguments.output, report.problems, report.gate);
 }
 

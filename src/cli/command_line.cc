@@ -344,9 +344,13 @@ void Command::Output(OutputArguments& output, bool has_html) {
 }
 
 void Command::DeclareResults(std::vector<RecordGetter> records, Selection& selection, Check check) {
+  const bool has_rows =
+      std::ranges::any_of(records, [](RecordGetter record) { return HasTables(record()); });
   parse_->results[app_] = {.records = std::move(records),
                            .selection = check == Check::kBeforeRunning ? &selection : nullptr};
-  const auto lacks = [&](const char* name) { return app_->get_option_no_throw(name) == nullptr; };
+  selection.tell = [](std::string_view remark) { Complain(Printable(remark)); };
+  const auto is_free = [&](const char* name) { return app_->get_option_no_throw(name) == nullptr; };
+  const auto lacks = [&](const char* name) { return has_rows && is_free(name); };
   if (lacks("--table")) {
     Add("--table", selection.table, "The table to print, filter and sort (default: the main one)")
         .Type("NAME")
@@ -357,7 +361,7 @@ void Command::DeclareResults(std::vector<RecordGetter> records, Selection& selec
         .Group("Output");
   if (lacks("--sort"))
     Text("--sort", selection.sort, "FIELD[:asc],...", "Order the rows").Group("Output");
-  if (lacks("--fields"))
+  if (is_free("--fields"))
     List("--fields", selection.fields, "FIELD,...", "Print only these; `metrics` lists them")
         .Group("Output");
 }

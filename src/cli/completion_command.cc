@@ -4,6 +4,8 @@
 #include "cli/options.h"
 #include "hardware/gpus.h"
 #include "model/kernel.h"
+#include "model/records.h"
+#include "model/report.h"
 #include "support/output.h"
 #include "targets/target_store.h"
 
@@ -42,14 +44,50 @@ struct CompletionArguments {
   std::optional<Command> command;  // This one, through which the others are found.
 };
 
-// The kind of record whose fields --sort and --fields take, unless --table is given.
-const RecordInfo& LeadingRecord(const RecordInfo& result) {
-  const FieldInfo* table = result.Find(result.leading_table);
-  return table == nullptr ? result : table->shape.record();
+// What --table was given among `words`, or empty.
+std::string ChosenTable(const std::vector<std::string>& words) {
+  for (size_t i = 0; i < words.size(); ++i) {
+    std::string_view word = words[i];
+    if (Consume(word, "--table=")) return std::string(word);
+    if (word == "--table" && i + 1 < words.size()) return words[i + 1];
+  }
+  return {};
+}
+
+// What --sort and --fields take.
+std::vector<std::string> FieldNames(const RecordInfo& result, const std::string& table) {
+  std::vector<std::string> names;
+  const bool is_analysis = &result == &InfoOf<Report>();
+  if (is_analysis && IsOneOf(table, {"", "kernels", "launches", "timelines"})) {
+    for (const AnyField& field : AllFields()) names.emplace_back(field.info->name);
+    return names;
+  }
+  const Result<TableQuery> query = TableQuery::Compile(result, {.table = table});
+  return query ? query->FieldNames() : names;
+}
+
+// Each path, and its last part.
+std::vector<std::string> TableNames(const RecordInfo& result) {
+  std::vector<std::string> names;
+  for (const std::string& path : TablePaths(result)) {
+    names.push_back(path);
+    names.emplace_back(Split(path, '.').back());
+  }
+  return names;
+}
+
+std::vector<std::string> TopicNames(const Command& command) {
+  const Metrics metrics = AllMetrics(command.AllResults());
+  std::vector<std::string> names = TablePaths(InfoOf<Metrics>());
+  for (const FieldEntry& field : *metrics.record_fields) names.push_back(field.name);
+  for (const FindingEntry& finding : *metrics.findings) names.emplace_back(finding.id);
+  return names;
 }
 
 // What the option or positional argument that comes next may be given.
-std::vector<std::string> ValuesOf(const Continuations& next, bool is_target_command) {
+std::vector<std::string> ValuesOf(const Continuations& next, const Command& command,
+                                  const std::vector<std::string>& earlier) {
+  const bool is_target_command = earlier.front() == "target";
   std::vector<std::string> values = next.choices;
   if (IsOneOf(next.awaited, {"gpu", "arch", "architecture"})) {
     for (const Gpu& gpu : LoadGpus().value_or(std::vector<Gpu>()))
@@ -58,15 +96,13 @@ std::vector<std::string> ValuesOf(const Continuations& next, bool is_target_comm
     for (const Target& target : ListTargets().value_or(TargetList()).targets)
       values.push_back(target.name);
   } else if (IsOneOf(next.awaited, {"sort", "fields"})) {
-    for (const RecordGetter result : next.results) {
-      const RecordInfo& row = LeadingRecord(result());
-      values.insert(values.end(), row.field_names.begin(), row.field_names.end());
-    }
+    for (const RecordGetter result : next.results)
+      std::ranges::move(FieldNames(result(), ChosenTable(earlier)), std::back_inserter(values));
   } else if (next.awaited == "table") {
     for (const RecordGetter result : next.results)
-      std::ranges::move(TablePaths(result()), std::back_inserter(values));
+      std::ranges::move(TableNames(result()), std::back_inserter(values));
   } else if (next.awaited == "TOPIC") {
-    values = TablePaths(InfoOf<Metrics>());
+    values = TopicNames(command);
   }
   return values;
 }
@@ -81,7 +117,7 @@ std::vector<std::string> Choices(const Command& command, std::vector<std::string
   if (typed.starts_with('-') && !has_value) return next.options;
   if (!next.commands.empty()) return next.commands;
   // There is an earlier word, or the root's commands would have been returned.
-  return ValuesOf(next, /*is_target_command=*/earlier.front() == "target");
+  return ValuesOf(next, command, earlier);
 }
 
 // The last word is the one being typed. Only what follows its last `=` or comma is completed, so

@@ -84,6 +84,9 @@ Result<Outcome> RunBuild(const BuildArguments& arguments) {
   report.notes.insert(report.notes.begin(), notes.begin(), notes.end());
   const auto detail = static_cast<BuildDetail>(arguments.verbosity);
   KW_CHECK(Show(arguments.output, report, ViewsOf(report, detail)));
+  // A chosen table takes the place of the page that says so.
+  if (!report.is_built && !arguments.output.selection.empty())
+    Complain("nothing was written; `--table unsupported` says why");
   return GemmOutcome(report.problems, report.is_built);
 }
 

@@ -87,7 +87,7 @@ void DefineDiff(Command& command, DiffArguments& arguments) {
   AddQueryOptions(command, arguments.query);
   command.Flag("--all", arguments.all, "List unchanged kernels too, and every row of a trace");
   command.Output(arguments.output, /*has_html=*/true);
-  command.Prints<DiffReport, RunDiffReport>(arguments.output);
+  command.Prints<DiffReport, RunDiffReport>(arguments.output, Command::Check::kWhenPrinted);
   command.Footer(R"(In expressions FIELD is the new value and old.FIELD the old one, and `change` is
 "changed", "added", "removed" or "unchanged". --kernel also lines up the two main loops.
 

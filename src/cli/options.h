@@ -122,7 +122,8 @@ class Command {
 
   // Declares the kinds of result that the command can print, the usual one first. That lists their
   // fields in `metrics` and in the MCP schema. It adds --table, --filter, --sort and --fields,
-  // except those that the command already has. `check` says when their names are checked.
+  // except those that the command already has, or has no table for. `check` says when their names
+  // are checked.
   template <HasFields... Results>
   void Prints(OutputArguments& output, Check check = Check::kBeforeRunning) {
     DeclareResults({InfoOf<Results>...}, output.selection, check);

@@ -251,7 +251,11 @@ Result<Outcome> RunRooflineKernels(const RooflineArguments& arguments) {
   };
   const auto write = [&](const TraceRoofline& result, OutputFormat format,
                          const Selection& selection, Output& output) {
-    return WriteTraceRoofline(result, arguments.top.value_or(kUsualTop), format, selection, output);
+    Selection chosen = selection;
+    // Programs get every kernel.
+    if (format == OutputFormat::kText || format == OutputFormat::kMarkdown)
+      chosen.top = arguments.top;
+    return WriteTraceRoofline(result, arguments.top.value_or(kUsualTop), format, chosen, output);
   };
   return Run(arguments, compute, write);
 }

@@ -73,11 +73,16 @@ Result<OutputArguments> OutputOfRunDiff(const DiffArguments& arguments,
 
 Result<Outcome> RunRunsList(const RunsArguments& arguments) {
   constexpr int64_t kRunsOnPage = 20;
-  const int64_t most =
-      arguments.top.value_or(DrawsPage(arguments.output) ? kRunsOnPage : INT64_MAX);
+  OutputArguments output = arguments.output;
+  int64_t most = arguments.top.value_or(DrawsPage(output) ? kRunsOnPage : INT64_MAX);
+  // A filter or a sort has to see every run before the first are taken.
+  if (!output.selection.empty()) {
+    output.selection.top = arguments.top;
+    most = INT64_MAX;
+  }
   std::vector<std::string> problems;
   KW_TRY(const RunList list, ListRuns(most, problems));
-  KW_CHECK(Show(arguments.output, list, ViewsOf(list)));
+  KW_CHECK(Show(output, list, ViewsOf(list)));
   for (const std::string& problem : problems) Complain(Printable(problem));
   return problems.empty() ? Outcome::kDone : Outcome::kInputFailed;
 }

@@ -41,7 +41,9 @@ double SeverityWeight(const Value& finding) {
 class Pager {
  public:
   Pager(const Value& document, Window window, size_t longest_text)
-      : window_(window), longest_text_(longest_text) {
+      : window_(window),
+        longest_text_(longest_text),
+        has_chosen_table_(!document["selection"].is_null()) {
     for (const Value& finding : document["findings"].list()) {
       if (const auto index = finding["kernel_index"].integer())
         severity_of_kernel_[*index] += SeverityWeight(finding);
@@ -63,10 +65,10 @@ class Pager {
 
  private:
   double Importance(const std::string& path, const Value& record) const {
+    if (window_.is_sorted && (path != "findings" || has_chosen_table_)) return 0;
     if (path == "findings") return SeverityWeight(record);
     if (path == "configurations") return record["on_frontier"] == true ? 1 : 0;
     if (path == "perfmodel_breakdown.ops") return record["time_s"].number().value_or(0);
-    if (window_.is_sorted) return 0;
     if (path == "launches") return record["duration_us"].number().value_or(0);
     if (path != "kernels") return 0;
     const auto found = severity_of_kernel_.find(record["index"].integer().value_or(-1));
@@ -128,6 +130,7 @@ class Pager {
 
   Window window_;
   size_t longest_text_;
+  bool has_chosen_table_;  // Without one, a sort is of kernels and not of their findings.
   std::map<int64_t, double> severity_of_kernel_;  // The sum over its findings, by its index.
   Object pages_;
 };
@@ -149,6 +152,19 @@ Object PageOf(const Value& document, Window window) {
     const size_t limit = std::min(window.limit, kHighestLimitOfRetry);
     window.limit = std::max<size_t>(limit * 2 / 3, 1);
   }
+}
+
+Value WithoutOtherTables(const Value& document) {
+  const std::string_view chosen = document["selection"]["table"].text();
+  if (chosen.empty()) return document;
+  Object kept;
+  for (const auto& [key, member] : document.object()) {
+    const bool holds_chosen = chosen.starts_with(key + '.');
+    const bool is_table = !member.list().empty() && member.list().front().is_object();
+    const bool is_other = is_table && key != chosen && key != "problems";
+    if (!holds_chosen && !is_other) kept.push_back({key, member});
+  }
+  return kept;
 }
 
 }  // namespace kw

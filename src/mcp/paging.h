@@ -17,4 +17,8 @@ struct Window {
 // dropped. A page that would be too large has fewer records than the limit.
 Value::Object PageOf(const Value& document, Window window);
 
+// For a document with a chosen table: that table, and what is no list of records but for
+// `problems`. A nested table's rows are in `selection`. Any other document is left whole.
+Value WithoutOtherTables(const Value& document);
+
 }  // namespace kw

@@ -83,7 +83,7 @@ class Definitions {
       const char* keyword = field.type == FieldType::kList ? "items" : "additionalProperties";
       schema.push_back({keyword, ReferenceTo(shape.record())});
     }
-    if (!field.unit.empty()) schema.push_back({"description", field.unit});
+    if (!field.unit.empty()) schema.push_back({"description", Format("Unit: {}", field.unit)});
     return schema;
   }
 

@@ -172,7 +172,7 @@ Result<Value> Call(const Tool& tool, const Value& arguments,
     return Fail("it ended with signal {} and no result", finished.signal);
   if (!document || HasOnlyProblems(*document)) return Fail("{}", messages);
 
-  Object page = PageOf(*document, window);
+  Object page = PageOf(WithoutOtherTables(*document), window);
   if (!messages.empty()) page.push_back({"messages", messages});
   return page;
 }

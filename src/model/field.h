@@ -72,7 +72,8 @@ struct RecordFields {
 
   std::span<const Field<Record>> fields;
 
-  // The field that tells one such record from another. It heads the rows of tables nested in it.
+  // The fields that tell one such record from another, with spaces between them. They head the
+  // rows of tables nested in it.
   std::string_view key;
 
   // For a command's result: the table that --filter, --sort and --fields apply to unless --table

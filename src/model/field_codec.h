@@ -70,7 +70,8 @@ template <NamedEnum Enum>
 struct FieldCodec<Enum> {
   static constexpr void Describe(FieldInfo& field) {
     field.type = FieldType::kText;
-    field.values = kEnumNames<Enum>;
+    if (field.values.empty()) field.values = kEnumNames<Enum>;
+    field.is_ranked = kEnumIsRanked<Enum>;
   }
   static Value Write(Enum choice, const FieldInfo& /*field*/) { return NameOf(choice); }
   static bool Read(const Value& value, Enum& choice) {

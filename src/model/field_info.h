@@ -83,8 +83,10 @@ struct FieldInfo {
   // For a list of records at the top of a result: JSON gives each of their fields a line.
   bool is_spread = false;
 
-  // Every value of a text with a closed vocabulary. Bind sets them for an enum.
+  // Every value of a text with a closed vocabulary. Bind sets them for an enum, unless the row
+  // names fewer.
   std::span<const std::string_view> values;
+  bool is_ranked = false;  // --sort follows their order, and not the alphabet.
 
   Shape shape;  // Set by Bind.
 

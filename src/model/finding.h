@@ -13,6 +13,8 @@ namespace kw {
 enum class Severity : uint8_t { kError, kWarning, kNote };
 template <>
 inline constexpr auto kEnumNames<Severity> = Names("error", "warning", "note");
+template <>
+inline constexpr bool kEnumIsRanked<Severity> = true;
 
 struct Finding {
   std::string id;

@@ -114,6 +114,12 @@ constexpr bool HasEachKindInOrder() {
 }
 static_assert(HasEachKindInOrder());
 
+constexpr auto kNames = [] {
+  std::array<std::string_view, kSkipKindCount> names;
+  for (size_t i = 0; i < names.size(); ++i) names[i] = kKinds[i].name;
+  return names;
+}();
+
 }  // namespace
 
 RecordFields<SkippedRecords> SkippedRecords::Fields() {
@@ -122,7 +128,8 @@ RecordFields<SkippedRecords> SkippedRecords::Fields() {
       Bind<&SkippedRecords::name>(
           {.name = "name",
            .origin = kDerived,
-           .description = "The kind of record that was skipped. It is the same in every release."}),
+           .description = "The kind of record that was skipped. It is the same in every release.",
+           .values = kNames}),
       Bind<&SkippedRecords::severity>(
           {.name = "severity",
            .origin = kDerived,

@@ -78,6 +78,18 @@ void AddFreeKeyColumns(const TableColumn& object, const Value::List& rows,
   }
 }
 
+// A ranked word, such as a severity, sorts by its place among the field's values.
+Value SortValue(const TableColumn& column, const Value& row) {
+  const Value& value = column.In(row);
+  if (!column.field->is_ranked || value.is_null()) return value;
+  const std::span<const std::string_view> ranking = column.field->values;
+  return std::ranges::find(ranking, value.text()) - ranking.begin();
+}
+
+bool IsUnderFreeKey(const TableColumn& column) {
+  return column.field->shape.has_free_keys && column.keys.back() != column.field->name;
+}
+
 Value WithOuterKeys(const Value::Object& outer, const Value& row) {
   Value::Object joined = outer;
   joined.insert(joined.end(), row.object().begin(), row.object().end());
@@ -92,6 +104,12 @@ std::vector<std::string> TablePaths(const RecordInfo& result) {
   std::ranges::stable_sort(paths, {},
                            [](const std::string& path) { return std::ranges::count(path, '.'); });
   return paths;
+}
+
+bool HasTables(const RecordInfo& result) {
+  return std::ranges::any_of(result.fields, [](const FieldInfo& field) {
+    return field.is_table() || (HoldsOneRecord(field) && HasTables(field.shape.record()));
+  });
 }
 
 Result<std::string> FindTable(const RecordInfo& result, std::string_view typed) {
@@ -111,8 +129,19 @@ const Value& TableColumn::In(const Value& row) const {
 }
 
 Result<TableQuery> TableQuery::Compile(const RecordInfo& result, const Selection& selection) {
+  if (!selection.table.empty()) return CompileFor(result, selection.table, selection);
+  Result<TableQuery> of_table = CompileFor(result, result.leading_table, selection);
+  if (of_table) return of_table;
+  // --fields alone may instead name fields of the result itself.
+  Result<TableQuery> of_result = CompileFor(result, /*table=*/"", selection);
+  return of_result ? of_result : of_table;
+}
+
+Result<TableQuery> TableQuery::CompileFor(const RecordInfo& result, std::string_view table,
+                                          const Selection& selection) {
   TableQuery query;
-  KW_CHECK(query.SetTable(result, selection.table));
+  query.top_ = selection.top;
+  KW_CHECK(query.SetTable(result, table));
   if (query.steps_.empty() && (selection.filter || selection.sort)) {
     const std::vector<std::string> paths = TablePaths(result);
     if (paths.empty()) return FailUsage("--filter and --sort need a table, and this has none");
@@ -131,7 +160,6 @@ Result<TableQuery> TableQuery::Compile(const RecordInfo& result, const Selection
 }
 
 Status TableQuery::SetTable(const RecordInfo& result, std::string_view typed) {
-  if (typed.empty()) typed = result.leading_table;
   if (typed.empty()) {
     AddColumns(result, {}, columns_);
     return {};
@@ -147,20 +175,27 @@ Status TableQuery::SetTable(const RecordInfo& result, std::string_view typed) {
   }
   const RecordInfo& row = *records.back();
   // The result is the same for every row, so its own key is left out.
-  for (size_t level = 1; level < steps_.size(); ++level) {
-    const FieldInfo* key = records[level]->Find(records[level]->key);
+  for (size_t level = 1; level < steps_.size(); ++level) AddOuterKeys(*records[level], level, row);
+  AddColumns(row, {}, columns_);
+  return {};
+}
+
+void TableQuery::AddOuterKeys(const RecordInfo& outer, size_t level, const RecordInfo& row) {
+  for (const std::string_view key_name : Split(outer.key, ' ')) {
+    const FieldInfo* key = outer.Find(key_name);
     if (key == nullptr) continue;
     std::string name(key->name);
     const bool is_taken = row.Find(name) != nullptr ||
                           std::ranges::find(columns_, name, &TableColumn::name) != columns_.end();
     // A row with a `name` of its own gets that of an outer record as, say, "results.name".
     if (is_taken) name = Format("{}.{}", steps_[level - 1].field->name, key->name);
-    steps_[level].key = key->name;
-    steps_[level].key_column = name;
+    steps_[level].keys.push_back({.field = std::string(key->name), .column = name});
     columns_.push_back({.name = name, .field = key, .keys = {name}});
   }
-  AddColumns(row, {}, columns_);
-  return {};
+}
+
+void TableQuery::Step::AddKeys(const Value& record, Value::Object& outer) const {
+  for (const Key& key : keys) outer.push_back({key.column, record[key.field]});
 }
 
 Status TableQuery::SetFilter(std::string_view text) {
@@ -184,9 +219,8 @@ Status TableQuery::SetOrder(std::string_view text) {
     KW_TRY(TableColumn column, FindColumn("--sort", term.name));
     // The field of "parameters.BLOCK" is the object `parameters`, but its values are what is
     // sorted.
-    const bool is_under_free_key =
-        column.keys.back() != column.field->name && column.field->shape.has_free_keys;
-    const FieldType type = is_under_free_key ? column.field->shape.item_type : column.field->type;
+    const FieldType type =
+        IsUnderFreeKey(column) ? column.field->shape.item_type : column.field->type;
     KW_TRY(const bool descending, term.IsDescending(type));
     order_.push_back({.column = std::move(column), .descending = descending});
   }
@@ -206,31 +240,53 @@ Result<TableColumn> TableQuery::FindColumn(std::string_view option, std::string_
                    option, Printable(name), NearestName(name, names));
 }
 
+std::optional<bool> TableQuery::TestRow(const Value& row) const {
+  if (!filter_) return true;
+  return filter_->Evaluate([&](size_t variable) { return columns_[variable].In(row); });
+}
+
 std::vector<size_t> TableQuery::Choose(const Value::List& rows) const {
   std::vector<size_t> chosen;
   for (size_t i = 0; i < rows.size(); ++i) {
-    const auto lookup = [&](size_t variable) { return columns_[variable].In(rows[i]); };
-    if (!filter_ || filter_->Evaluate(lookup) == true) chosen.push_back(i);
+    if (TestRow(rows[i]) == true) chosen.push_back(i);
   }
   // Each sort is stable, so the first key decides when it goes last.
   for (auto order = order_.rbegin(); order != order_.rend(); ++order) {
     std::vector<Value> values;
     values.reserve(chosen.size());
-    for (const size_t i : chosen) values.push_back(order->column.In(rows[i]));
+    for (const size_t i : chosen) values.push_back(SortValue(order->column, rows[i]));
     std::vector<size_t> sorted;
     sorted.reserve(chosen.size());
     for (const size_t place : SortOrder(values, order->descending)) sorted.push_back(chosen[place]);
     chosen = std::move(sorted);
   }
+  if (top_ && chosen.size() > *top_) chosen.resize(*top_);
   return chosen;
 }
 
-Value::List TableQuery::Rows(const Value& document) const {
+// No field table lists free keys, so only the rows can show that one is mistyped.
+std::vector<std::string> TableQuery::NamesAbsentFrom(const Value::List& rows) const {
+  std::vector<std::string> names = MentionedNames();
+  for (const TableColumn& column : fields_) names.push_back(column.name);
+  std::vector<std::string> absent;
+  for (const std::string& name : names) {
+    const Result<TableColumn> column = FindColumn("", name);
+    if (rows.empty() || !column || !IsUnderFreeKey(*column)) continue;
+    const auto lacks_it = [&](const Value& row) { return column->In(row).is_null(); };
+    const bool is_listed = std::ranges::find(absent, name) != absent.end();
+    if (!is_listed && std::ranges::all_of(rows, lacks_it)) absent.push_back(name);
+  }
+  return absent;
+}
+
+ChosenRows TableQuery::Rows(const Value& document) const {
   Value::List all;
   Gather(document, 0, {}, all);
-  Value::List rows;
-  for (const size_t i : Choose(all)) rows.push_back(std::move(all[i]));
-  return rows;
+  ChosenRows chosen{.absent_names = NamesAbsentFrom(all)};
+  chosen.unknown_to_filter =
+      std::ranges::count_if(all, [&](const Value& row) { return !TestRow(row).has_value(); });
+  for (const size_t i : Choose(all)) chosen.rows.push_back(std::move(all[i]));
+  return chosen;
 }
 
 void TableQuery::Gather(const Value& record, size_t level, Value::Object outer,
@@ -240,7 +296,7 @@ void TableQuery::Gather(const Value& record, size_t level, Value::Object outer,
     return;
   }
   const Step& step = steps_[level];
-  if (!step.key.empty()) outer.push_back({step.key_column, record[step.key]});
+  step.AddKeys(record, outer);
   const Value& member = record[step.field->name];
   if (member.is_object()) Gather(member, level + 1, outer, rows);
   for (const Value& item : member.list()) Gather(item, level + 1, outer, rows);
@@ -252,7 +308,7 @@ Value TableQuery::Apply(const Value& document) const {
 
 Value TableQuery::Rewrite(const Value& record, size_t level, Value::Object outer) const {
   const Step& step = steps_[level];
-  if (!step.key.empty()) outer.push_back({step.key_column, record[step.key]});
+  step.AddKeys(record, outer);
   const Value& member = record[step.field->name];
   if (member.is_null()) return record;
 
@@ -302,6 +358,20 @@ std::vector<std::string> TableQuery::MentionedNames() const {
   for (const Value::Member& reference : filter_->References(unknown))
     names.push_back(reference.key);
   return names;
+}
+
+std::vector<std::string> TableQuery::FieldNames() const {
+  std::vector<std::string> names;
+  names.reserve(columns_.size());
+  for (const TableColumn& column : columns_) names.push_back(column.name);
+  return names;
+}
+
+std::string TableQuery::path() const {
+  std::vector<std::string> names;
+  names.reserve(steps_.size());
+  for (const Step& step : steps_) names.emplace_back(step.field->name);
+  return Join(names, ".");
 }
 
 }  // namespace kw

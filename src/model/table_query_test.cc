@@ -89,7 +89,7 @@ Coast TwoPorts() {
 // Each row's cells, joined by spaces.
 std::vector<std::string> Lines(const Selection& selection) {
   const TableQuery query = TableQuery::Compile(InfoOf<Coast>(), selection).value();
-  const Value::List rows = query.Rows(ToObject(TwoPorts()));
+  const Value::List rows = query.Rows(ToObject(TwoPorts())).rows;
   std::vector<std::string> lines;
   for (const Value& row : rows) {
     std::string& line = lines.emplace_back();
@@ -134,6 +134,18 @@ TEST(TableQuery, SortsANestedTableAcrossItsParents) {
 TEST(TableQuery, LeavesOutRowsForWhichTheFilterIsUnknown) {
   EXPECT_THAT(Lines({.table = "boats", .filter = "cargo.fish < 9", .sort = "cargo.fish"}),
               ElementsAre("west cog blue 20.5 7", "east ark red 12.3 3"));
+}
+
+TEST(TableQuery, CountsThoseRowsAndNamesAKeyThatNoRowHas) {
+  const Selection selection{.table = "boats", .filter = "cargo.fish < 5", .fields = {"cargo.fsh"}};
+  const TableQuery query = TableQuery::Compile(InfoOf<Coast>(), selection).value();
+  const ChosenRows chosen = query.Rows(ToObject(TwoPorts()));
+  EXPECT_EQ(chosen.unknown_to_filter, 1);
+  EXPECT_THAT(chosen.absent_names, ElementsAre("cargo.fsh"));
+}
+
+TEST(TableQuery, KeepsTheTopRowsAfterSorting) {
+  EXPECT_THAT(Lines({.sort = "name:desc", .fields = {"name"}, .top = 1}), ElementsAre("west"));
 }
 
 TEST(TableQuery, NarrowsTheTableInsideTheWholeDocument) {

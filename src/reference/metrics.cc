@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/document.h"
 #include "model/findings/registry.h"
 #include "model/records.h"
 #include "model/table_query.h"
@@ -10,21 +11,6 @@
 
 namespace kw {
 namespace {
-
-// What JsonDocument puts before the fields of every result.
-struct Document {
-  int schema_version = kSchemaVersion;
-
-  static RecordFields<Document> Fields() {
-    static constexpr auto kFields = std::to_array<Field<Document>>({
-        Bind<&Document::schema_version>(
-            {.name = "schema_version",
-             .description = "Stands first in every command's JSON. It changes only when a program "
-                            "written for an earlier release would misread the document."}),
-    });
-    return {.name = "Document", .fields = kFields};
-  }
-};
 
 FieldEntry EntryOf(const FieldInfo& field, const RecordInfo& record) {
   FieldEntry entry{.name = std::string(field.name),
@@ -167,6 +153,7 @@ Metrics AllMetrics(const std::vector<CommandResult>& results) {
                   .findings = FindingEntries()};
   RecordCollector collector;
   collector.AddLoose(InfoOf<Document>());
+  collector.AddLoose(InfoOf<AppliedSelection>());
   for (const CommandResult& result : results) collector.AddResult(result);
   collector.MoveTo(metrics);
   return metrics;
@@ -195,6 +182,11 @@ Result<Metrics> Explain(std::string_view name, const Metrics& all) {
   std::erase_if(fields, [&](const FieldEntry& field) { return Has(whole_records, field.record); });
   for (const FieldEntry& field : *all.record_fields) {
     if (Has(whole_records, field.record)) fields.push_back(field);
+  }
+  // Failing all that, it may be a word of a closed vocabulary.
+  if (findings.empty() && fields.empty()) {
+    const auto takes_it = [&](const FieldEntry& field) { return Has(field.values, name); };
+    std::ranges::copy_if(*all.record_fields, std::back_inserter(fields), takes_it);
   }
   if (findings.empty() && fields.empty()) return UnknownName(name, all);
 

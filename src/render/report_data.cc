@@ -104,7 +104,8 @@ Value PartHolding(const Report& report, const std::vector<std::string_view>& pat
 
   FieldList<Kernel> needed;
   for (const KernelField& field : Kernel::Fields().fields) {
-    if (field.name == Kernel::Fields().key || field.name == path[1]) needed.push_back(&field);
+    if (IsAmong(field.name, Kernel::Fields().key) || field.name == path[1])
+      needed.push_back(&field);
   }
   Value::List kernels;
   kernels.reserve(report.kernels.size());

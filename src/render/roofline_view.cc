@@ -54,18 +54,6 @@ void StreamSweep(const LlmRoofline& result, JsonDocument& json) {
   }
 }
 
-// The first `top` kernels that a selection chooses, for people.
-Status WriteTopKernels(const TraceRoofline& result, size_t top, OutputFormat format,
-                       const Selection& selection, Output& output) {
-  const RecordInfo& record = InfoOf<TraceRoofline>();
-  KW_TRY(const TableQuery query, TableQuery::Compile(record, selection));
-  Value::Object document = ToObject(result);
-  Value::List chosen = query.Rows(document);
-  chosen.resize(std::min(chosen.size(), top));
-  SetMember(document, record.leading_table, std::move(chosen));
-  return WriteResult(record, [&] { return Value(document); }, {}, format, selection, output);
-}
-
 }  // namespace
 
 Status WriteModelSummary(const ModelSummary& summary, OutputFormat format,
@@ -100,9 +88,6 @@ Status WriteDiffusionRoofline(const DiffusionRoofline& result, OutputFormat form
 
 Status WriteTraceRoofline(const TraceRoofline& result, size_t top, OutputFormat format,
                           const Selection& selection, Output& output) {
-  const bool is_for_people = format == OutputFormat::kText || format == OutputFormat::kMarkdown;
-  if (is_for_people && !selection.empty())
-    return WriteTopKernels(result, top, format, selection, output);
   const ResultViews views{.draw = [&](Page& page) { DrawTraceRoofline(result, top, page); },
                           .csv = [&] { return PlainFieldsTable(result.kernels); }};
   return WriteResultOrHtml("kernels", result, views, format, selection, output);

@@ -18,7 +18,7 @@ Status WriteLlmRoofline(const LlmRoofline& result, OutputFormat format, const Se
 Status WriteDiffusionRoofline(const DiffusionRoofline& result, OutputFormat format,
                               const Selection& selection, Output& output);
 
-// `top` limits the rows of text and Markdown.
+// `top` limits the rows of its own view.
 Status WriteTraceRoofline(const TraceRoofline& result, size_t top, OutputFormat format,
                           const Selection& selection, Output& output);
 

@@ -15,6 +15,10 @@ namespace kw {
 template <typename Enum>
 inline constexpr auto kEnumNames = nullptr;
 
+// Whether the order of its values means something, as that of severities does.
+template <typename Enum>
+inline constexpr bool kEnumIsRanked = false;
+
 template <typename... Texts>
 constexpr std::array<std::string_view, sizeof...(Texts)> Names(Texts... texts) {
   return {texts...};
