@@ -92,7 +92,15 @@ def record_types(metrics: dict[str, Any]) -> str:
         by_record[field["record"]].append(field)
     # occupancy() gives either vendor's record, and its callers index it without telling which.
     either = by_record["AmdOccupancyResult"] + by_record["NvidiaOccupancyResult"]
-    by_name = {field["name"]: {**field, "optional": True} for field in either}
+    by_name: dict[str, Field] = {}
+    for field in either:
+        earlier = by_name.get(field["name"], field)
+        by_name[field["name"]] = {
+            **field,
+            "optional": True,
+            "nullable": earlier["nullable"] or field["nullable"],
+            "values": list(dict.fromkeys(earlier["values"] + field["values"])),
+        }
     by_record["Occupancy"] = list(by_name.values())
     texts = [text for record, fields in by_record.items() for text in definitions(record, fields)]
     return "\n\n".join([HEAD, *texts]) + "\n"

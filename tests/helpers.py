@@ -38,9 +38,10 @@ def check_documents(words, result):
     """Every key that a command prints as JSON is in `metrics`, with its type."""
     own_words = words[: words.index("--")] if "--" in words else words
     # --fields makes up dotted keys.
-    if not isinstance(result.stdout, str) or not result.stdout or "--fields" in own_words:
+    has_chosen_fields = any(word.startswith("--fields") for word in own_words)
+    if not isinstance(result.stdout, str) or not result.stdout or has_chosen_fields:
         return
-    if "--json" in own_words:
+    if "--json" in own_words or "--format=json" in own_words:
         documents = [result.stdout]
     elif "--jsonl" in own_words:
         documents = result.stdout.splitlines()

@@ -169,7 +169,7 @@ Result<KernelImage> Compile(Program program, const Signature& signature, const A
   Resources resources{.argument_bytes = AlignUp(last.offset + last.size, kArgumentAlignment)};
   KW_TRY(resources.registers, AllocateRegisters(program));
   InsertWaits(program, *target.family);
-  InsertGaps(program, *target.family);
+  InsertWaitStates(program, *target.family);
   const Listing listing(program);
   KW_TRY(std::string code, listing.Encode(encoder));
   const Value metadata = MetadataOf(signature, resources);

@@ -20,6 +20,6 @@ Result<RegisterCounts> AllocateRegisters(Program& program);
 void InsertWaits(Program& program, const AmdFamily& family);
 
 // The wait states that CDNA leaves to software, with XNACK on or off.
-void InsertGaps(Program& program, const AmdFamily& family);
+void InsertWaitStates(Program& program, const AmdFamily& family);
 
 }  // namespace kw::codegen

@@ -15,7 +15,7 @@ std::string TextOf(Program& program) {
   EXPECT_TRUE(AllocateRegisters(program));
   const AmdFamily& family = *FindAmdTarget("gfx942")->family;
   InsertWaits(program, family);
-  InsertGaps(program, family);
+  InsertWaitStates(program, family);
   return Listing(program).Text();
 }
 

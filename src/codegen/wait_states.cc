@@ -244,7 +244,7 @@ class HazardSearch {
 
 }  // namespace
 
-void InsertGaps(Program& program, const AmdFamily& family) {
+void InsertWaitStates(Program& program, const AmdFamily& family) {
   std::vector<Instruction>& code = program.instructions();
   const HazardSearch search(program, family);
   for (int i = 0; i < std::ssize(code); ++i) {

@@ -184,7 +184,7 @@ RecordFields<KernelPair> KernelPair::Fields() {
                                .origin = kDerived,
                                .description = "Why some of the changes may not be real."}),
   });
-  return {.name = "KernelPair", .fields = kFields, .key = "kernel_name"};
+  return {.name = "KernelPair", .fields = kFields, .key = "kernel_name architecture"};
 }
 
 RecordFields<LaunchPair> LaunchPair::Fields() {

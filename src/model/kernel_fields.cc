@@ -30,7 +30,6 @@ constexpr auto kKernelFields = std::to_array<KernelField>({
                                  .origin = kRead,
                                  .trend = kNeutral,
                                  .description = "The target, such as gfx942 or sm_90a."}),
-    // It has no `.values`, because this row also checks a filter on a launch's source_type.
     Bind<&Kernel::source_type>({.name = "source_type",
                                 .origin = kRead,
                                 .description = "code_object, isa_assembly, llvm_ir, triton_ir, "
@@ -630,7 +629,7 @@ RecordFields<CalledFunction> CalledFunction::Fields() {
 }
 
 RecordFields<Kernel> Kernel::Fields() {
-  return {.name = "Kernel", .fields = kKernelFields, .key = "kernel_name"};
+  return {.name = "Kernel", .fields = kKernelFields, .key = "kernel_name architecture index"};
 }
 
 std::span<const FieldAlias> KernelFieldAliases() { return kAliases; }

@@ -327,7 +327,7 @@ constexpr auto kLaunchFields = std::to_array<Field<Launch>>({
 }  // namespace
 
 RecordFields<Launch> Launch::Fields() {
-  return {.name = "Launch", .fields = kLaunchFields, .key = "kernel_name"};
+  return {.name = "Launch", .fields = kLaunchFields, .key = "kernel_name index"};
 }
 
 RecordFields<BlockLimits> BlockLimits::Fields() {

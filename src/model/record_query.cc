@@ -20,10 +20,13 @@ namespace {
 // A gate that is true at every size shows its values at this one.
 constexpr int64_t kTypicalWorkgroupSize = 256;
 
+// Filters on these may name a word that never occurs, and scripts that do must keep working.
+constexpr std::string_view kLenientFields = "source_type category roofline_bound match";
+
 Variable VariableFor(std::string name, const FieldInfo& field) {
   Variable variable{.name = std::move(name), .type = field.type};
   if (field.type != FieldType::kObject) {
-    variable.values = field.values;
+    if (!IsAmong(field.name, kLenientFields)) variable.values = field.values;
     return variable;
   }
   // An object with free keys may still list, as its `values`, the keys that can occur.
