@@ -5,8 +5,21 @@ from __future__ import annotations
 from typing import Any, Literal, TypedDict
 
 
-class Document(TypedDict):
+class _Document(TypedDict):
     schema_version: int
+
+
+class Document(_Document, total=False):
+    selection: AppliedSelection | None
+
+
+class _AppliedSelection(TypedDict):
+    table: str | None
+    unknown_to_filter: int
+
+
+class AppliedSelection(_AppliedSelection, total=False):
+    rows: list[Any] | None
 
 
 class _Analysis(TypedDict):
@@ -272,7 +285,7 @@ class Launch(TypedDict):
     function_name: str | None
     mangled_name: str | None
     vendor: Literal["amd", "nvidia"] | None
-    source_type: str
+    source_type: Literal["ncu_report", "ncu_text", "ncu_csv", "rocprof_counters"]
     gpu: str | None
     architecture: str | None
     sm_count: int | None
@@ -343,7 +356,7 @@ class Launch(TypedDict):
     modelled_us: float | None
     ideal_us: float | None
     attainment_pct: float | None
-    roofline_bound: str | None
+    roofline_bound: Literal["compute", "memory"] | None
     roofline_estimate_capped: bool | None
 
 
@@ -502,7 +515,7 @@ class LaunchGroup(TypedDict):
 
 class ReportedTimeline(TypedDict):
     file_path: str
-    source_type: str
+    source_type: Literal["kineto", "nsys", "rocprof_csv", "rocprof_json", "rocpd", "rocprof_db"]
     companion_files: list[str]
     vendor: Literal["amd", "nvidia"] | None
     gpu: str | None
@@ -527,7 +540,21 @@ class ReportedTimeline(TypedDict):
 
 
 class CategoryTime(TypedDict):
-    category: str | None
+    category: (
+        Literal[
+            "gemm",
+            "attention",
+            "convolution",
+            "normalisation",
+            "reduction",
+            "elementwise",
+            "communication",
+            "copies",
+            "graphs",
+            "other",
+        ]
+        | None
+    )
     count: int
     total_us: float
     share_pct: float
@@ -567,7 +594,21 @@ class OperatorTime(TypedDict):
 
 
 class OperatorPart(TypedDict):
-    category: str | None
+    category: (
+        Literal[
+            "gemm",
+            "attention",
+            "convolution",
+            "normalisation",
+            "reduction",
+            "elementwise",
+            "communication",
+            "copies",
+            "graphs",
+            "other",
+        ]
+        | None
+    )
     count: int
     total_us: float
     kernels: int
@@ -581,7 +622,20 @@ class TracedKernel(TypedDict):
     function_name: str | None
     mangled_name: str | None
     architecture: str | None
-    category: str | None
+    category: (
+        Literal[
+            "gemm",
+            "attention",
+            "convolution",
+            "normalisation",
+            "reduction",
+            "elementwise",
+            "communication",
+            "copies",
+            "other",
+        ]
+        | None
+    )
     count: int | None
     total_us: float | None
     share_pct: float | None
@@ -632,7 +686,7 @@ class TracedKernel(TypedDict):
     ideal_us: float | None
     attainment_pct: float | None
     achieved_tflops: float | None
-    roofline_bound: str | None
+    roofline_bound: Literal["compute", "memory"] | None
     roofline_estimate_capped: bool | None
 
 
@@ -704,7 +758,32 @@ class ReadingSummary(TypedDict):
 
 
 class SkippedRecords(TypedDict):
-    name: str | None
+    name: (
+        Literal[
+            "damaged_json_record",
+            "gpu_event_without_time",
+            "short_row",
+            "row_after_fault",
+            "nameless_row",
+            "unreadable_value",
+            "record_of_another_run",
+            "counters_in_json",
+            "host_event_without_time",
+            "call_without_correlation",
+            "nameless_range",
+            "unused_trace_event",
+            "counter_without_value",
+            "duplicate_counter",
+            "duplicate_headings",
+            "line_between_rows",
+            "duplicate_file",
+            "earlier_build_stage",
+            "special_file",
+            "unrelated_file",
+            "unrelated_member",
+        ]
+        | None
+    )
     severity: Literal["error", "warning", "note"]
     count: int
     description: str | None
@@ -747,8 +826,6 @@ class KernelPair(TypedDict):
             "function and size",
             "function",
             "nearest size",
-            "operator",
-            "category",
         ]
         | None
     )
@@ -792,8 +869,6 @@ class LaunchPair(TypedDict):
             "function and size",
             "function",
             "nearest size",
-            "operator",
-            "category",
         ]
         | None
     )
@@ -814,20 +889,7 @@ class LaunchPair(TypedDict):
 class TimelinePair(TypedDict):
     old_file_path: str
     new_file_path: str
-    paired_by: Literal[
-        "name",
-        "position",
-        "path",
-        "code",
-        "configuration",
-        "similarity",
-        "name and size",
-        "function and size",
-        "function",
-        "nearest size",
-        "operator",
-        "category",
-    ]
+    paired_by: Literal["name", "operator", "category"]
     complete: bool
     changes: list[FieldChange]
     categories: list[CategoryPair]
@@ -837,7 +899,18 @@ class TimelinePair(TypedDict):
 
 
 class CategoryPair(TypedDict):
-    category: str
+    category: Literal[
+        "gemm",
+        "attention",
+        "convolution",
+        "normalisation",
+        "reduction",
+        "elementwise",
+        "communication",
+        "copies",
+        "graphs",
+        "other",
+    ]
     old_count: int
     new_count: int
     old_us: float | None
@@ -848,7 +921,18 @@ class CategoryPair(TypedDict):
 
 class OperatorPair(TypedDict):
     operator: str | None
-    category: str
+    category: Literal[
+        "gemm",
+        "attention",
+        "convolution",
+        "normalisation",
+        "reduction",
+        "elementwise",
+        "communication",
+        "copies",
+        "graphs",
+        "other",
+    ]
     old_top_kernel: str | None
     new_top_kernel: str | None
     old_count: int
@@ -874,7 +958,17 @@ class OperatorFusion(TypedDict):
 
 
 class SeparateKernels(TypedDict):
-    category: str
+    category: Literal[
+        "gemm",
+        "attention",
+        "convolution",
+        "normalisation",
+        "reduction",
+        "elementwise",
+        "communication",
+        "copies",
+        "other",
+    ]
     kernels_per_call: float
     top_kernel: str
 
@@ -897,12 +991,20 @@ class TracedKernelPair(TypedDict):
             "function and size",
             "function",
             "nearest size",
-            "operator",
-            "category",
         ]
         | None
     )
-    category: str
+    category: Literal[
+        "gemm",
+        "attention",
+        "convolution",
+        "normalisation",
+        "reduction",
+        "elementwise",
+        "communication",
+        "copies",
+        "other",
+    ]
     old_count: int
     new_count: int
     old_us: float | None
@@ -959,20 +1061,7 @@ class AmdOccupancyResult(TypedDict):
     workgroups_per_cu: int | None
     occupancy_pct: float | None
     occupancy_limiter: (
-        Literal[
-            "vgprs",
-            "sgprs",
-            "lds",
-            "wave_slots",
-            "registers",
-            "shared_memory",
-            "tensor_memory",
-            "warps",
-            "blocks",
-            "barriers",
-            "workgroup_size",
-        ]
-        | None
+        Literal["vgprs", "sgprs", "lds", "wave_slots", "barriers", "workgroup_size"] | None
     )
     occupancy_next_step: str | None
 
@@ -986,10 +1075,6 @@ class NvidiaOccupancyResult(TypedDict):
     occupancy_pct: float | None
     occupancy_limiter: (
         Literal[
-            "vgprs",
-            "sgprs",
-            "lds",
-            "wave_slots",
             "registers",
             "shared_memory",
             "tensor_memory",
@@ -1077,7 +1162,20 @@ class LlmRoofline(_LlmRoofline, total=False):
     compute_pct: float | None
     idle_pct: float | None
     comm_pct: float | None
-    top_bottleneck: str | None
+    top_bottleneck: (
+        Literal[
+            "gemm",
+            "attention",
+            "convolution",
+            "normalisation",
+            "reduction",
+            "elementwise",
+            "communication",
+            "copies",
+            "other",
+        ]
+        | None
+    )
     top_kernel: TopKernel | None
     theoretical_peak_tok_per_sec: float | None
     roofline_mem_ceiling_tok_per_sec: float | None
@@ -1107,7 +1205,7 @@ class TopKernel(TypedDict):
     name: str
     gpu_pct: float
     efficiency_pct: float | None
-    bound_type: str | None
+    bound_type: Literal["compute", "memory"] | None
 
 
 class _CeilingProvenance(TypedDict):
@@ -1200,7 +1298,20 @@ class DiffusionRoofline(TypedDict):
     compute_pct: float | None
     idle_pct: float | None
     comm_pct: float | None
-    top_bottleneck: str | None
+    top_bottleneck: (
+        Literal[
+            "gemm",
+            "attention",
+            "convolution",
+            "normalisation",
+            "reduction",
+            "elementwise",
+            "communication",
+            "copies",
+            "other",
+        ]
+        | None
+    )
     top_kernel: TopKernel | None
     theoretical_peak_tok_per_sec: float | None
     roofline_mem_ceiling_tok_per_sec: float | None
@@ -1246,7 +1357,20 @@ class PeakTflops(TypedDict, total=False):
 
 class KernelRoofline(TypedDict):
     kernel_name: str
-    category: str | None
+    category: (
+        Literal[
+            "gemm",
+            "attention",
+            "convolution",
+            "normalisation",
+            "reduction",
+            "elementwise",
+            "communication",
+            "copies",
+            "other",
+        ]
+        | None
+    )
     count: int
     total_us: float | None
     modelled_us: float | None
@@ -1605,7 +1729,9 @@ class _KeptTimeline(TypedDict):
 
 class KeptTimeline(_KeptTimeline, total=False):
     file_path: str | None
-    source_type: str | None
+    source_type: (
+        Literal["kineto", "nsys", "rocprof_csv", "rocprof_json", "rocpd", "rocprof_db"] | None
+    )
     companion_files: list[str]
     vendor: Literal["amd", "nvidia"] | None
     gpu: str | None
@@ -1635,7 +1761,20 @@ class KeptTimedKernel(TypedDict, total=False):
     function_name: str | None
     mangled_name: str | None
     architecture: str | None
-    category: str | None
+    category: (
+        Literal[
+            "gemm",
+            "attention",
+            "convolution",
+            "normalisation",
+            "reduction",
+            "elementwise",
+            "communication",
+            "copies",
+            "other",
+        ]
+        | None
+    )
     count: int | None
     total_us: float | None
     share_pct: float | None
@@ -1686,7 +1825,7 @@ class KeptTimedKernel(TypedDict, total=False):
     ideal_us: float | None
     attainment_pct: float | None
     achieved_tflops: float | None
-    roofline_bound: str | None
+    roofline_bound: Literal["compute", "memory"] | None
     roofline_estimate_capped: bool | None
 
 
@@ -2006,7 +2145,7 @@ class TargetProbe(TypedDict):
     python: str | None
     python_path: str | None
     torch: str | None
-    torch_runtime: str | None
+    torch_runtime: Literal["cuda", "rocm", "cpu"] | None
     triton: bool | None
     torch_sees_gpu: bool
     programs: ProbedPrograms
@@ -2039,9 +2178,7 @@ class TargetCleanup(TypedDict):
 class LeftMachine(TypedDict):
     machine: str
     target: str
-    type: Literal[
-        "local", "ssh", "baremetal", "vm", "slurm", "runpod", "digitalocean", "modal", "workspace"
-    ]
+    type: Literal["runpod", "digitalocean", "modal"]
     state: Literal["kept", "deleted", "unknown"]
 
 
@@ -2054,7 +2191,7 @@ class GemmTable(TypedDict):
     file_path: str
     architecture: str
     compute_units: int | None
-    transposes: str
+    transposes: Literal["NN", "NT", "TN", "TT"]
     types: str
     features: list[str]
     library_type: str
@@ -2088,7 +2225,7 @@ class GemmExplainedProblem(TypedDict):
     n: int
     batch: int
     k: int
-    transposes: str
+    transposes: Literal["NN", "NT", "TN", "TT"]
     types: str
     epilogue: list[str]
     beta: float
@@ -2139,7 +2276,9 @@ class GemmKernelResources(TypedDict):
     sgpr_count: int | None
     lds_bytes: int | None
     occupancy: int | None
-    occupancy_limiter: str | None
+    occupancy_limiter: (
+        Literal["vgprs", "sgprs", "lds", "wave_slots", "barriers", "workgroup_size"] | None
+    )
 
 
 class GemmCandidate(TypedDict):
@@ -2243,7 +2382,7 @@ class GemmProblem(TypedDict):
     n: int
     batch: int
     k: int
-    transposes: str
+    transposes: Literal["NN", "NT", "TN", "TT"]
     types: str
     epilogue: list[str]
     beta: float
@@ -2455,13 +2594,13 @@ class Occupancy(TypedDict, total=False):
             "sgprs",
             "lds",
             "wave_slots",
+            "barriers",
+            "workgroup_size",
             "registers",
             "shared_memory",
             "tensor_memory",
             "warps",
             "blocks",
-            "barriers",
-            "workgroup_size",
         ]
         | None
     )
