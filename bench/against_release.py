@@ -1,5 +1,5 @@
-"""CPU time and memory of each benchmark's own command, as ratios to an earlier build in the same
-run. Exits 1 if one takes over 5% more time. A group of cases runs only if its input is given."""
+"""CPU time of each benchmark's own command, as a ratio to an earlier build in the same run.
+Exits 1 if one takes over 5% more time. A group of cases runs only if its input is given."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import argparse
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -33,21 +32,6 @@ class Case:
     name: str
     words: Words
     set_up: list[Words] = field(default_factory=list)  # Each program runs these once beforehand.
-
-
-@dataclass
-class Cost:
-    seconds: float
-    megabytes: float
-
-
-def cost_of(command: Words) -> Cost:
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
 def kernel_cases(inputs: argparse.Namespace) -> Iterator[Case]:
@@ -112,27 +96,24 @@ def gemm_cases(inputs: argparse.Namespace) -> Iterator[Case]:
 
 def compare(case: Case, old: Path, new: Path, seconds: float) -> bool:
     """The programs take turns, so that a change in the machine's speed falls on both."""
-    for program in (old, new):
-        for words in [*case.set_up, case.words]:
-            warm_up = cost_of([program, *words])
-    pairs = min(max(round(seconds / (2 * warm_up.seconds)), FEWEST_PAIRS), MOST_PAIRS)
-    costs: dict[Path, list[Cost]] = {old: [], new: []}
+
+    def time_once(program: Path) -> float:
+        # Each program has a cache of its own making, which the other's set-up may replace.
+        for words in case.set_up:
+            speed.cpu_seconds([program, *words], runs=1)
+        return speed.cpu_seconds([program, *case.words], runs=1)
+
+    warm_up = time_once(old) + time_once(new)
+    pairs = min(max(round(seconds / warm_up), FEWEST_PAIRS), MOST_PAIRS)
+    times: dict[Path, list[float]] = {old: [], new: []}
     for pair in range(pairs):
         for program in (old, new) if pair % 2 == 0 else (new, old):
-            # Each program has a cache of its own making, which the other's set-up may replace.
-            for words in case.set_up:
-                cost_of([program, *words])
-            costs[program].append(cost_of([program, *case.words]))
-    both = list(zip(costs[old], costs[new]))
-    time = statistics.median(ours.seconds / theirs.seconds for theirs, ours in both)
-    memory = statistics.median(ours.megabytes / theirs.megabytes for theirs, ours in both)
-    typical_ms = 1000 * statistics.median(cost.seconds for cost in costs[new])
-    verdict = "" if time <= MOST_RATIO else "SLOWER"
-    print(
-        f"{case.name:46}time {time:.3f}  memory {memory:.2f}  {typical_ms:9.1f} ms  {verdict}",
-        flush=True,
-    )
-    return time <= MOST_RATIO
+            times[program].append(time_once(program))
+    ratio = statistics.median(ours / theirs for theirs, ours in zip(times[old], times[new]))
+    typical_ms = 1000 * statistics.median(times[new])
+    verdict = "" if ratio <= MOST_RATIO else "  SLOWER"
+    print(f"{case.name:52}{ratio:6.3f}{typical_ms:10.1f} ms{verdict}", flush=True)
+    return ratio <= MOST_RATIO
 
 
 def absolute(text: str) -> Path:

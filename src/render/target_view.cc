@@ -57,15 +57,18 @@ void DrawTargets(const TargetSummaries& summaries, Page& page) {
   Value::List rows;
   rows.reserve(summaries.targets.size());
   for (const TargetSummary& target : summaries.targets) {
-    const std::string note = target.is_default ? "the default" : target.message;
-    rows.emplace_back(Merged(ToObject(target), {{"note", note}}));
+    rows.emplace_back(Value::Object{{"name", target.name},
+                                    {"type", NameOf(target.type)},
+                                    {"gpu_type", TextOrNull(target.gpu_type)},
+                                    {"ssh_target", TextOrNull(target.ssh_target)},
+                                    {"note", target.is_default ? "the default" : target.message}});
   }
   page.Add(Table::Of({{.name = "name"},
                       {.name = "type"},
                       {.name = "gpu_type", .heading = "GPU"},
                       {.name = "ssh_target", .heading = "address"},
                       {.name = "note"}},
-                     rows));
+                     std::move(rows)));
 }
 
 void DrawCleanup(const TargetCleanup& cleanup, Page& page) {

@@ -18,7 +18,7 @@ Status WriteAll(int descriptor, std::string_view bytes) {
 }
 
 Result<std::string> ReadAll(int descriptor, size_t max_bytes, size_t expected_bytes) {
-  // One spare byte lets the read that finds the end happen without growing the buffer.
+  // With one spare byte, a read that stops at the expected size has also found the end.
   std::string bytes(expected_bytes > 0 ? expected_bytes + 1 : 4096, '\0');
   size_t size = 0;
   while (true) {
@@ -28,6 +28,7 @@ Result<std::string> ReadAll(int descriptor, size_t max_bytes, size_t expected_by
     if (count == 0) break;
     if (count < 0 && errno != EINTR) return FailAs(ErrorKind::kSystem, "{}", SystemError());
     if (count > 0) size += count;
+    if (count > 0 && size == expected_bytes && size <= max_bytes) break;
   }
   bytes.resize(size);
   return bytes;

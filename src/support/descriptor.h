@@ -35,7 +35,7 @@ std::string SystemError(int code = errno);
 
 Status WriteAll(int descriptor, std::string_view bytes);
 
-// Reads to the end, and fails past `max_bytes`.
+// Reads to the end, and fails past `max_bytes`. Give `expected_bytes` only for a regular file.
 Result<std::string> ReadAll(int descriptor, size_t max_bytes, size_t expected_bytes = 0);
 
 }  // namespace kw

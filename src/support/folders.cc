@@ -47,7 +47,7 @@ std::vector<std::string> NamesIn(const std::string& folder) {
   std::error_code error;
   for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end;
        !error && entry != end; entry.increment(error))
-    names.push_back(entry->path().filename().string());
+    names.emplace_back(FileNameOf(entry->path().native()));
   std::ranges::sort(names);
   return names;
 }

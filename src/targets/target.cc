@@ -15,7 +15,11 @@ namespace {
 constexpr int kFormatVersion = 1;
 
 // Null for a key that no target has.
-const FieldInfo* SettingCalled(std::string_view key) { return InfoOf<TargetSettings>().Find(key); }
+const Field<TargetSettings>* SettingCalled(std::string_view key) {
+  const auto settings = TargetSettings::Fields().fields;
+  const auto found = std::ranges::find(settings, key, &FieldInfo::name);
+  return found == settings.end() ? nullptr : &*found;
+}
 
 std::string_view NearestKey(std::string_view key) {
   return NearestName(key, InfoOf<TargetSettings>().field_names);
@@ -30,16 +34,6 @@ std::string_view Expectation(FieldType type, const Value& value) {
   if (type == kList && !value.is_list()) return "a list in brackets";
   if (type == kObject && !value.is_object()) return "a table";
   return "";
-}
-
-// From values whose types are checked. An option may be written as a number.
-Result<TargetSettings> SettingsOf(Value::Object written) {
-  for (auto& [key, value] : written) {
-    if (value.is_list()) value = TextsOf(value);
-  }
-  TargetSettings settings;
-  KW_CHECK(ReadFields(written, settings));
-  return settings;
 }
 
 Result<TargetType> TypeCalled(const std::string& name) {
@@ -137,7 +131,7 @@ Result<Target> Target::Parse(std::string_view toml, std::string_view file_stem) 
   for (const auto& [spelled, value] : document.root.object()) {
     const int64_t line = document.LineOf(spelled);
     const std::string key = Lowercase(spelled);
-    const FieldInfo* setting = SettingCalled(key);
+    const Field<TargetSettings>* setting = SettingCalled(key);
     if (setting == nullptr) {
       target.warnings.push_back(
           Format("line {}: '{}' is kept, and has no effect; the nearest known key is '{}'", line,
@@ -150,9 +144,10 @@ Result<Target> Target::Parse(std::string_view toml, std::string_view file_stem) 
     if (key == "format_version" && value != kFormatVersion)
       return Fail("line {}: it is from a newer release; this one reads format_version = {}", line,
                   kFormatVersion);
+    // An option in a list may be written as a number.
+    setting->Set(target.settings, value.is_list() ? Value(TextsOf(value)) : value);
     written.push_back({key, value});
   }
-  KW_TRY(target.settings, SettingsOf(written));
   target.as_written = std::move(written);
   target.name = TextOr(target.settings.name, file_stem);
   if (!IsPlainName(target.name))
@@ -215,7 +210,7 @@ Result<std::string> TargetToml(std::string_view name, std::string_view type,
     const std::string_view key = Before(assignment, "=");
     const std::string_view text = After(assignment, "=");
     const bool is_variable = key.starts_with("environment.");
-    const FieldInfo* setting = SettingCalled(key);
+    const Field<TargetSettings>* setting = SettingCalled(key);
     if (!Contains(assignment, "=")) return FailUsage("expected key=value, not '{}'", assignment);
     if (!is_variable && setting == nullptr)
       return FailUsage("'{}' is not a key; did you mean '{}'?", key, NearestKey(key));

@@ -71,7 +71,9 @@ Status ImportPools(const std::string& theirs) {
 Result<TargetList> ListTargets() {
   KW_TRY(const std::string folder, ConfigPath("targets"));
   TargetList list;
-  for (const std::string& name : NamesIn(folder)) {
+  const std::vector<std::string> names = NamesIn(folder);
+  list.targets.reserve(names.size());
+  for (const std::string& name : names) {
     if (!name.ends_with(".toml")) continue;
     if (Result<Target> target = ReadTarget(JoinPath(folder, name)))
       list.targets.push_back(std::move(*target));

@@ -96,7 +96,7 @@ constexpr uint64_t kLocalSpeedup = 1;
 struct MalformedMessage : std::exception {};
 
 ProtoField TakeField(std::string_view& message) {
-  const Result<ProtoField> field = TakeProtoField(message);
+  const std::optional<ProtoField> field = TakeProtoField(message);
   if (!field) throw MalformedMessage();
   return *field;
 }
