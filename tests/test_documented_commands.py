@@ -31,6 +31,7 @@ STAND_INS = {
 # A page gets only those that it names, so that the other pages need no download.
 REAL_INPUTS = {
     "report.ncu-rep": "profiles/ncu/h100_rounding_base.ncu-rep",
+    "before.json.gz": "profiles/traces/kineto_h100_bert_small.json.gz",
     "trace.json.gz": "profiles/traces/kineto_mi300x_bert_small.json.gz",
     "Qwen/Qwen3-32B": "models/Qwen3-32B",
     "deepseek-ai/DeepSeek-R1": "models/DeepSeek-R1",

@@ -208,4 +208,5 @@ def test_prune_checks_its_fields_before_it_writes(gemm_code):
     run("gemm", "prune", "lib", "out", "--types=f16", "--fields=bytes", status=2)
     assert not Path("out").exists()
     pruned = gemm("prune", "lib", "out", "--types=f16", "--fields=bytes_after")
-    assert pruned == {"schema_version": 1, "bytes_after": sum(map(len, contents("out").values()))}
+    assert list(pruned) == ["schema_version", "selection", "bytes_after"]
+    assert pruned["bytes_after"] == sum(map(len, contents("out").values()))

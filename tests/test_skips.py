@@ -31,7 +31,7 @@ def test_table():
 
 
 def run_pytest(source, status, strict="ON"):
-    for name in ("helpers.py", "real_data.py", "strict_skips.py"):
+    for name in ("field_tables.py", "helpers.py", "real_data.py", "strict_skips.py"):
         write(f"clone/tests/{name}", (ROOT / "tests" / name).read_bytes())
     write("clone/scripts/test-data.csv", MANIFEST)
     write("clone/tests/test_it.py", source)

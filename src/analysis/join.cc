@@ -281,19 +281,20 @@ void SetOccupancyFromTrace(TimedKernel& timed) {
   timed.occupancy_next_step = occupancy.next_step ? Describe(*occupancy.next_step) : "";
 }
 
+// Many reports of one kernel say only a few different things.
+struct Verdict {
+  std::optional<Vendor> vendor;
+  std::string_view architecture;
+  Bottleneck bottleneck;
+  auto operator<=>(const Verdict&) const = default;
+};
+
 // A launch's verdict holds for a traced kernel of the same name and size.
 void SetBottlenecks(Report& report) {
   const auto key_of = [](const auto& record) {
     const std::string& name =
         record.mangled_name.empty() ? record.kernel_name : record.mangled_name;
     return std::tuple(SpellingKey(name), record.grid_size, record.block_size);
-  };
-  // Many reports of one kernel say only a few different things.
-  struct Verdict {
-    std::optional<Vendor> vendor;
-    std::string_view architecture;
-    Bottleneck bottleneck;
-    auto operator<=>(const Verdict&) const = default;
   };
   std::map<std::tuple<std::string, Count, Count>, std::set<Verdict>> profiled;
   for (const LaunchGroup& group : GroupLaunches(report.launches, /*by_size=*/true)) {

@@ -88,15 +88,15 @@ double ThreadsOf(const LaunchGroup* group) {
   return std::max(blocks * static_cast<double>(group->typical->block_size.value_or(1)), 1.0);
 }
 
+struct Match {
+  double distance;  // The larger size over the smaller.
+  size_t position;  // Among the groups. Of two that are as near, the earlier wins.
+  auto operator<=>(const Match&) const = default;
+};
+
 // Groups of launches in order of size, so that the nearest to any size is one of two neighbours.
 class SizeIndex {
  public:
-  struct Match {
-    double distance;  // The larger size over the smaller.
-    size_t position;  // Among the groups. Of two that are as near, the earlier wins.
-    auto operator<=>(const Match&) const = default;
-  };
-
   explicit SizeIndex(const Groups& groups) : groups_(groups) {
     for (size_t i = 0; i < groups.size(); ++i) left_.emplace(ThreadsOf(groups[i]), i);
   }

@@ -20,6 +20,13 @@ bool HasArchitecture(const std::vector<std::string>& wanted, std::string_view ac
          });
 }
 
+struct Key {
+  std::string gpu;
+  std::string library;  // Empty for a loose file.
+  std::string kernel_name;
+  auto operator<=>(const Key&) const = default;
+};
+
 // Of several builds of one kernel, a GPU runs only the nearest: with cubins for sm_80 and sm_86, an
 // sm_89 runs the second. Those in a library are chosen from that library, and loose files from one
 // another.
@@ -46,13 +53,6 @@ class BuildChoices {
   }
 
  private:
-  struct Key {
-    std::string gpu;
-    std::string library;  // Empty for a loose file.
-    std::string kernel_name;
-    auto operator<=>(const Key&) const = default;
-  };
-
   static Key KeyOf(const std::string& gpu, const Kernel& kernel) {
     return {.gpu = gpu,
             .library = kernel.member.empty() ? "" : kernel.file_path,

@@ -317,17 +317,17 @@ class Converter {
 };
 
 // The page's <article> if it has just one, or else its first <main>, or else all of it.
-const GumboNode& MainContent(const GumboNode& root) {
+const GumboNode* MainContent(const GumboNode* root) {
   std::vector<const GumboNode*> articles;
   const GumboNode* main = nullptr;
-  Walk(root, [&](const GumboNode& node) {
+  Walk(*root, [&](const GumboNode& node) {
     if (TagOf(node) == "article") articles.push_back(&node);
     if (main == nullptr && (TagOf(node) == "main" || AttributeOf(node, "role") == "main"))
       main = &node;
     return true;
   });
-  if (articles.size() == 1) return *articles.front();
-  return main != nullptr ? *main : root;
+  if (articles.size() == 1) return articles.front();
+  return main != nullptr ? main : root;
 }
 
 }  // namespace
@@ -344,7 +344,7 @@ std::string HtmlToMarkdown(std::string_view html) {
   options.deallocator = [](void*, void*) {};
   const GumboNode* root = gumbo_parse_with_options(&options, html.data(), html.size())->root;
   size_t spare_bytes = kSpareBytes;
-  return Converter(spare_bytes).Of(MainContent(*root), /*depth=*/0) + '\n';
+  return Converter(spare_bytes).Of(*MainContent(root), /*depth=*/0) + '\n';
 }
 
 }  // namespace kw

@@ -25,7 +25,7 @@ struct Attainment {
   std::optional<bool> roofline_estimate_capped;
 };
 
-// What holds a launch back. profile/diagnosis.cc decides it.
+// What holds a launch back. findings/diagnosis.cc decides it.
 enum class Bottleneck : uint8_t { kUnderfill, kOccupancy, kMemory, kCompute, kLatency, kNone };
 template <>
 inline constexpr auto kEnumNames<Bottleneck> =

@@ -79,7 +79,9 @@ Table ResultsForPeople(const std::vector<RecordEntry>& records) {
                                     {"result", record.name},
                                     {"tables", Join(record.tables, ", ")}});
   }
-  return Table::Of({{.name = "command"}, {.name = "result"}, {.name = "tables", .kind = kProse}},
+  return Table::Of({{.name = "command"},
+                    {.name = "result", .dispensable = 1},
+                    {.name = "tables", .kind = kProse}},
                    std::move(rows));
 }
 

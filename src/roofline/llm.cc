@@ -49,7 +49,7 @@ constexpr auto kAxes = std::to_array<Axis>({
 });
 
 template <typename T>
-std::vector<T> ListedOr(const std::vector<T>& listed, std::type_identity_t<T> otherwise) {
+std::vector<T> ListedOr(const std::vector<T>& listed, const std::type_identity_t<T>& otherwise) {
   return listed.empty() ? std::vector<T>{otherwise} : listed;
 }
 
@@ -187,18 +187,19 @@ bool DependsOnServerLimits(const ServedModel& served, Deployment deployment,
   return ComputeCeiling(served.model, served.peaks, deployment).running_batch != running_batch;
 }
 
+struct Candidate {
+  std::pair<int64_t, int64_t> lengths;
+  std::pair<double, double> negated_rates;  // For each user, then for each GPU.
+  size_t index = 0;
+
+  auto operator<=>(const Candidate&) const = default;
+};
+
 // A configuration is on the Pareto frontier if no other of the same lengths is as fast both for
 // each user and for each GPU. Taken in order of falling rate for each user, that is so just when
 // its rate for each GPU beats all before it. Of (user 90, GPU 100), (60, 80) and (40, 300), the
 // second is off.
 void MarkFrontier(std::vector<ServingConfiguration>& configurations) {
-  struct Candidate {
-    std::pair<int64_t, int64_t> lengths;
-    std::pair<double, double> negated_rates;  // For each user, then for each GPU.
-    size_t index = 0;
-
-    auto operator<=>(const Candidate&) const = default;
-  };
   std::vector<Candidate> candidates;
   candidates.reserve(configurations.size());
   for (size_t i = 0; i < configurations.size(); ++i) {

@@ -67,13 +67,13 @@ RecordFields<CeilingBreakdown> CeilingBreakdown::Fields() {
            .unit = "tok/s",
            .origin = kEstimated,
            .description = "The most output tokens or images a second if only memory bandwidth "
-                          "counted. It equals roofline_mem_ceiling_tok_per_sec."}),
+                          "counted. It repeats the memory ceiling at the top of the result."}),
       Bind<&CeilingBreakdown::compute_rate>(
           {.name = "decode_cmp_tok_per_s",
            .unit = "tok/s",
            .origin = kEstimated,
            .description = "The most output tokens or images a second if only arithmetic counted. "
-                          "It equals roofline_cmp_ceiling_tok_per_sec."}),
+                          "It repeats the compute ceiling at the top of the result."}),
       Bind<&CeilingBreakdown::bound>(
           {.name = "bound_kind",
            .origin = kEstimated,

@@ -54,7 +54,7 @@ Status ReadWhole(std::string_view key, const Value& value, Integer& number, int6
   const Count given = value.integer();
   if (!given || *given < least || *given > INT32_MAX)
     return Fail("{} must be a positive whole number", key);
-  number = *given;
+  number = static_cast<int32_t>(*given);
   return {};
 }
 

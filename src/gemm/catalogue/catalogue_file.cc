@@ -42,11 +42,11 @@ Result<Value> ParseCatalogue(Blob file) {
   return catalogue;
 }
 
-const Value& IndexOfEntry(const Value& entry) {
-  if (!entry.is_object()) return entry;
+std::optional<int64_t> IndexOfEntry(const Value& entry) {
+  if (!entry.is_object()) return entry.integer();
   const Value& index = entry["index"];
   // Before 2024 each entry held a library of one solution.
-  return index.is_null() ? entry["value"]["index"] : index;
+  return index.is_null() ? entry["value"]["index"].integer() : index.integer();
 }
 
 }  // namespace
@@ -78,7 +78,7 @@ std::vector<int64_t> IndexesIn(const Value& node) {
   std::vector<int64_t> indexes;
   if (const auto own = node["index"].integer()) indexes.push_back(*own);
   for (const Value& entry : node["table"].list())
-    indexes.push_back(IndexOfEntry(entry).integer().value_or(-1));
+    indexes.push_back(IndexOfEntry(entry).value_or(-1));
   ForEachChild(node, [&](const Value&, const Value& child) {
     std::ranges::copy(IndexesIn(child), std::back_inserter(indexes));
   });
