@@ -105,6 +105,7 @@ Fit FitOn(std::string_view ran_on, const Kernel& kernel) {
 }
 
 bool ForbidsBlockSize(const Kernel& kernel, int64_t block_size) {
+  // kLaunch is the size that Triton or FlyDSL recorded with this build, and so launches it with.
   const bool is_size_fixed = kernel.workgroup_size_source == WorkgroupSizeSource::kRequired ||
                              kernel.workgroup_size_source == WorkgroupSizeSource::kLaunch;
   if (is_size_fixed && kernel.workgroup_size != block_size) return true;
@@ -148,6 +149,8 @@ void Prefer(Candidates& candidates, const Test& test) {
   if (std::ranges::any_of(candidates, test)) std::erase_if(candidates, std::not_fn(test));
 }
 
+// The compiled kernels by SpellingKey, which is the same for a symbol and for each demangler's
+// spelling of it, since profilers differ in which they record.
 class KernelIndex {
  public:
   explicit KernelIndex(const KernelList& kernels) {
@@ -164,6 +167,10 @@ class KernelIndex {
     const auto found = by_key_.find(SpellingKey(symbol.empty() ? name : symbol));
     if (found == by_key_.end()) return {};
     Candidates candidates = found->second;
+    // The best fit is chosen before contradictions are looked at. So if the best-fitting builds are
+    // all contradicted, a worse-fitting one is not tried, and there is no match. Given both, the
+    // GPU would have run the better one, so the worse one's figures would be of code that did not
+    // run.
     Fit best{Fit::kMayRun};
     for (const Kernel* kernel : candidates)
       best = std::max(best, FitOn(launch.architecture, *kernel));
@@ -281,7 +288,8 @@ void SetOccupancyFromTrace(TimedKernel& timed) {
   timed.occupancy_next_step = occupancy.next_step ? Describe(*occupancy.next_step) : "";
 }
 
-// Many reports of one kernel say only a few different things.
+// The bottleneck that a profiler found for a launch, and the kind of GPU that it was found on. Many
+// reports of one kernel give only a few different verdicts, so they are kept in a set.
 struct Verdict {
   std::optional<Vendor> vendor;
   std::string_view architecture;
@@ -331,7 +339,8 @@ void SetRooflines(Report& report) {
   if (gpus && !*gpus) report.problems.push_back({"gpus.toml", gpus->error().message});
 }
 
-// The compiled kernels behind the most time, for which the flow analyses are worth running.
+// The compiled kernels behind the most time, for which the flow analyses are worth running. A
+// timeline's kernels and the groups of launches both come sorted, with the most time first.
 Candidates HotKernels(const KernelIndex& index, const Report& report) {
   std::set<Kernel*> hot;
   const auto add_hot = [&](const Candidates& candidates) {

@@ -13,8 +13,9 @@
 //   s_nop 2                                 ; three are missing when the branch is taken
 //   buffer_load_dword v2, v0, s[8:11], s4
 //
-// The figures are a little generous. CDNA 3's serve CDNA 2 too, which never needs more,
-// and a matrix instruction is given as long as the slowest of its size.
+// The figures are a little generous. CDNA 3's serve CDNA 2 too, which never needs more. A matrix
+// instruction is given as long as the slowest with the same m, with f64 and the other types taken
+// separately.
 #include <algorithm>
 #include <map>
 
@@ -52,7 +53,8 @@ bool IsTranscendental(const Instruction& instruction) {
                        {"v_exp", "v_log", "v_rcp", "v_rsq", "v_sqrt", "v_sin", "v_cos"});
 }
 
-// LLVM also counts v_fma_mix_f32 with op_sel_hi among these, although its result is whole.
+// "op_sel" also matches op_sel_hi, and so v_fma_mix_f32 with that modifier. Its result is whole,
+// but LLVM counts it among these too.
 bool WritesPartOfRegister(const Instruction& instruction) {
   return StartsWithAny(instruction.name, {"v_cvt_pk_fp8", "v_cvt_pk_bf8"}) ||
          ContainsAny(instruction.modifiers, {"op_sel", "dst_sel:BYTE", "dst_sel:WORD"});
@@ -196,6 +198,7 @@ class HazardSearch {
         continue;
       }
       missing = std::max(missing, WaitStatesBetween(earlier, later) - passed);
+      // The s_nop of `earlier` stands before it, so it counts only for what is earlier still.
       passed += 1 + earlier.wait_states;
     }
     return missing;
@@ -205,7 +208,8 @@ class HazardSearch {
   // starts again, so its sources must be intact. An s_nop therefore has to end the clause:
   //
   //   - before a load into a register that an earlier member names;
-  //   - between a load and a store, which may change what the load reads;
+  //   - before a store that follows a load, since it may change what the load would read again
+  //     (a load may follow a store, which a replay only repeats);
   //   - between two loads, if either is an atomic or overwrites its own source.
   //
   // A label does not end a clause, since it is no instruction:
@@ -248,7 +252,8 @@ void InsertWaitStates(Program& program, const AmdFamily& family) {
   std::vector<Instruction>& code = program.instructions();
   const HazardSearch search(program, family);
   for (int i = 0; i < std::ssize(code); ++i) {
-    // In Unit's order, this leaves out labels, control instructions and the scalar ALU.
+    // Unit lists labels, branches, barriers, control instructions and the scalar ALU first, and
+    // this leaves those out. Scalar memory, the vector and matrix units, memory and LDS remain.
     const bool can_meet_hazard = code[i].unit >= Unit::kScalarMemory;
     if (can_meet_hazard) code[i].wait_states = static_cast<int8_t>(search.MissingBefore(i));
   }

@@ -23,7 +23,8 @@ class SharedMemory {
  public:
   static constexpr int kMostWaves = 16;
 
-  // The ways to LDS. A wave numbers its instructions on each from 1, and waits for each apart.
+  // The ways to LDS. A wave numbers its instructions on each path from 1. A wait may finish those
+  // of one path and not those of another, so progress is kept for each path.
   enum class Path : uint8_t {
     kLds,     // ds_*
     kDirect,  // A buffer load into LDS.
@@ -57,12 +58,15 @@ class SharedMemory {
                                void* data);
 
   // Writing the value that a byte already has is neither checked nor remembered, so that waves may
-  // all store one value. A race with a different value is then found only if that one comes first.
+  // all store one value. That can hide a race. Say a byte holds 5, and with no barrier between them
+  // one wave writes 5 and another 7. The race is found only if the write of 7 runs first here.
   std::optional<uint32_t> Write(Access access, uint32_t address, uint32_t size, const void* data);
 
  private:
   // An Access in one word, since there is one for each byte. From the top: number, path and wave.
   // The last two are its "origin". Stamp() has number 0, which is no access and is always settled.
+  // The number has 26 bits and is not checked for overflow, since by default a wave is stopped far
+  // sooner (`most_instructions` in emulator.h).
   class Stamp {
    public:
     static constexpr int kWaveBits = 4;

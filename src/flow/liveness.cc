@@ -90,7 +90,9 @@ std::vector<RegisterSet> FindFilled(const ControlFlow& flow, const std::vector<B
 
 // ---- Backwards: which registers are needed.
 
-// Lanes that left at a greater depth share the last set, which only lengthens lives.
+// Depths 0 to 3 each have a set of what the lanes that left there need. Lanes that left deeper
+// share the last set, and a write that deep clears none of the sets. So a value may seem to live
+// longer than it does, but never shorter.
 constexpr int kMaskDepths = 4;
 
 // The registers whose values, at one place, may yet be read.
@@ -140,6 +142,7 @@ class NeededHalves {
     const LaneMask mask = masks_.empty() ? LaneMask() : masks_[index];
     if (mask.returning_from != LaneMask::kNoLanesReturn) {
       const int left_at = std::min<int>(mask.returning_from, kMaskDepths - 1);
+      // Only registers with a value for each lane count. A write to a scalar reaches all lanes.
       RegisterSet& by_returning_lanes = needed.by_lanes_off_since[left_at];
       for (int word = 0; word < RegisterSet::kWords; ++word)
         by_returning_lanes[word] |= needed.by_active_lanes[word] & layout_.per_lane()[word];
@@ -150,7 +153,8 @@ class NeededHalves {
       if ((operand.halves & half_) == 0) return;
       if (operand.is_written && !operand.is_merged && always_runs) {
         needed.by_active_lanes[word] &= ~bits;
-        // Lanes that left at this depth or a greater one did so later, so here they are still on.
+        // Lanes that left at this depth or a greater one did so later, so here they are still on. A
+        // depth is never negative, so the cast keeps its value.
         for (int depth = static_cast<uint8_t>(mask.depth); depth < kMaskDepths; ++depth)
           needed.by_lanes_off_since[depth][word] &= ~bits;
       }
@@ -168,7 +172,8 @@ class NeededHalves {
 
 // ---- Both together, at each instruction.
 
-// A set that keeps its counts up to date, because recounting at each instruction is slow.
+// A set that keeps its count for each register file up to date, because recounting at each
+// instruction is slow. It leaves out registers that lie in no file.
 class CountedSet {
  public:
   explicit CountedSet(const RegisterLayout& layout) : layout_(layout) {}
@@ -253,7 +258,8 @@ class LiveCounter {
       });
       const FileCounts at_end = live.counts();
       StepBack(i);
-      // Only the registers that an instruction names can have changed.
+      // Only the registers that an instruction names can have changed. Where lanes come back, needs
+      // are only copied from one set to another, so what any lane needs stays the same.
       ForRegisters(routine_, i, [&](const Operand& /*operand*/, int word, uint64_t /*bits*/) {
         live.SetWord(word, LiveIn(word));
       });

@@ -9,8 +9,9 @@
 //   load r2
 //   wait for 1
 //
-// Only a wait for zero is sure of an operation that finishes in any order, and such an operation
-// says nothing about older ones. NVIDIA's scoreboards are counters that have only those.
+// Some operations finish in any order, and only a wait for zero is sure of those. One of them may
+// finish before an older operation, so it is not counted among that operation's younger ones.
+// NVIDIA's scoreboards are counters whose operations all finish in any order.
 //
 // Each counter is analysed separately. Its outstanding operations are carried over every path, so
 // in a pipelined loop a wait is tied to the loads of an earlier pass.

@@ -38,7 +38,8 @@ double CacheCopies(const KvCache& cache, const Deployment& deployment) {
   return std::max(1.0, AttentionGpus(deployment) / parts);
 }
 
-// Each attention rank has all the weights of attention and of recurrences. The others' weights are
+// How many GPUs hold each element of a weight. Attention and recurrences are the blocks that "mix
+// tokens", and each attention rank has all of their weights. An MLP's or an expert's weights are
 // cut among all the GPUs.
 double WeightCopies(const ModelBlock& block, const Weight& weight, const Deployment& deployment) {
   if (weight.split == Sharding::kNever) return AsDouble(deployment.tp);
@@ -68,8 +69,10 @@ struct ContextRange {
   double reach = 0;
 };
 
-// The tokens that a query reads, on average over `contexts`. Under a window that is less than at
-// the mean context, so it is taken as the pairs that the range adds, for each token of the range.
+// The tokens that a query reads, on average over `contexts`. Each query adds one pair for each
+// token that it reads, so this is the growth of CausalPairs over the range, divided by its length.
+// With a sliding window of 4, contexts from 2 to 6 give (16 − 2) / 4 = 3.5, where the mean context
+// alone would give 4.
 double MeanTokensRead(const KvCache& cache, ContextRange contexts) {
   if (cache.selected == 0 && cache.window == 0) return contexts.mean;
   const double reach = std::max(contexts.reach, 0.5);  // The range holds at least one token.
@@ -112,8 +115,9 @@ class StepCost {
       repeats_ = AsDouble(deployment_.pp - 1);
       AddTransfer("pipeline_send", HiddenStateBytes() / gpus_);
     }
-    // Of a "whole model" only totals are known, whose arithmetic and traffic may overlap in any
-    // way.
+    // A "whole model" is one of which a store gave only totals, such as the bytes of its weights
+    // (store/geometry.cc). It has no real operations to tell apart, so all its arithmetic may
+    // overlap all its traffic.
     if (model_.is_whole_model) step_.time_s = std::max(step_.memory_s, step_.compute_s);
     return step_;
   }
@@ -214,7 +218,8 @@ class StepCost {
         is_prefill_ ? CausalPairs(cache, contexts_.mean) : MeanTokensRead(cache, contexts_);
     const double pairs = sequences_ * pairs_in_sequence;
     // The elements that each head multiplies for one pair: for the score, and then for the value.
-    // Decoding folds a latent's up-projections into the query, and works on the latent itself.
+    // Decoding folds a latent's up-projections into the query, and works on the latent itself. The
+    // key is then all that is cached (the latent and the rotary part), and the value is the latent.
     const bool works_on_latent = !is_prefill_ && cache.latent_size > 0;
     const double width =
         works_on_latent ? cache.elements + cache.latent_size : cache.query_size + cache.value_size;
@@ -260,8 +265,9 @@ class StepCost {
     if (block.experts > 0 && deployment_.ep > 1) return AddAllToAll(block);
     if (block.MixesTokens() && AttentionGpus(deployment_) == 1) return;
 
-    // Each part of a divided prompt is summed among its own GPUs alone. A switch that reduces as it
-    // forwards lets each GPU send the others' shares only once, where a ring needs twice.
+    // Each part of a divided prompt is summed among its own GPUs alone. To stay a bound, this
+    // assumes a switch that reduces as it forwards. Each GPU then sends the others' shares only
+    // once, where a ring sends them twice.
     const double prompt_parts = is_prefill_ && block.cache ? AsDouble(deployment_.pcp) : 1;
     const double others_share = 1 - (prompt_parts / gpus_);
     if (gpus_ > prompt_parts)

@@ -21,7 +21,9 @@ struct Deployment {
   int64_t pcp = 1;              // Parts of a prompt, in prefill.
   int64_t attention_ranks = 1;  // Groups that each attend to their own requests.
 
-  // With no command line to say otherwise, a server that divides experts may divide the batch too.
+  // Set when the server's command line (--server-args) is not given. A server that divides experts
+  // may then divide the batch too, so the bound assumes that it does, and keeps one copy of the
+  // cache.
   bool experts_imply_divided_batch = true;
 
   int64_t concurrency = 1;

@@ -28,8 +28,8 @@ bool EndsInEscape(std::string_view text) {
 //
 //   {"name": "say "hi", twice", "ts": 5}
 //
-// A quote is then taken to end the text only if JSON could go on from it, either with `, "key":` or
-// with a closing brace that one of `,]}` follows. Here only the quote after `twice` passes.
+// A quote is then taken to end the string only if JSON could go on from it, either with `, "key":`
+// or with a closing brace that one of `,]}` follows. Here only the quote after `twice` passes.
 bool JsonCursor::QuoteCanClose(const char* after) const {
   JsonCursor next(std::string_view(after, end_));
   bool fits = false;
@@ -55,7 +55,7 @@ std::string_view JsonCursor::Text(bool lenient) {
       if (!EndsInEscape(text)) return text;
       continue;
     }
-    // Writers that escape nothing keep each text on one line.
+    // Writers that escape nothing keep each string on one line.
     if (Contains(text, "\n")) {
       failed_ = true;
       return {};
@@ -232,7 +232,9 @@ Status JsonStream::ExpectEnd() {
 Status JsonStream::Finish(const Status& parsed) {
   Status status = parsed ? ExpectEnd() : parsed;
   const Status drained = bytes_->Drain();
-  // Corruption explains any fault in the JSON. A cut does not explain one that came before it.
+  // A fault of the byte stream is returned if the JSON had none, or if the stream is corrupt, since
+  // then any byte may be wrong. If the stream is only cut, the JSON's fault stands: what came
+  // before the cut is sound.
   if (!drained && (status || is_corrupt())) status = drained;
   return status;
 }
@@ -242,6 +244,14 @@ Status JsonStream::Finish(const Status& parsed) {
 //
 //   {"ph": "X", "ts": @#, "args": {"stream": 7}}, {"ph": "X", ...
 //   ^ damaged                     ^ passed over   ^ the next record
+//
+// This has three limits:
+//
+// - If the very first record is damaged, no name is known yet and any `{` will do. A nested object
+//   may then be taken for a record, and the whole list is lost, with a problem reported.
+// - After a damaged last record the search runs to the end of the file, so a cut is reported too.
+// - A sound record right after a damaged one is passed over uncounted if it starts with another
+//   name than the others.
 Status JsonStream::SkipToNextRecord() {
   constexpr size_t kLookAhead = 256;  // Room for indentation and the name after a brace.
   ++begin_;                           // The damaged record's own brace.

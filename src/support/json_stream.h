@@ -24,7 +24,7 @@ namespace kw {
 // A position in JSON text. After a failure every call does nothing.
 class JsonCursor {
  public:
-  // With `lenient`, a quote ends a text only if what follows it fits.
+  // With `lenient`, a quote ends a JSON string only if JSON could go on after it.
   explicit JsonCursor(std::string_view text, bool lenient = false)
       : at_(text.data()), end_(text.data() + text.size()), lenient_(lenient) {}
 
@@ -45,7 +45,7 @@ class JsonCursor {
 
   void Expect(char mark) { failed_ = !Take(mark); }
 
-  // Any value as written, but a text without its quotes.
+  // Any value as written, but a string without its quotes.
   std::string_view Raw();
 
   // Calls `visit(name)` at each member's value, which it must take. Skips a value of another type.
@@ -90,7 +90,7 @@ class JsonCursor {
   bool ran_out_ = false;
 };
 
-// The text that Raw gave, with its escapes resolved.
+// A string that Raw gave, with its escapes resolved.
 std::string UnescapeJson(std::string_view raw);
 
 class JsonStream {
@@ -108,8 +108,9 @@ class JsonStream {
   using Parser = std::function<void(JsonCursor&)>;
   Status Parse(const Parser& parse);
 
-  // Reads a list of small objects, calling `use` after each that `parse` got through. Those that
-  // are damaged are counted.
+  // Reads a list of small objects, the "records", calling `use` after each that `parse` got
+  // through. A damaged one is counted and passed over, within the limits stated at
+  // SkipToNextRecord.
   Status ForRecords(const Parser& parse, const std::function<void()>& use);
 
   // Call last, with the outcome of reading the document. Reads on to the end of the file, where

@@ -2,9 +2,14 @@
 // to fragments in registers, and into matrix instructions. Those must not stand idle meanwhile.
 //
 // One tile is in LDS while the next is on its way to registers, and a tile is multiplied in steps.
+// A "fragment" is the registers that one read from LDS fills with a lane's share of A or B. A
+// "step" multiplies each of a wave's fragments of A by each of B, which covers a part of the tile's
+// k.
+//
 // Once the last step's fragments have been read, LDS is free. So an iteration begins with the last
-// step of the tile before, whose matrix instructions hide the exchange of tiles. In design.h's
-// example there are two steps, and with k = 128 there are two tiles:
+// step of the tile before, whose matrix instructions hide the exchange of tiles. The example in
+// this file is design.h's: f16, with tiles that are 64 deep in k and take two steps, each with two
+// fragments of A and two of B. With k = 128 there are two tiles:
 //
 //                 matrix instructions   between them
 //   before                              load tile 0
@@ -142,8 +147,9 @@ class MainLoop {
 
   // A tile counts as full if it can be loaded with no care for the end of k. That takes `depth` of
   // k, and more if its buffer overhangs (stager.h), since those bytes must be in the matrix too.
-  // Each k after the tile adds a line, and so at least one byte. With a depth of 64 and an overhang
-  // of 2 bytes, 66 of k are enough.
+  // Only a matrix with one line for each k overhangs, and a line has at least one byte. So an
+  // overhang of n bytes is within the matrix if n more of k follow the tile. With a depth of 64 and
+  // an overhang of 2 bytes, 66 of k are enough.
   void FindMinKForFullTile() {
     min_k_for_full_tile_ = design_.depth;
     for (const Stager& stager : stagers_) {
@@ -304,6 +310,8 @@ TileProduct MultiplyTiles(Program& program, const Design& design, Arguments& arg
   return MainLoop(program, design, arguments, work).Run();
 }
 
+// After the loop, LocalSplitU sends partial results through the same LDS. It needs room for at
+// least one "quad", which is four results, from each thread that sends (local_split.h).
 int LdsBytesOf(const Design& design) {
   return std::max(design.lds_tile_bytes(), LocalSplitBytesPerQuad(design));
 }

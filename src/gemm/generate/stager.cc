@@ -63,8 +63,9 @@ void Stager::OpenBuffer(Arguments& arguments, const Work& work) {
 }
 
 // The last line of a full tile must end on a whole word, or its last elements would load as 0. A
-// line along k always does. One along m or n may be cut short by the matrix's edge, and is rounded
-// up: 3 halves are 6 bytes, so the buffer overhangs by -6 & 3 = 2.
+// line along k always does, since the plan divides it evenly into loads of whole words. One along m
+// or n may be cut short by the matrix's edge, and is rounded up: 3 halves are 6 bytes, so the
+// buffer overhangs by -6 & 3 = 2.
 void Stager::SetFullBufferSize() {
   Operand size;
   if (is_k_contiguous_) {
@@ -214,7 +215,7 @@ Packer::Element Stager::ElementOf(Block block, InLds<int> place) const {
 Operand Stager::DataToWrite(Block block, InLds<int> first) {
   const int words = plan_.write_bytes / kWordBytes;
   const bool is_written_as_loaded = plan_.block_lines == 1 && !design_.is_converted(side_);
-  // Part reaches past the first element's word, into the rest of its load.
+  // `word` is one register of a load, and Part() widens it to take in the load's next registers.
   if (is_written_as_loaded) return ElementOf(block, first).word.Part(0, words);
 
   const int elements_per_word = kWordBytes / design_.lds_element_bytes();
@@ -236,7 +237,8 @@ void Stager::Write(Block block, InLds<int> first) {
   const int bytes = (to_block.k + first.k) * design_.lds_element_bytes();
   const auto [address, offset] = lds_address_->At(rows, bytes);
   program_.Emit(LdsWrite(plan_.write_bytes), {address, data}, {}, offset);
-  // Each write of a transposed block is to another row, and so needs another address.
+  // LdsAddress keeps each address that it makes in a VGPR, for later writes to share. Each write of
+  // a transposed block is to another row, so keeping theirs would tie up many VGPRs.
   if (!is_k_contiguous_) lds_address_->ReleaseRegisters();
 }
 

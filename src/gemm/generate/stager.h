@@ -1,5 +1,10 @@
 // Carries out a StagingPlan for one matrix: loads a tile to registers, and later writes it to LDS,
-// for one tile after another along k. staging_plan.h explains lines, positions and blocks.
+// for one tile after another along k.
+//
+// A "line" is a run of the tile that is contiguous in memory, and a "position" is an element's
+// place in its line. A "block" is what a thread loads and writes together: one vector from each of
+// one or more neighbouring lines. In a "pass" every thread takes one block. staging_plan.h has an
+// example.
 //
 // The hard part is the edges of the matrix, which must cost nothing in the steady state. So no load
 // is ever masked. Instead the buffer (codegen/buffer.h) starts at the tile's first element and ends

@@ -33,7 +33,7 @@ struct SavedMask {
   enum class Kind : uint8_t {
     kUnknown,
     kCopy,    // That mask.
-    kRest,    // Its lanes that are now switched off, at least.
+    kRest,    // All its lanes that are now switched off, and perhaps some that are on.
     kSubset,  // Some of its lanes.
   };
   Kind kind = Kind::kUnknown;
@@ -67,7 +67,7 @@ class Tracker {
     const Opcode& opcode = *instruction.opcode;
     const Sources sources = SourcesOf(instruction);
     SavedMask result;
-    if (opcode.narrows_exec) {
+    if (opcode.narrows_exec) {  // v_cmpx_*, which switches off the lanes that fail its test.
       Narrow();
     } else if (opcode.saves_exec) {
       result = SaveAndSetExec(opcode.scalar_op, sources.saved, mask);
@@ -122,6 +122,9 @@ class Tracker {
   //   s_mov_b64 s[2:3], exec              a copy of the mask at depth 1
   //   s_and_b64 s[4:5], s[2:3], vcc       a subset of it
   //   s_xor_b64 s[6:7], s[4:5], s[2:3]    the rest of it, once the subset is made the mask
+  //
+  // An xor is taken for the rest without a check of its other source. That is not a proof: it
+  // trusts the code to follow this pattern, or that of the `if` at the top of this file.
   SavedMask ResultOf(ScalarOp op, const Sources& sources) const {
     const SavedMask current{kCopy, depth_};
     if (op == ScalarOp::kMove) return sources.has_exec ? current : sources.saved;
@@ -131,8 +134,9 @@ class Tracker {
     return {};
   }
 
-  // Makes the mask that of `depth`. If that is deeper than the present one, the lanes that it
-  // switches on may have left as early as the present depth.
+  // Makes the mask that of `depth`, and notes the depth that the returning lanes left at. Usually
+  // that is `depth` itself. But a saved mask may be deeper than the present one, and its lanes may
+  // then have left at the present depth. The shallower of the two keeps values alive longer.
   void ReturnTo(int8_t depth, LaneMask& mask) {
     mask.returning_from = std::min(depth, depth_);
     depth_ = depth;
@@ -193,7 +197,9 @@ class Tracker {
       if (!ends_loop_pass) Narrow();
       const Operand& removed_lanes = instruction.operands().back();
       const auto outer_depth = static_cast<int8_t>(std::max(depth_ - 1, 0));
-      // The last register is exec itself where the lanes to remove are a constant.
+      // The source of `s_andn2_b64 exec, exec, s[2:3]` is not written, but it now holds the lanes
+      // that are off. So it becomes the rest, and the s_or_b64 after the loop can be traced. Where
+      // the lanes to remove are a constant, the last register is exec itself.
       if (op == ScalarOp::kAndNot && !removed_lanes.is_exec())
         Store(removed_lanes, {kRest, outer_depth});
     } else {
@@ -221,7 +227,8 @@ bool EndsDivergentLoop(const Code& code, const ControlFlow& flow, const Block& b
                              [&](int successor) { return !flow.InLoop(successor, loop); });
 }
 
-// Joins the paths into a block, except for the edges that close loops.
+// Joins the paths into a block, except for the edges that close loops. A block's rank is its place
+// in `flow.order`, in which only those edges fail to lead to a later block.
 Tracker AtStartOf(const ControlFlow& flow, const Block& block, const std::vector<Tracker>& at_end) {
   std::optional<Tracker> joined;
   for (const int predecessor : block.predecessors) {

@@ -9,8 +9,11 @@
 //   ...read v1
 //
 // the first value of v1 stays alive in the lanes that were switched off. Liveness therefore needs
-// to know how many times the mask has been narrowed, and where lanes come back. Where the mask
-// takes a value that cannot be traced, it is assumed to be partial, which can only lengthen lives.
+// to know the depth, which is how many times the mask has been narrowed, and where lanes come back.
+//
+// A mask that cannot be traced is assumed to be partial. So a later write under that mask does not
+// end a value that is read after lanes come back. It still ends one that is read only before they
+// do, since such a read is by the lanes that were written.
 #pragma once
 
 #include <vector>
