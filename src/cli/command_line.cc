@@ -307,6 +307,14 @@ Command Command::AddGroup(const std::string& name, const std::string& summary) {
   return {app_->add_subcommand(name, summary)->group("Commands")->require_subcommand(0, 1), parse_};
 }
 
+// Declaring every command's options would take a quarter of a short run. Only the three commands
+// that describe the others need them all.
+bool Command::NeedsOptionsOf(std::string_view command) const {
+  return std::ranges::any_of(parse_->words, [&](const std::string& word) {
+    return IsOneOf(word, {command, "completion", "mcp", "metrics"});
+  });
+}
+
 Command Command::AddRunnable(const std::string& name, const std::string& summary,
                              const Runner& run) {
   const auto choose = [parse = parse_, run] { parse->chosen = run; };

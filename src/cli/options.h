@@ -72,7 +72,7 @@ class Command {
                   Result<Outcome> (*run)(const Arguments&), void (*define)(Command&, Arguments&)) {
     const auto arguments = std::make_shared<Arguments>();
     Command command = AddRunnable(name, summary, [run, arguments] { return run(*arguments); });
-    define(command, *arguments);
+    if (NeedsOptionsOf(name)) define(command, *arguments);
   }
   Command AddGroup(const std::string& name, const std::string& summary);
 
@@ -147,6 +147,7 @@ class Command {
   Option Call(const std::string& names, const std::function<Status(const std::string&)>& store,
               const std::string& help);
   void DeclareResults(std::vector<RecordGetter> records, Selection& selection, Check check);
+  bool NeedsOptionsOf(std::string_view command) const;
   Command AddRunnable(const std::string& name, const std::string& summary, const Runner& run);
 
   CLI::App* app_;
