@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/eval_commands.h"
 #include "cli/progress.h"
+#include "cli/show.h"
 #include "eval/runs.h"
 #include "hardware/amd_targets.h"
 #include "hardware/gpus.h"
@@ -74,16 +75,6 @@ Result<Query> CompileQuery(const QueryArguments& arguments, bool for_diff, Progr
     KW_TRY(query.fail_on, Condition::Compile("--fail-on", *arguments.fail_on, for_diff));
   }
   return query;
-}
-
-Result<Output> OpenOutput(const OutputArguments& arguments,
-                          const std::vector<std::string>& inputs) {
-  if (IsRegularFile(arguments.path)) {
-    const std::string output = CanonicalPath(arguments.path);
-    if (std::ranges::find(inputs, output, CanonicalPath) != inputs.end())
-      return FailUsage("-o would overwrite the input {}", Printable(arguments.path));
-  }
-  return Output::Open(arguments.path);
 }
 
 Status CheckSuitsTable(OutputFormat format) {

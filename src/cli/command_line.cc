@@ -352,8 +352,8 @@ void Command::Output(OutputArguments& output, bool has_html) {
 }
 
 void Command::DeclareResults(std::vector<RecordGetter> records, Selection& selection, Check check) {
-  const bool has_rows =
-      std::ranges::any_of(records, [](RecordGetter record) { return HasTables(record()); });
+  const bool has_rows = std::ranges::any_of(
+      records, [](RecordGetter record) { return !TablePaths(record()).empty(); });
   parse_->results[app_] = {.records = std::move(records),
                            .selection = check == Check::kBeforeRunning ? &selection : nullptr};
   selection.tell = [](std::string_view remark) { Complain(Printable(remark)); };

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cli/progress.h"
+#include "cli/show.h"
 #include "eval/profile_run.h"
 #include "render/eval_view.h"
 #include "render/runs_view.h"
@@ -104,15 +105,6 @@ Result<EvalRequest> RequestOf(const EvalArguments& arguments) {
   run.subject = arguments.impls.empty() ? arguments.reference : Join(arguments.impls, " ");
   run.identity += CanonicalPath(".") + '\n' + arguments.reference + '\n' + run.subject;
   return request;
-}
-
-// The output is opened before the work, so that a wrong path costs no time on a GPU.
-Result<Output> OpenUnlessInput(const OutputArguments& output,
-                               const std::vector<std::string>& inputs) {
-  if (IsRegularFile(output.path) &&
-      std::ranges::find(inputs, CanonicalPath(output.path), CanonicalPath) != inputs.end())
-    return FailUsage("-o would overwrite the input {}", Printable(output.path));
-  return Output::Open(output.path);
 }
 
 template <HasFields Record>
@@ -220,7 +212,7 @@ Result<Outcome> RunEval(const EvalArguments& arguments) {
   std::vector<std::string> inputs = arguments.impls;
   inputs.insert(inputs.end(),
                 {arguments.reference, request.settings.inputs, request.settings.test_cases});
-  KW_TRY(Output output, OpenUnlessInput(arguments.output, inputs));
+  KW_TRY(Output output, OpenOutput(arguments.output, inputs));
 
   Progress progress;
   Watcher watcher = WatcherOn(progress);
@@ -251,7 +243,7 @@ Result<Outcome> RunSweep(const SweepArguments& arguments) {
   const OutputArguments& form = arguments.output;
   KW_CHECK(CheckSelectionSuits(form, arguments.top));
   KW_TRY(SweepPlan plan, PlanOfSweep(arguments));
-  KW_TRY(Output output, OpenUnlessInput(form, {arguments.config, plan.impl, plan.reference}));
+  KW_TRY(Output output, OpenOutput(form, {arguments.config, plan.impl, plan.reference}));
 
   Progress progress;
   Watcher watcher = WatcherOn(progress);

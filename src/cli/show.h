@@ -8,6 +8,10 @@
 
 namespace kw {
 
+// Refuses to overwrite one of `inputs`. Call it before the work, so that a wrong path costs no
+// time.
+Result<Output> OpenOutput(const OutputArguments& arguments, const std::vector<std::string>& inputs);
+
 // Opens the output, prints `result` and commits it.
 template <HasFields Record>
 Status Show(const OutputArguments& arguments, const Record& result, const ResultViews& views) {

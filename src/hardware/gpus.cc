@@ -19,6 +19,11 @@ constexpr std::string_view kBuiltInTable =
 #include "gpus.toml.inc"
     ;
 
+struct GpuFigure {
+  std::string_view name;
+  std::optional<double> Gpu::* member;
+};
+
 constexpr auto kFigures = std::to_array<GpuFigure>(
     {{"memory_gb", &Gpu::memory_gb},
      {"memory_bandwidth_gb_s", &Gpu::memory_bandwidth_gb_s},
@@ -161,8 +166,6 @@ std::vector<std::string> ArchitecturesWithLimits() {
   for (const NvidiaTarget& target : NvidiaTargets()) architectures.push_back(target.name());
   return architectures;
 }
-
-std::span<const GpuFigure> GpuFigures() { return kFigures; }
 
 // "NVIDIA H100 80GB HBM3" has all the words of H100-SXM. "NVIDIA H100 NVL" would have all those of
 // an entry called H100, but "nvl" marks it as another part.

@@ -36,12 +36,6 @@ struct Gpu {
   std::string source;
 };
 
-struct GpuFigure {
-  std::string_view name;
-  std::optional<double> Gpu::* member;
-};
-std::span<const GpuFigure> GpuFigures();
-
 // Applies a TOML table of GPUs to `gpus`: a new name is added, and a known one takes the keys
 // given. `origin` stands as the source of entries that give none.
 Status MergeGpuTable(std::string_view toml, std::string_view origin, std::vector<Gpu>& gpus);

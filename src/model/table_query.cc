@@ -106,12 +106,6 @@ std::vector<std::string> TablePaths(const RecordInfo& result) {
   return paths;
 }
 
-bool HasTables(const RecordInfo& result) {
-  return std::ranges::any_of(result.fields, [](const FieldInfo& field) {
-    return field.is_table() || (HoldsOneRecord(field) && HasTables(field.shape.record()));
-  });
-}
-
 Result<std::string> FindTable(const RecordInfo& result, std::string_view typed) {
   const std::vector<std::string> paths = TablePaths(result);
   for (const std::string& path : paths) {

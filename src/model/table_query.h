@@ -33,9 +33,6 @@ struct Selection {
 // The path of every list of records in `result`, outermost first.
 std::vector<std::string> TablePaths(const RecordInfo& result);
 
-// Whether there is any such path. It is quick, since each command is asked as the program starts.
-bool HasTables(const RecordInfo& result);
-
 // The whole path that `typed` stands for. Where several end alike, the outermost is meant.
 Result<std::string> FindTable(const RecordInfo& result, std::string_view typed);
 

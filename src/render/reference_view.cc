@@ -23,14 +23,6 @@ constexpr auto kMainRecords = std::to_array<MainRecord>({
 });
 
 template <HasFields Record>
-Table TableOf(std::vector<Column> columns, const std::vector<Record>& records) {
-  Value::List rows;
-  rows.reserve(records.size());
-  for (const Record& record : records) rows.emplace_back(ToObject(record));
-  return Table::Of(std::move(columns), std::move(rows));
-}
-
-template <HasFields Record>
 Table WholeTable(const std::vector<Record>& records) {
   std::vector<Column> columns;
   for (const std::string_view name : InfoOf<Record>().field_names)

@@ -117,6 +117,14 @@ void WriteWhole(const RecordInfo& record, const TableQuery& leading,
 
 }  // namespace
 
+std::vector<Column> PlainColumns(const RecordInfo& record) {
+  std::vector<Column> columns;
+  for (const FieldInfo& field : record.fields) {
+    if (field.is_scalar()) columns.push_back({.name = std::string(field.name)});
+  }
+  return columns;
+}
+
 Status WriteResult(const RecordInfo& record, const std::function<Value()>& document,
                    const ResultViews& views, OutputFormat format, const Selection& selection,
                    Output& output) {

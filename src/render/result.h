@@ -22,19 +22,23 @@ struct ResultViews {
   std::function<void(JsonDocument&)> stream_json;
 };
 
-// A column for each field of `records` that is no list or object. With no records it has no
-// columns, so its CSV is one empty line.
+// Each column is the field of its name.
 template <HasFields Record>
-Table PlainFieldsTable(const std::vector<Record>& records) {
-  if (records.empty()) return {};
-  std::vector<Column> columns;
-  for (const FieldInfo& field : InfoOf<Record>().fields) {
-    if (field.is_scalar()) columns.push_back({.name = std::string(field.name)});
-  }
+Table TableOf(std::vector<Column> columns, const std::vector<Record>& records) {
   Value::List rows;
   rows.reserve(records.size());
   for (const Record& record : records) rows.emplace_back(ToObject(record));
   return Table::Of(std::move(columns), std::move(rows));
+}
+
+// A column for each field that is no list or object.
+std::vector<Column> PlainColumns(const RecordInfo& record);
+
+// With no records it has no columns, so its CSV is one empty line.
+template <HasFields Record>
+Table PlainFieldsTable(const std::vector<Record>& records) {
+  if (records.empty()) return {};
+  return TableOf(PlainColumns(InfoOf<Record>()), records);
 }
 
 // `document` makes the Value of a record of the kind `record`.

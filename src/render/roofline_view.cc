@@ -4,6 +4,7 @@
 
 #include "render/html/html.h"
 #include "render/roofline_pages.h"
+#include "render/streamed_json.h"
 #include "support/objects.h"
 
 namespace kw {
@@ -42,16 +43,11 @@ Table ConfigurationTable(const LlmRoofline& result) {
   return table;
 }
 
-// For a result with no snapshot. Its configurations are the only field that is spread.
 void StreamSweep(const LlmRoofline& result, JsonDocument& json) {
-  for (const Field<LlmRoofline>& field : LlmRoofline::Fields().fields) {
-    if (field.is_spread) {
-      json.AddRecords(field.name, ConfigurationTable(result));
-      continue;
-    }
-    const Value value = field.Get(result);
-    if (field.presence == Presence::kAlways || !value.is_null()) json.Add(field.name, value);
-  }
+  const auto add_configurations = [&](std::string_view key) {
+    json.AddRecords(key, ConfigurationTable(result));
+  };
+  StreamFields(result, {{.name = "configurations", .write = add_configurations}}, json);
 }
 
 }  // namespace

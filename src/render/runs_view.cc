@@ -49,10 +49,7 @@ void DrawRunList(const RunList& list, Page& page) {
 }
 
 // Without the summary, whose fields depend on the run's kind. An empty list keeps its headings.
-Table CsvOf(const RunList& list) {
-  if (!list.runs.empty()) return PlainFieldsTable(list.runs);
-  return {.columns = PlainFieldsTable(std::vector<ListedRun>(1)).columns};
-}
+Table CsvOf(const RunList& list) { return TableOf(PlainColumns(InfoOf<ListedRun>()), list.runs); }
 
 // A blank line ends it. The title of the results brings that, if there are any.
 void DrawHeader(const RunHeader& header, const std::string& run_folder, bool has_results,

@@ -19,6 +19,7 @@ struct StreamedField {
 };
 
 // Adds the value of one field of a result, or nothing if the field is left out where unknown.
+// A spliced record adds its own fields.
 void AddResultField(const FieldInfo& field, const Value& value, JsonDocument& document);
 
 // Adds every field of `result`, in the order of its table.

@@ -233,8 +233,6 @@ Value MapByOperation(RootEntries entries) {
 
 }  // namespace
 
-Value InternalArguments(const Solution& solution) { return solution.argument_support().Record(); }
-
 std::string KernelNameOf(const ProblemType& type, const Solution& solution) {
   if (!solution.custom_kernel.empty()) return solution.custom_kernel;
   std::string name = Format("{}_MT{}x{}x{}", type.KernelNameStem(), solution.tile_m,
@@ -264,7 +262,7 @@ Value SolutionRecord(const LogicFile& file, const Solution& solution, int64_t in
                 {"hardwarePredicate", HardwarePredicate(file)},
                 {"problemPredicate", ProblemPredicate(type, solution)},
                 {"sizeMapping", Merged(SizeMappingRecord(type, solution), of_kernel)},
-                {"internalArgsSupport", InternalArguments(solution)},
+                {"internalArgsSupport", solution.argument_support().Record()},
                 {"debugKernel", false},
                 {"libraryLogicIndex", &solution - file.solutions.data()},
                 {"index", index},

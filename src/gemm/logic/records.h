@@ -10,9 +10,6 @@ namespace kw::gemm {
 // Solutions that differ only in what is passed at launch have the same name.
 std::string KernelNameOf(const ProblemType& type, const Solution& solution);
 
-// Its `internalArgsSupport`.
-Value InternalArguments(const Solution& solution);
-
 // `of_kernel` is added to its `sizeMapping`.
 Value SolutionRecord(const LogicFile& file, const Solution& solution, int64_t index,
                      const Value::Object& of_kernel = {});
