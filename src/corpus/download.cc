@@ -18,6 +18,7 @@
 #include "support/output.h"
 #include "support/subprocess.h"
 #include "support/text.h"
+#include "support/timestamp.h"
 
 namespace kw {
 namespace {
@@ -84,7 +85,7 @@ class Staging {
     if (fresh_files_ == 0) return Fail("{}", gaps_.empty() ? "it holds no text" : gaps_.front());
     const SourceRecord record{.origin = source_.origin(),
                               .commit = commit_,
-                              .fetched = TimeNow(),
+                              .fetched = Timestamp(),
                               .files = files_,
                               .bytes = bytes_,
                               .complete = gaps_.empty(),

@@ -33,17 +33,6 @@ std::vector<std::string> RunFolders() {
   return folders;
 }
 
-// The date, the time, its milliseconds and three random characters: 20260301-120000-123a7k.
-std::string NewId() {
-  constexpr size_t kDateDigits = 8;
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  const int64_t milliseconds = std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
-  std::string digits = TimeNow();
-  std::erase_if(digits, [](char c) { return !IsDigit(c); });
-  return Format("{}-{}-{:03}{}", digits.substr(0, kDateDigits), digits.substr(kDateDigits),
-                milliseconds % 1000, RandomName(3));
-}
-
 Result<std::string> FolderOfRun(const std::string& name) {
   constexpr size_t kShortestName = 3;
   if (Exists(JoinPath(name, "run.json"))) return name;
@@ -153,12 +142,25 @@ Result<Descriptor> LockRun(const Run& run) {
 
 }  // namespace
 
+// All parts come from one reading of the clock. With two, the milliseconds of one second could be
+// joined to the second before it, and the run would sort among older ones.
+std::string NewRunId(Instant start) {
+  constexpr size_t kDateDigits = 8;
+  std::string digits = Timestamp(start);
+  std::erase_if(digits, [](char c) { return !IsDigit(c); });
+  const auto into_second = start - std::chrono::floor<std::chrono::seconds>(start);
+  const int64_t milliseconds = into_second / std::chrono::milliseconds(1);
+  return Format("{}-{}-{:03}{}", digits.substr(0, kDateDigits), digits.substr(kDateDigits),
+                milliseconds, RandomName(3));
+}
+
 Result<Run> Run::Create(const RunPlan& plan) {
+  const Instant start = std::chrono::system_clock::now();
   Run run;
   run.file_.header = {.format_version = kFormatVersion,
-                      .id = NewId(),
+                      .id = NewRunId(start),
                       .kind = plan.kind,
-                      .created = TimeNow(),
+                      .created = Timestamp(start),
                       .subject = plan.subject,
                       .target = plan.target,
                       .command = plan.command,

@@ -18,6 +18,7 @@
 #include "eval/run_records.h"
 #include "support/descriptor.h"
 #include "support/folders.h"
+#include "support/timestamp.h"
 #include "targets/payload.h"
 
 namespace kw {
@@ -33,6 +34,10 @@ struct RunPlan {
   std::string identity;               // Equal for a command and its repetition.
   std::optional<std::string> resume;  // An id, or empty for the latest run of this identity.
 };
+
+// The date, the time, its milliseconds and three random characters: 20260301-120000-123a7k. So ids
+// sort by their runs' starts, which is how `latest` is found.
+std::string NewRunId(Instant start);
 
 class Run {
  public:

@@ -4,9 +4,9 @@
 
 #include "roofline/numbers.h"
 #include "roofline/store/sheet.h"
-#include "support/folders.h"
 #include "support/hash.h"
 #include "support/text.h"
+#include "support/timestamp.h"
 
 namespace kw {
 namespace {
@@ -138,7 +138,7 @@ CeilingSnapshot Headline::Snapshot(CeilingProvenance provenance, ThroughputUnit 
   provenance.peak_source = peak_source;
   const Value::List identity{ToObject(provenance), RoundedFigure(rate)};
   return {.id = Hash64(PlainText(identity)),
-          .timestamp = TimeNow(),
+          .timestamp = Timestamp(),
           .framework = provenance.framework,
           .trace = achieved.trace.value_or(TracedRun()),
           .rate = RoundedFigure(rate),

@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
-#include <ctime>
 #include <filesystem>
 #include <random>
 
@@ -98,13 +96,6 @@ std::string RandomName(size_t length) {
   std::string name;
   while (name.size() < length) name += kAlphabet[random() % kAlphabet.size()];
   return name;
-}
-
-std::string TimeNow() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
 }
 
 }  // namespace kw

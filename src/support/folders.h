@@ -55,7 +55,4 @@ class TemporaryFolder {
 // Random lower-case letters and digits.
 std::string RandomName(size_t length);
 
-// As in "2026-03-01T12:00:00Z".
-std::string TimeNow();
-
 }  // namespace kw
