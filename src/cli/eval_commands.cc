@@ -283,13 +283,16 @@ Result<Outcome> RunProfile(const ProfileArguments& arguments) {
                          .run = PlanOfRun(RunKind::kProfile, arguments)};
   KW_TRY(const ProfileOutcome outcome, RunProfiler(std::move(request), watcher));
   watcher.notify(Format("the report is kept in {}", outcome.report_folder));
-  const Selection& selection = arguments.of_report;
+  // `analyze` reads the selection in its own way, since a report holds several kinds of kernel.
+  const Selection& selection = arguments.output.selection;
+  OutputArguments output = arguments.output;
+  output.selection = {.tell = selection.tell};
   Result<Outcome> analyzed = RunAnalyze({.paths = {outcome.report_folder},
                                          .query = {.filter = selection.filter},
                                          .sort = selection.sort,
                                          .fields = selection.fields,
                                          .table = selection.table,
-                                         .output = arguments.output});
+                                         .output = output});
   KW_CHECK(outcome.status);
   return analyzed;
 }

@@ -62,9 +62,6 @@ struct ProfileArguments : RunningArguments {
   std::vector<std::string> tool_options;
   std::vector<std::string> sent;
   Count timeout_seconds;
-
-  // `analyze` reads these in its own way, since a report holds several kinds of kernel.
-  Selection of_report;
 };
 Result<Outcome> RunProfile(const ProfileArguments& arguments);
 

@@ -187,15 +187,10 @@ void DefineProfile(Command& command, ProfileArguments& arguments) {
   AddRunningOptions(command, arguments);
   AddSendOption(command, arguments.sent);
   command.Output(arguments.output, /*has_html=*/true);
-  Selection& selection = arguments.of_report;
-  for (Option option :
-       {command.Add("--table", selection.table, "The table to print, as in `analyze`").Type("NAME"),
-        command.Text("--filter", selection.filter, "EXPR", "Keep the rows for which this is true"),
-        command.Text("--sort", selection.sort, "FIELD[:asc],...", "Order the rows"),
-        command.List("--fields", selection.fields, "FIELD,...",
-                     "Print only these; `metrics` lists them")})
-    option.Group("Output");
-  command.Prints<Report>(arguments.output);
+  command.Add("--table", arguments.output.selection.table, "The table to print, as in `analyze`")
+      .Type("NAME")
+      .Group("Output");
+  command.Prints<Report>(arguments.output, Command::Check::kWhenPrinted);
   command.Footer(R"(Give the command after --. The report is kept as a run, and analyzed.
 
 Examples:

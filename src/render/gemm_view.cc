@@ -17,19 +17,14 @@ using enum Column::Kind;
 // A column for each field that is no object in some verdict, in the order that they are met. So
 // `case` has an empty column unless every solution failed in one.
 Table CsvOf(const std::vector<gemm::SolutionVerdict>& verdicts) {
-  std::vector<Column> columns;
   Value::List rows;
   rows.reserve(verdicts.size());
   for (const gemm::SolutionVerdict& verdict : verdicts) {
     Value::Object row = ToObject(verdict);
     std::erase_if(row, [](const Value::Member& cell) { return cell.value.is_object(); });
-    for (const Value::Member& cell : row) {
-      if (std::ranges::find(columns, cell.key, &Column::name) == columns.end())
-        columns.push_back({cell.key});
-    }
     rows.emplace_back(std::move(row));
   }
-  return Table::Of(std::move(columns), std::move(rows));
+  return Table::OfAllKeys(std::move(rows));
 }
 
 // One mistake can give thousands of faults, so people see only the first few of each kind.

@@ -116,18 +116,10 @@ Object CellsOf(const Object& record) {
 // those come last.
 template <HasFields Record>
 Table CsvOf(const std::vector<Record>& records) {
-  std::vector<Column> columns;
   Value::List rows;
   rows.reserve(records.size());
-  for (const Record& record : records) {
-    Object cells = CellsOf(ToObject(record));
-    for (const Value::Member& cell : cells) {
-      const bool is_new = std::ranges::find(columns, cell.key, &Column::name) == columns.end();
-      if (is_new) columns.push_back({cell.key});
-    }
-    rows.emplace_back(std::move(cells));
-  }
-  return Table::Of(std::move(columns), std::move(rows));
+  for (const Record& record : records) rows.emplace_back(CellsOf(ToObject(record)));
+  return Table::OfAllKeys(std::move(rows));
 }
 
 }  // namespace

@@ -125,6 +125,17 @@ Table Table::Of(std::vector<Column> columns, Value::List records) {
   return table;
 }
 
+Table Table::OfAllKeys(Value::List records) {
+  std::vector<Column> columns;
+  for (const Value& record : records) {
+    for (const Value::Member& cell : record.object()) {
+      const bool is_new = std::ranges::find(columns, cell.key, &Column::name) == columns.end();
+      if (is_new) columns.push_back({cell.key});
+    }
+  }
+  return Of(std::move(columns), std::move(records));
+}
+
 std::string TextTable(const Table& table, const Terminal& terminal, int indent) {
   const size_t count = table.columns.size();
   std::vector<std::string> cells = CellTexts(table);

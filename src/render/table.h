@@ -34,6 +34,8 @@ struct Column {
 struct Table {
   // From objects that have a member for each column.
   static Table Of(std::vector<Column> columns, Value::List records);
+  // From objects that are not all alike: a column for each key, in the order that they are met.
+  static Table OfAllKeys(Value::List records);
 
   std::vector<Column> columns;
   size_t rows = 0;
