@@ -3,11 +3,11 @@
 //   matrix_layouts gfx942 v_mfma_f32_16x16x16_f16
 #include <iostream>
 
-#include "emulator/matrix.h"
+#include "emulator/cdna/matrix.h"
 
 namespace {
 
-void Print(char matrix, int block, int row, int column, kw::emulator::MatrixPlace place) {
+void Print(char matrix, int block, int row, int column, kw::cdna::MatrixPlace place) {
   std::cout << matrix << ' ' << block << ' ' << row << ' ' << column << ' ' << place.lane << ' '
             << place.item << '\n';
 }
@@ -23,12 +23,12 @@ int main(int count, char** words) {
   for (int block = 0; block < form->blocks; ++block) {
     for (int i = 0; i < form->shape.m; ++i) {
       for (int k = 0; k < form->shape.k; ++k) {
-        const kw::emulator::MatrixPlace place = kw::emulator::InputPlace(*form, block, i, k);
+        const kw::cdna::MatrixPlace place = kw::cdna::InputPlace(*form, block, i, k);
         Print('A', block, i, k, place);
         Print('B', block, k, i, place);
       }
       for (int j = 0; j < form->shape.n; ++j)
-        Print('D', block, i, j, kw::emulator::OutputPlace(*form, block, i, j));
+        Print('D', block, i, j, kw::cdna::OutputPlace(*form, block, i, j));
     }
   }
   return 0;

@@ -9,7 +9,7 @@
 #include "cli/commands.h"
 #include "corpus/html_to_markdown.h"
 #include "corpus/sections.h"
-#include "emulator/emulator.h"
+#include "emulator/cdna/emulator.h"
 #include "eval/sweep/plan.h"
 #include "gemm/build/recipes.h"
 #include "gemm/runtime/problem.h"
@@ -90,11 +90,10 @@ void BuildFirstKernel(std::string_view bytes) {
 }
 
 void Emulate(std::string_view bytes) {
-  static emulator::Emulator emulator;
-  const Result<emulator::Program> program =
-      emulator::Program::Load(Saved("code.co", bytes), "gfx942");
+  static cdna::Emulator emulator;
+  const Result<cdna::Program> program = cdna::Program::Load(Saved("code.co", bytes), "gfx942");
   if (!program || program->kernels.empty()) return;
-  emulator::Memory memory;
+  cdna::Memory memory;
   Ignore(emulator.Run(
       *program, {program->kernels.begin()->first, {1, 1, 1}, 128, std::string(256, '\0'), 2000},
       memory));

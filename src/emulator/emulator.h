@@ -1,36 +1,56 @@
-// Runs gfx90a and gfx942 kernels on the CPU. It says whether a kernel is right, and nothing of its
-// speed.
+// Runs AMD kernels on the CPU. It says what a kernel computes, what is wrong with it and how it
+// uses memory, but not how long it takes.
 #pragma once
 
-#include <array>
-#include <optional>
-#include <unordered_map>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
 
-#include "emulator/decoder.h"
+#include "emulator/decode/decoder.h"
 #include "emulator/fault.h"
-#include "emulator/memory.h"
+#include "emulator/observer.h"
 #include "emulator/program.h"
+#include "emulator/state/memory.h"
+#include "emulator/tally.h"
 
 namespace kw::emulator {
 
+inline constexpr int64_t kDefaultMostInstructions = 20'000'000;
+
 struct Dispatch {
   std::string kernel_name;
-  std::array<int64_t, 3> grid{1, 1, 1};  // In workgroups.
-  int64_t workgroup_size = 64;
-  std::string arguments;
-  int64_t most_instructions = 2'000'000;  // For one wave.
+  Triple grid{1, 1, 1};  // In workgroups.
+  Triple workgroup_size{64, 1, 1};
+  int64_t dynamic_lds_bytes = 0;
+  std::string arguments;  // The explicit ones, laid out. The hidden ones are added.
+  int64_t most_instructions = kDefaultMostInstructions;  // For one wave.
+  Checks checks;
+  int jobs = 1;  // It changes nothing in the outcome, or in memory.
+
+  // Told how many workgroups have ended. It is called from any thread, but one at a time.
+  std::function<void(int64_t)> progress;
 };
 
-// Keeps what it has decoded, so one should serve many launches. Not thread-safe.
+struct LaunchOutcome {
+  // If not, the last fault says why.
+  bool completed = false;
+  int64_t ended_workgroups = 0;
+  std::vector<Fault> faults;              // In the order in which they were met.
+  std::vector<InstructionTally> tallies;  // Of those that ran, by address.
+};
+
+// Keeps what it has decoded, so one should serve many launches. It runs one at a time.
 class Emulator {
  public:
-  // Workgroups run one after another, so one that waits for a later one is an endless loop.
-  std::optional<Fault> Run(const Program& program, const Dispatch& dispatch, Memory& memory);
+  LaunchOutcome Run(const Program& program, const Dispatch& dispatch, Memory& memory);
+
+  // It is valid until the next call, or the next launch.
+  Decoder& DecoderFor(const Processor& processor);
 
  private:
-  Decoder& DecoderFor(const AmdTarget& target);
-
-  std::unordered_map<const AmdTarget*, Decoder> decoders_;
+  std::map<std::pair<const AmdTarget*, int>, Decoder> decoders_;
 };
 
 }  // namespace kw::emulator

@@ -47,12 +47,12 @@ class Runner {
     return {};
   }
 
-  TrialOutcome Run(const ProgramSource& programs, emulator::Emulator& emulator) {
+  TrialOutcome Run(const ProgramSource& programs, cdna::Emulator& emulator) {
     for (const auto& [call, arguments] : launches_) {
-      const Result<emulator::Program>& program = programs(call.is_support);
+      const Result<cdna::Program>& program = programs(call.is_support);
       if (!program)
         return {.fault = CannotLaunch(program.error().message), .kernel_name = call.kernel_name};
-      std::optional<emulator::Fault> fault = emulator.Run(
+      std::optional<cdna::Fault> fault = emulator.Run(
           *program, {call.kernel_name, call.grid, call.workgroup_size, arguments}, memory_);
       if (fault) return {.fault = std::move(fault), .kernel_name = call.kernel_name};
     }
@@ -60,7 +60,7 @@ class Runner {
       std::optional<std::string> complaint = ComplaintAbout(i);
       if (!complaint) continue;
       if (is_group()) complaint = Format("in problem {} of a group, {}", i, *complaint);
-      return {.fault = emulator::Fault{.id = "wrong_result", .message = *complaint}, .member = i};
+      return {.fault = cdna::Fault{.id = "wrong_result", .message = *complaint}, .member = i};
     }
     return {};
   }
@@ -169,7 +169,7 @@ class Runner {
   const StoredSolution& solution_;
   const Trial& trial_;
   const Device& device_;
-  emulator::Memory memory_;
+  cdna::Memory memory_;
   std::vector<LaunchPlan> members_;
   std::deque<Reference> references_;
   uint64_t workspace_ = 0;                  // Its address.
@@ -180,12 +180,12 @@ class Runner {
 
 }  // namespace
 
-emulator::Fault CannotLaunch(std::string reason) {
+cdna::Fault CannotLaunch(std::string reason) {
   return {.id = "cannot_launch", .message = std::move(reason)};
 }
 
 TrialOutcome RunTrial(const StoredSolution& solution, const Trial& trial, const Device& device,
-                      const ProgramSource& programs, emulator::Emulator& emulator) {
+                      const ProgramSource& programs, cdna::Emulator& emulator) {
   Runner runner(solution, trial, device);
   const Result<std::string> unmodelled = runner.Prepare();
   if (!unmodelled) return {.fault = CannotLaunch(unmodelled.error().message)};

@@ -11,7 +11,7 @@
 #include <random>
 #include <set>
 
-#include "emulator/emulator.h"
+#include "emulator/cdna/emulator.h"
 #include "gemm/catalogue/catalogue_file.h"
 #include "gemm/verify/cases.h"
 #include "support/mapped_file.h"
@@ -20,7 +20,7 @@
 namespace kw::gemm {
 namespace {
 
-using emulator::Program;
+using cdna::Program;
 using enum VerdictStatus;
 
 // Loads its value when that is first needed. Thread-safe.
@@ -63,7 +63,7 @@ void MarkSkipped(std::string reason, SolutionVerdict& verdict) {
   verdict.message = std::move(reason);
 }
 
-void MarkFailed(const emulator::Fault& fault, SolutionVerdict& verdict) {
+void MarkFailed(const cdna::Fault& fault, SolutionVerdict& verdict) {
   verdict.status = kFailed;
   verdict.id = fault.id.text();
   verdict.message = fault.message;
@@ -72,9 +72,9 @@ void MarkFailed(const emulator::Fault& fault, SolutionVerdict& verdict) {
   if (is_located) verdict.address = static_cast<int64_t>(fault.address);
 }
 
-void TryCases(const StoredSolution& solution, const Job& job, emulator::Emulator& emulator,
+void TryCases(const StoredSolution& solution, const Job& job, cdna::Emulator& emulator,
               SolutionVerdict& verdict) {
-  if (!emulator::CanEmulate(job.device.architecture))
+  if (!cdna::CanEmulate(job.device.architecture))
     return MarkSkipped(Format("{} is not emulated", job.device.architecture), verdict);
   const Result<std::vector<Trial>> cases = CasesFor(solution, job.device);
   if (!cases) return MarkSkipped(cases.error().message, verdict);
@@ -93,7 +93,7 @@ void TryCases(const StoredSolution& solution, const Job& job, emulator::Emulator
   verdict.case_count = std::ssize(*cases);
 }
 
-SolutionVerdict RunJob(const Job& job, emulator::Emulator& emulator) {
+SolutionVerdict RunJob(const Job& job, cdna::Emulator& emulator) {
   SolutionVerdict verdict{.index = job.index, .architecture = job.device.architecture};
   const Result<CataloguePointer>& catalogue = job.catalogue->Get();
   if (!catalogue || !(*catalogue)->solutions.contains(job.index)) {
@@ -218,7 +218,7 @@ Result<VerifyReport> Verify(const Library& library, const VerifyRequest& request
 
   report.solutions.resize(jobs.size());
   std::atomic<int64_t> done = 0;
-  std::vector<emulator::Emulator> emulators(request.jobs);
+  std::vector<cdna::Emulator> emulators(request.jobs);
   ParallelFor(request.jobs, jobs.size(), [&](size_t i, int thread) {
     report.solutions[i] = RunJob(jobs[i], emulators[thread]);
     jobs[i] = {};  // Lets go of its shard and its code.

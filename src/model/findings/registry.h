@@ -273,12 +273,23 @@ inline constexpr auto kFindingKinds = std::to_array<FindingKind>({
     {.id = "missing_gap",
      .about = Topic::kEmulation,
      .description = "There are too few wait states before or after a matrix instruction."},
+    {.id = "uninitialized_read",
+     .about = Topic::kEmulation,
+     .description = "A result, an address or a branch depends on a register, LDS or scratch that "
+                    "nothing has written."},
+    {.id = "deadlock",
+     .about = Topic::kEmulation,
+     .description = "Not every wave reaches a barrier, or workgroups wait for a flag that none of "
+                    "them will set."},
+    {.id = "trap",
+     .about = Topic::kEmulation,
+     .description = "The kernel stops itself with s_trap, as a failed assertion does."},
     {.id = "unknown_instruction",
      .about = Topic::kEmulation,
      .description = "The kernel runs an instruction that is not emulated."},
     {.id = "endless_loop",
      .about = Topic::kEmulation,
-     .description = "A wave passes two million instructions."},
+     .description = "A wave passes the limit on its instructions."},
 
     // Only an HTML page shows these, and its scripts raise them.
     {.id = "below_roofline",

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "hardware/amd_targets.h"
+#include "support/result.h"
+
+namespace kw::cdna {
+
+// A linked code object, laid out as it would be loaded.
+struct Program {
+  struct Entry {
+    uint64_t descriptor = 0;  // Its address in `image`.
+    uint64_t argument_bytes = 0;
+    std::map<std::string, uint64_t, std::less<>> hidden_arguments;  // Offsets, by kind.
+  };
+
+  // From a bare or bundled file. Of a bundle it takes the code for `architecture`.
+  static Result<Program> Load(const std::string& path, std::string_view architecture);
+
+  const AmdTarget* target = nullptr;
+  std::string image;
+  std::map<std::string, Entry, std::less<>> kernels;
+};
+
+bool CanEmulate(std::string_view architecture);
+
+}  // namespace kw::cdna

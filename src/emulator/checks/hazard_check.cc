@@ -1,0 +1,9 @@
+#include "emulator/checks/checks.h"
+
+namespace kw::emulator {
+
+std::unique_ptr<Observer> MakeHazardCheck(const WorkgroupShape& /*shape*/, FaultLog& /*faults*/) {
+  return nullptr;
+}
+
+}  // namespace kw::emulator
