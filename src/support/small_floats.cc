@@ -24,22 +24,34 @@ const llvm::fltSemantics& SemanticsOf(const FloatFormat& format) {
     case SmallFloat::kFp8Fnuz:
       return APFloat::Float8E4M3FNUZ();
     case SmallFloat::kBf8Fnuz:
+      return APFloat::Float8E5M2FNUZ();
+    case SmallFloat::kFp8:
+      return APFloat::Float8E4M3FN();
+    case SmallFloat::kBf8:
+      return APFloat::Float8E5M2();
+    case SmallFloat::kFp6:
+      return APFloat::Float6E2M3FN();
+    case SmallFloat::kBf6:
+      return APFloat::Float6E3M2FN();
+    case SmallFloat::kFp4:
       break;
   }
-  return APFloat::Float8E5M2FNUZ();
+  return APFloat::Float4E2M1FN();
 }
 
 float DecodeSlowly(uint32_t bits, const FloatFormat& format) {
   const APFloat value(SemanticsOf(format), llvm::APInt(format.bits(), bits));
   if (!value.isNaN()) return value.convertToFloat();
   // The top bit of an FNUZ format's only NaN is no sign.
-  const bool nan_has_sign = APFloat::semanticsHasInf(SemanticsOf(format));
+  const bool nan_has_sign = format.id != SmallFloat::kFp8Fnuz && format.id != SmallFloat::kBf8Fnuz;
   return nan_has_sign && value.isNegative() ? -NAN : NAN;
 }
 
 uint32_t EncodeSlowly(float value, const FloatFormat& format) {
   APFloat number(value);
-  if (number.isNaN()) {
+  if (!number.isFinite() && !APFloat::semanticsHasNaN(SemanticsOf(format))) {
+    number = APFloat::getLargest(SemanticsOf(format), number.isNegative());
+  } else if (number.isNaN()) {
     number = APFloat::getQNaN(SemanticsOf(format), number.isNegative());
   } else {
     bool is_inexact = false;
@@ -80,21 +92,27 @@ uint32_t Encode(float value) {
   return answer;
 }
 
+struct Tables {
+  std::span<const float> (*values)();
+  uint32_t (*encode)(float value);
+};
+
+template <const FloatFormat&... kFormats>
+constexpr auto TablesById() {
+  std::array<Tables, sizeof...(kFormats)> tables{};
+  ((tables[static_cast<size_t>(kFormats.id)] = {KeptValues<kFormats>, Encode<kFormats>}), ...);
+  return tables;
+}
+
+const Tables& TablesOf(const FloatFormat& format) {
+  static constexpr auto kTables =
+      TablesById<kHalf, kBfloat16, kFp8Fnuz, kBf8Fnuz, kFp8, kBf8, kFp6, kBf6, kFp4>();
+  return kTables[static_cast<size_t>(format.id)];
+}
+
 }  // namespace
 
-std::span<const float> ValuesOf(const FloatFormat& format) {
-  switch (format.id) {
-    case SmallFloat::kHalf:
-      return KeptValues<kHalf>();
-    case SmallFloat::kBfloat16:
-      return KeptValues<kBfloat16>();
-    case SmallFloat::kFp8Fnuz:
-      return KeptValues<kFp8Fnuz>();
-    case SmallFloat::kBf8Fnuz:
-      break;
-  }
-  return KeptValues<kBf8Fnuz>();
-}
+std::span<const float> ValuesOf(const FloatFormat& format) { return TablesOf(format).values(); }
 
 float DecodeFloat(uint32_t bits, const FloatFormat& format) {
   const std::span<const float> values = ValuesOf(format);
@@ -102,17 +120,7 @@ float DecodeFloat(uint32_t bits, const FloatFormat& format) {
 }
 
 uint32_t EncodeFloat(float value, const FloatFormat& format) {
-  switch (format.id) {
-    case SmallFloat::kHalf:
-      return Encode<kHalf>(value);
-    case SmallFloat::kBfloat16:
-      return Encode<kBfloat16>(value);
-    case SmallFloat::kFp8Fnuz:
-      return Encode<kFp8Fnuz>(value);
-    case SmallFloat::kBf8Fnuz:
-      break;
-  }
-  return Encode<kBf8Fnuz>(value);
+  return TablesOf(format).encode(value);
 }
 
 }  // namespace kw
