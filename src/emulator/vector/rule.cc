@@ -1,0 +1,23 @@
+#include "emulator/vector/rule.h"
+
+#include "support/text.h"
+
+namespace kw::emulator {
+
+void RuleTable::Add(std::span<const Rule> rows) {
+  for (const Rule& row : rows) {
+    for (const std::string_view mnemonic : Split(row.mnemonics, ' ')) rows_.emplace(mnemonic, &row);
+  }
+}
+
+const Rule* RuleTable::Find(std::string_view mnemonic, int generation) const {
+  const auto [first, end] = rows_.equal_range(mnemonic);
+  for (auto entry = first; entry != end; ++entry) {
+    const RuleTraits& traits = entry->second->traits;
+    if (generation >= traits.first_generation && generation <= traits.last_generation)
+      return entry->second;
+  }
+  return nullptr;
+}
+
+}  // namespace kw::emulator
