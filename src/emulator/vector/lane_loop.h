@@ -51,7 +51,8 @@ struct VectorModifiers {
   uint8_t neg_hi = 0;
   uint8_t negated = 0;  // These two are of Words<N>.
   uint8_t absolute = 0;
-  uint8_t byte_sel = 0;  // For `prepare` to set.
+  uint8_t byte_sel = 0;  // These two are for `prepare` to set.
+  uint8_t truth_table = 0;
   bool clamp = false;
 };
 

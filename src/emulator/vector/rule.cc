@@ -20,4 +20,16 @@ const Rule* RuleTable::Find(std::string_view mnemonic, int generation) const {
   return nullptr;
 }
 
+const Rule* FindRule(std::string_view mnemonic, int generation) {
+  static const RuleTable kTable = [] {
+    RuleTable table;
+    AddIntegerRules(table);
+    AddBitRules(table);
+    AddFloatRules(table);
+    return table;
+  }();
+  if (mnemonic.starts_with("v_cmp")) return FindComparisonRule(mnemonic);
+  return kTable.Find(mnemonic, generation);
+}
+
 }  // namespace kw::emulator

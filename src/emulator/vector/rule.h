@@ -43,7 +43,7 @@ struct RuleTraits {
   Denormals output_denormals = Denormals::kByMode;
 
   // It is right under each of MODE's roundings, by being exact or by reading `mode`. Otherwise a
-  // rule with a float result stops the launch unless MODE rounds to nearest.
+  // rule that gives a float or Words<N> stops the launch unless MODE rounds to nearest.
   bool suits_any_rounding = false;
 
   // It reads these from VectorModifiers, and they are not applied for it.
@@ -115,6 +115,12 @@ class RuleTable {
  private:
   std::unordered_multimap<std::string_view, const Rule*> rows_;
 };
+
+// Of any VALU instruction that is a function of one lane. Null if there is none.
+const Rule* FindRule(std::string_view mnemonic, int generation);
+
+// Of v_cmp and v_cmpx, which have one row for each type.
+const Rule* FindComparisonRule(std::string_view mnemonic);
 
 void AddIntegerRules(RuleTable& table);
 void AddBitRules(RuleTable& table);

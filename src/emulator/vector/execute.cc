@@ -1,0 +1,261 @@
+// Runs a VALU instruction by its plan, in three steps:
+//
+//   1. Each source becomes whole registers. A plain VGPR is used where it lies. Anything else is
+//      broadcast, permuted or altered into a spare one.
+//   2. The rule's loop computes every lane into spare registers.
+//   3. The lanes that EXEC enables are copied to the destination.
+//
+// Nothing is written before step 3, so a destination may overlap any source. Most instructions have
+// no modifier and run under a MODE that changes nothing. Those take a short form of the same steps.
+#include "emulator/vector/lane_moves.h"
+#include "emulator/vector/number_layout.h"
+#include "emulator/vector/output_modifiers.h"
+#include "emulator/vector/plan.h"
+
+namespace kw::emulator {
+namespace {
+
+using Origin = SourcePlan::Origin;
+using Place = ResultPlan::Place;
+
+using SparePair = std::array<Lanes, 2>;
+
+// What step 2 leaves for step 3.
+struct ComputedLanes {
+  std::array<Lanes, kMostResultWords + 1> registers;
+  LaneMask proceeding;  // Those that DPP does not turn off for lack of a source.
+};
+
+// A plan, with what is derived from it to run it fast.
+struct Execution {
+  // The long form is a call, so that the short one stays short.
+  bool (*compute_in_full)(const Execution&, Wave&, const Operation&, ComputedLanes&) = nullptr;
+  OutputModifier modify_output = nullptr;  // Null unless the result is a float.
+
+  // The short form serves if the plan is simple, and these bits of MODE are as in a plain one.
+  bool is_simple = true;
+  uint32_t relevant_mode = 0;
+
+  VectorPlan plan;
+};
+
+// The bit of MODE that keeps denormals of this width, in sources or in results.
+uint32_t DenormalModeBit(int float_bits, bool is_result) {
+  constexpr int kFirstDenormalBit = 4;
+  return 1U << (kFirstDenormalBit + (float_bits == 32 ? 0 : 2) + (is_result ? 1 : 0));
+}
+
+KW_INLINE const Lanes* Fetch(const SourcePlan& source, const Wave& wave, const Operation& operation,
+                             SparePair& spare) {
+  if (source.origin == Origin::kVector) [[likely]]
+    return &wave.Vector(operation.arguments[source.position].slot);
+  if (source.origin == Origin::kScalar) {
+    const uint64_t value = wave.ReadScalar(operation.arguments[source.position]);
+    Broadcast(U32(value), wave.lane_count, spare[0]);
+    if (source.words > 1) Broadcast(U32(value >> 32), wave.lane_count, spare[1]);
+  } else if (source.origin == Origin::kMask) {
+    const LaneMask mask = source.position == kNoArgument
+                              ? wave.Mask(kVccLow)
+                              : wave.ReadScalar(operation.arguments[source.position]);
+    ExpandMask(mask, wave.lane_count, spare[0]);
+  }
+  return spare.data();
+}
+
+KW_INLINE bool FlushesSource(const SourcePlan& source, FloatMode mode) {
+  if (source.denormals == Denormals::kByMode) return mode.flushes_inputs(source.float_bits);
+  return source.denormals == Denormals::kFlushed;
+}
+
+// In the word that has the sign.
+KW_INLINE uint32_t ExponentMask(int float_bits) {
+  if (float_bits == 16) return F16Layout::kInfinity;
+  return float_bits == 32 ? F32Layout::kInfinity : U32(F64Layout::kInfinity >> 32);
+}
+
+// Selects the field, applies abs and neg, and flushes a denormal.
+KW_INLINE void Alter(const SourcePlan& given, bool flushes, int lane_count,
+                     const Lanes* __restrict from, Lanes* __restrict to) {
+  const SourcePlan source = given;
+  const int last = source.words - 1;
+  const uint32_t exponent = ExponentMask(source.float_bits);
+  const uint32_t sign = source.float_bits == 16 ? F16Layout::kSign : F32Layout::kSign;
+  const uint32_t kept_of_denormal = flushes ? sign : UINT32_MAX;
+  for (int lane = 0; lane < WholeLanes(lane_count); ++lane) {
+    const uint32_t selected = source.field.Extend(from[last][lane] >> source.field.shift);
+    const uint32_t bits = (selected & ~source.cleared) ^ source.flipped;
+    to[last][lane] = (bits & exponent) == 0 ? bits & kept_of_denormal : bits;
+  }
+  if (last == 0) return;
+  for (int lane = 0; lane < WholeLanes(lane_count); ++lane) {
+    const bool is_flushed = flushes && (from[1][lane] & exponent) == 0;
+    to[0][lane] = is_flushed ? 0 : from[0][lane];
+  }
+}
+
+KW_INLINE void ComputeSimply(const VectorPlan& plan, const Wave& wave, const Operation& operation,
+                             ComputedLanes& computed) {
+  std::array<SparePair, kMostParameters> fetched;
+  LaneInputs inputs;
+  inputs.context = plan.context;
+  inputs.context.mode = wave.mode;
+  for (size_t i = 0; i < plan.source_count; ++i)
+    inputs.sources[i] = Fetch(plan.sources[i], wave, operation, fetched[i]);
+  computed.proceeding = UINT64_MAX;
+  plan.loop(inputs, computed.registers.data());
+}
+
+// False if the wave is stopped.
+KW_INLINE bool ComputeInFull(const Execution& execution, Wave& wave, const Operation& operation,
+                             ComputedLanes& computed) {
+  const VectorPlan& plan = execution.plan;
+  if ((wave.mode.bits & plan.unsupported_mode) != 0) [[unlikely]] {
+    wave.Stop("unknown_instruction", std::string(operation.mnemonic) +
+                                         " is not emulated unless MODE rounds to the nearest");
+    return false;
+  }
+  std::array<SparePair, kMostParameters> fetched;
+  std::array<SparePair, kMostParameters> altered;
+  LaneInputs inputs;
+  inputs.context = plan.context;
+  inputs.context.mode = wave.mode;
+  computed.proceeding = UINT64_MAX;
+  for (size_t i = 0; i < plan.source_count; ++i) {
+    const SourcePlan& source = plan.sources[i];
+    const Lanes* lanes = Fetch(source, wave, operation, fetched[i]);
+    if (source.is_permuted) {
+      const LaneMask fetching = plan.dpp->Fetching(wave.exec(), wave.lane_count);
+      computed.proceeding = plan.dpp->Proceeding(fetching);
+      for (int word = 0; word < source.words; ++word)
+        plan.dpp->Apply(lanes[word], fetching, wave.lane_count, fetched[i][word]);
+      lanes = fetched[i].data();
+    }
+    const bool flushes = FlushesSource(source, wave.mode);
+    if (source.is_altered || flushes) {
+      Alter(source, flushes, wave.lane_count, lanes, altered[i].data());
+      lanes = altered[i].data();
+    }
+    inputs.sources[i] = lanes;
+  }
+  plan.loop(inputs, computed.registers.data());
+  if (execution.modify_output != nullptr)
+    execution.modify_output(plan.result, inputs.context, computed.registers.data());
+  return true;
+}
+
+// A lane that is off gets a 0. One that DPP leaves without a source keeps its bit, and row_mask and
+// bank_mask have no effect.
+KW_INLINE void WriteFlags(const ResultPlan& result, const ComputedLanes& computed, LaneMask exec,
+                          Wave& wave, const Argument& destination) {
+  const LaneMask flags = PackMask(computed.registers[result.words], wave.lane_count);
+  const LaneMask kept = wave.ReadScalar(destination) & ~computed.proceeding;
+  wave.WriteScalar(destination, exec & (kept | (flags & computed.proceeding)));
+}
+
+KW_INLINE void WriteVector(const ResultPlan& result, ComputedLanes& computed, LaneMask lanes,
+                           const Wave& wave, Lanes* destination) {
+  const int lane_count = wave.lane_count;
+  if (result.field.is_whole() && lanes == wave.all_lanes()) [[likely]] {
+    for (int word = 0; word < result.words; ++word)
+      CopyAllLanes(computed.registers[word], lane_count, destination[word]);
+    return;
+  }
+  if (const RegisterField field = result.field; !field.is_whole()) {
+    Lanes& values = computed.registers[0];
+    for (int lane = 0; lane < WholeLanes(lane_count); ++lane)
+      values[lane] = field.Extend(values[lane]) << field.shift;
+  }
+  for (int word = 0; word < result.words; ++word)
+    CopyLanes(computed.registers[word], lanes, lane_count, destination[word], result.kept);
+}
+
+KW_INLINE void Write(const VectorPlan& plan, ComputedLanes& computed, Wave& wave,
+                     const Operation& operation) {
+  const ResultPlan& result = plan.result;
+  const LaneMask exec = wave.exec();
+  LaneMask lanes = exec & computed.proceeding;
+  if (plan.dpp) lanes &= plan.dpp->enabled;
+  if (result.place == Place::kVector) [[likely]] {
+    const int slot = operation.arguments[result.position].slot;
+    WriteVector(result, computed, lanes, wave, &wave.Vector(slot));
+    if (result.flag_position != kNoArgument)
+      WriteFlags(result, computed, exec, wave, operation.arguments[result.flag_position]);
+  } else if (result.place == Place::kMask) {
+    const LaneMask mask = lanes & PackMask(computed.registers[0], wave.lane_count);
+    if (result.position != kNoArgument)
+      wave.WriteScalar(operation.arguments[result.position], mask);
+    if (result.sets_exec) wave.SetMask(kExecLow, mask);
+  } else {
+    // Its sources are scalar too, so all lanes agree. It ignores EXEC.
+    wave.WriteScalar(operation.arguments[result.position], computed.registers[0][0]);
+  }
+}
+
+KW_INLINE bool Compute(const Execution& execution, Wave& wave, const Operation& operation,
+                       ComputedLanes& computed) {
+  const uint32_t unusual_mode = wave.mode.bits ^ FloatMode().bits;
+  if (!execution.is_simple || (unusual_mode & execution.relevant_mode) != 0)
+    return execution.compute_in_full(execution, wave, operation, computed);
+  ComputeSimply(execution.plan, wave, operation, computed);
+  return true;
+}
+
+KW_INLINE void RunAlone(const Execution& execution, Wave& wave, const Operation& operation) {
+  ComputedLanes computed;
+  if (Compute(execution, wave, operation, computed))
+    Write(execution.plan, computed, wave, operation);
+}
+
+using ExecutionPair = std::array<Execution, 2>;
+
+KW_INLINE void RunPair(const ExecutionPair& pair, Wave& wave, const Operation& operation) {
+  std::array<ComputedLanes, 2> computed;
+  for (size_t i = 0; i < pair.size(); ++i) {
+    if (!Compute(pair[i], wave, operation, computed[i])) return;
+  }
+  for (size_t i = 0; i < pair.size(); ++i) Write(pair[i].plan, computed[i], wave, operation);
+}
+
+template <typename Work, auto kRun>
+class PlannedBehavior final : public Behavior {
+ public:
+  explicit PlannedBehavior(const Work& work) : work_(work) {}
+
+  void Run(Wave& wave, const Operation& operation) const override { run_(work_, wave, operation); }
+
+ private:
+  decltype(kRun) run_ = ForThisHost<kRun>();
+  Work work_;
+};
+
+Execution ExecutionOf(const VectorPlan& plan) {
+  Execution execution{.compute_in_full = ForThisHost<ComputeInFull>(),
+                      .relevant_mode = plan.unsupported_mode,
+                      .plan = plan};
+  for (const SourcePlan& source : plan.sources) {
+    if (source.is_altered || source.denormals == Denormals::kFlushed) execution.is_simple = false;
+    if (source.denormals == Denormals::kByMode)
+      execution.relevant_mode |= DenormalModeBit(source.float_bits, /*is_result=*/false);
+  }
+  const ResultPlan& result = plan.result;
+  if (result.type.is_float()) execution.modify_output = OutputModifierFor(result.type);
+  if (result.denormals == Denormals::kByMode)
+    execution.relevant_mode |= DenormalModeBit(result.type.bits, /*is_result=*/true);
+  const bool is_modified =
+      result.denormals == Denormals::kFlushed || result.omod_exponent != 0 || result.is_clamped;
+  if (is_modified || plan.dpp) execution.is_simple = false;
+  return execution;
+}
+
+}  // namespace
+
+std::shared_ptr<const Behavior> BehaviorOf(const VectorPlan& plan) {
+  return std::make_shared<PlannedBehavior<Execution, RunAlone>>(ExecutionOf(plan));
+}
+
+std::shared_ptr<const Behavior> BehaviorOf(const VectorPlan& first, const VectorPlan& second) {
+  return std::make_shared<PlannedBehavior<ExecutionPair, RunPair>>(
+      ExecutionPair{ExecutionOf(first), ExecutionOf(second)});
+}
+
+}  // namespace kw::emulator
