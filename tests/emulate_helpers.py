@@ -31,7 +31,9 @@ def _size(size):
     return ",".join(map(str, size)) if isinstance(size, tuple) else size
 
 
-def emulate(path, *arguments, grid=1, workgroup_size=None, kernel=None, flags=(), status=0, **options):
+def emulate(
+    path, *arguments, grid=1, workgroup_size=None, kernel=None, flags=(), status=0, **options
+):
     """An argument is an array, or whatever `--arg` takes. `options` go to subprocess.run."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

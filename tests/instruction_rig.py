@@ -181,7 +181,10 @@ class KernelWriter:
             self.lines += [f"s_add_u32 {low}, s92, {memory_at + address.offset}"]
             self.lines += [f"s_mov_b32 {high}, s94"]
             return
-        self.load(low, words_of(memory_at + np.asarray(address.offset, np.uint32), 1, self.machine.wave_size))
+        self.load(
+            low,
+            words_of(memory_at + np.asarray(address.offset, np.uint32), 1, self.machine.wave_size),
+        )
         self.lines += [self.wait, f"{self.add} {low}, s92, {low}", f"v_mov_b32 {high}, s94"]
 
     def set_mode(self, mode):
@@ -198,10 +201,14 @@ class KernelWriter:
         elif name == "mode":
             self.set_mode(value)
         elif is_vector(name):
-            for register, words in zip(registers, words_of(value, len(registers), self.machine.wave_size), strict=True):
+            for register, words in zip(
+                registers, words_of(value, len(registers), self.machine.wave_size), strict=True
+            ):
                 self.load(register, words)
         else:
-            for register, (word,) in zip(registers, words_of(value, len(registers), 1), strict=True):
+            for register, (word,) in zip(
+                registers, words_of(value, len(registers), 1), strict=True
+            ):
                 self.lines.append(f"s_mov_b32 {register}, {word:#x}")
 
     def lds_chunks(self, array):
@@ -337,7 +344,9 @@ def inputs_of_lane(machine, case, lane):
     for name, value in case.inputs.items():
         if isinstance(value, Address):
             continue
-        words = words_of(value, len(registers_of(name, machine)), machine.wave_size if is_vector(name) else 1)
+        words = words_of(
+            value, len(registers_of(name, machine)), machine.wave_size if is_vector(name) else 1
+        )
         column = words[:4, lane if is_vector(name) else 0]
         parts.append(f"{name}={','.join(f'{word:#x}' for word in column)}")
     return " ".join(parts)
@@ -386,7 +395,9 @@ def check_cases(machine, cases, *, simd=True):
     failures = [
         f"{case.text}: {complaint}"
         for case, (row, byte) in zip(taken, starts, strict=True)
-        for complaint in complaints(machine, case, result.buffers[1][row:], result.buffers[2][byte:])
+        for complaint in complaints(
+            machine, case, result.buffers[1][row:], result.buffers[2][byte:]
+        )
     ]
     assert not failures, f"{len(failures)} failures on {machine}:\n" + "\n".join(failures[:25])
     return taken

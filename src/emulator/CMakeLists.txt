@@ -6,3 +6,8 @@ set_source_files_properties(${emulator_sources} PROPERTIES COMPILE_OPTIONS -ffp-
 
 add_executable(matrix_layouts EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/matrix_layouts.cc)
 target_link_libraries(matrix_layouts PRIVATE kw_emulator)
+
+if(KERNWRIGHT_TESTS)
+  add_executable(emulated_instructions ${PROJECT_SOURCE_DIR}/bench/emulated_instructions.cc)
+  target_link_libraries(emulated_instructions PRIVATE kw_emulator)
+endif()
