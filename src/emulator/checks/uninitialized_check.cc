@@ -1,10 +1,162 @@
+// Finds results that depend on a register, LDS or scratch that nothing has written.
+//
+// Reading such a thing is no fault, for compilers do it all the time:
+//
+//   v_mad_u64_u32 v[0:1], s[0:1], v2, v3, v[4:5]    ; v5 is unwritten, and v1 is never used
+//
+// To mark whatever is computed from v5 would mark v0 too, wrongly. So each wave has twins, which
+// start with other values in everything unwritten. Here the twins' v1 differs from the wave's, and
+// their v0 does not. A report is made when a twin would store something else to global memory, use
+// another address or take another branch, so it is a dependence that has been seen to happen.
+//
+// An instruction whose inputs are equal in the twins has equal outputs, and need not be run in
+// them. That is nearly every one, and it costs a test of one bit for each register.
+#include <algorithm>
+
 #include "emulator/checks/checks.h"
+#include "emulator/checks/twin_origins.h"
+#include "support/text.h"
 
 namespace kw::emulator {
+namespace {
 
-std::unique_ptr<Observer> MakeUninitializedCheck(const WorkgroupShape& /*shape*/,
-                                                 FaultLog& /*faults*/) {
-  return nullptr;
+// Whether a lane's result may depend on other lanes, even on those that are off.
+bool CrossesLanes(const Operation& operation) {
+  if (operation.unit == Unit::kMatrix) return true;
+  const std::string_view name = Before(operation.text, " ");
+  return std::ranges::any_of(std::array{"_dpp", "lane", "permute", "swizzle", "_tr_"},
+                             [&](const char* mark) { return Contains(name, mark); });
+}
+
+class UninitializedCheck final : public Observer {
+ public:
+  UninitializedCheck(const WorkgroupShape& shape, FaultLog& faults)
+      : shape_(shape), states_(shape.waves), reports_(shape, lds_, faults) {
+    for (TwinState& state : states_) state.lds = &lds_;
+  }
+
+  Interest InterestIn(const Operation& operation) const override {
+    return {.before = operation.use_count > 0 || operation.accesses_memory()};
+  }
+
+  void StartWorkgroup(std::span<const Wave> waves) override {
+    lds_.Reset(shape_.lds_bytes, /*lane_stride=*/0);
+    for (const Wave& wave : waves) {
+      states_[wave.index].registers.Reset(shape_);
+      states_[wave.index].scratch.Reset(wave.scratch.size(), wave.scratch_bytes);
+    }
+    reports_.StartWorkgroup();
+    settled_barriers_ = 0;
+  }
+
+  void Before(const Step& step) override {
+    TwinState& state = states_[step.wave.index];
+    bool differs = state.registers.AnyDiffers(kExecLow, 2);
+    for (const RegisterUse& use : step.operation.uses())
+      differs |= state.registers.AnyDiffers(use.slot, use.count);
+    if (differs || step.operation.unit == Unit::kMemory) Follow(step, state, differs);
+    if (reports_.IsOverdue(step.wave)) [[unlikely]]
+      reports_.Settle();
+  }
+
+  void LeaveBarrier(const Wave& wave) override {
+    if (wave.barriers_awaited <= settled_barriers_) return;
+    settled_barriers_ = wave.barriers_awaited;
+    reports_.Settle();
+  }
+
+  void EndWorkgroup() override { reports_.Settle(); }
+
+ private:
+  struct KnownInstruction {
+    uint64_t address = UINT64_MAX;
+    bool crosses_lanes = false;
+  };
+
+  [[gnu::noinline]] void Follow(const Step& step, TwinState& state, bool some_register_differs) {
+    if ((some_register_differs && RegisterInputsDiffer(step, state.registers)) ||
+        MemoryInputsDiffer(step, state)) {
+      const std::optional<Consequence> consequence = run_.Run(step, state);
+      OriginTracer tracer(step, state, reports_);
+      if (!consequence) return tracer.Keep(run_, CrossesLanesAt(step));
+      const FirstRead origin = tracer.Blame(consequence->lanes);
+      if (origin.kind != FirstRead::Kind::kNotReadYet)
+        reports_.Add(origin, step, consequence->kind);
+      Forgive(step.operation, state.registers);
+    }
+    if (some_register_differs) MakeRegistersEqual(step, state.registers);
+    MakeMemoryEqual(step, state);
+  }
+
+  bool RegisterInputsDiffer(const Step& step, const TwinRegisters& registers) {
+    const Operation& operation = step.operation;
+    const bool obeys_exec =
+        operation.unit != Unit::kScalar && operation.unit != Unit::kScalarMemory;
+    if (obeys_exec && registers.AnyDiffers(kExecLow, 2)) return true;
+    LaneMask differing = 0;
+    for (const RegisterUse& use : operation.uses()) {
+      if (!use.is_read && !use.is_merged) continue;
+      if (!registers.AnyDiffers(use.slot, use.count)) continue;
+      if (!IsVectorSlot(use.slot)) return true;
+      for (int slot = use.slot; slot < use.slot + use.count; ++slot)
+        differing |= registers.DifferingLanes(slot, use.half);
+    }
+    if (differing == 0) return false;
+    return (differing & step.wave.exec()) != 0 || operation.ignores_exec || CrossesLanesAt(step);
+  }
+
+  static bool MemoryInputsDiffer(const Step& step, TwinState& state) {
+    if (!step.operation.accesses_memory()) return false;
+    return std::ranges::any_of(step.wave.access.parts(), [&](const LaneRanges& ranges) {
+      const TwinMemory* memory = state.MemoryOf(ranges.space);
+      return memory != nullptr && ranges.reads && memory->AnyDiffers(ranges);
+    });
+  }
+
+  static void MakeRegistersEqual(const Step& step, TwinRegisters& registers) {
+    const LaneMask lanes = step.operation.ignores_exec ? UINT64_MAX : step.wave.exec();
+    for (const RegisterUse& use : step.operation.uses()) {
+      if (use.is_written) registers.MakeEqual(use, lanes);
+    }
+  }
+
+  static void MakeMemoryEqual(const Step& step, TwinState& state) {
+    if (!step.operation.accesses_memory()) return;
+    for (const LaneRanges& ranges : step.wave.access.parts()) {
+      TwinMemory* memory = state.MemoryOf(ranges.space);
+      if (memory != nullptr && ranges.writes) memory->MakeEqual(ranges, step.wave.index);
+    }
+  }
+
+  // The twins take the real wave's inputs, so that they stay on its path and one cause is one
+  // report.
+  static void Forgive(const Operation& operation, TwinRegisters& registers) {
+    registers.MakeEqual({.slot = kExecLow, .count = 2}, UINT64_MAX);
+    for (const RegisterUse& use : operation.uses()) {
+      if (use.is_read) registers.MakeEqual(use, UINT64_MAX);
+    }
+  }
+
+  bool CrossesLanesAt(const Step& step) {
+    KnownInstruction& known = known_[step.address / sizeof(uint32_t) % known_.size()];
+    if (known.address != step.address)
+      known = {.address = step.address, .crosses_lanes = CrossesLanes(step.operation)};
+    return known.crosses_lanes;
+  }
+
+  const WorkgroupShape& shape_;
+  TwinMemory lds_;
+  std::vector<TwinState> states_;  // For each wave.
+  TwinRun run_;
+  UninitializedReports reports_;
+  int64_t settled_barriers_ = 0;
+  std::array<KnownInstruction, 1024> known_;
+};
+
+}  // namespace
+
+std::unique_ptr<Observer> MakeUninitializedCheck(const WorkgroupShape& shape, FaultLog& faults) {
+  return std::make_unique<UninitializedCheck>(shape, faults);
 }
 
 }  // namespace kw::emulator

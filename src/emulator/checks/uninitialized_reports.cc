@@ -1,0 +1,98 @@
+#include "emulator/checks/uninitialized_reports.h"
+
+#include "support/format.h"
+
+namespace kw::emulator {
+namespace {
+
+// Waves take short turns, so the others have run about as many by then.
+constexpr int64_t kMostHeldInstructions = 50'000;
+
+std::string PlaceOf(const FirstRead& origin) {
+  if (origin.kind == FirstRead::Kind::kLds) return Format("byte {} of LDS", origin.place);
+  if (origin.kind == FirstRead::Kind::kScratch) return Format("byte {} of scratch", origin.place);
+  return SlotName(static_cast<int>(origin.place));
+}
+
+std::string_view WhatItDecides(Consequence::Kind kind) {
+  switch (kind) {
+    case Consequence::Kind::kStoredValue:
+      return "what is stored to global memory";
+    case Consequence::Kind::kAddress:
+      return "an address";
+    case Consequence::Kind::kStoringLanes:
+      return "which lanes store";
+    case Consequence::Kind::kBranch:
+      break;
+  }
+  return "a branch";
+}
+
+std::string_view SuggestionFor(const FirstRead& origin) {
+  if (origin.kind == FirstRead::Kind::kLds) {
+    return "LDS starts with whatever an earlier workgroup left in it. Write every element that is "
+           "read, also in a partial tile, with a barrier in between.";
+  }
+  if (origin.kind == FirstRead::Kind::kScratch)
+    return "Give the local variable or array a value on every path that leads here.";
+  if (IsVectorSlot(static_cast<int>(origin.place))) {
+    return "Give the variable or register a value on every path that leads here. A write leaves "
+           "out "
+           "the lanes that EXEC disables.";
+  }
+  return "Give the variable or register a value on every path that leads here. An SGPR starts with "
+         "a value only if the kernel descriptor asks for one.";
+}
+
+}  // namespace
+
+void UninitializedReports::StartWorkgroup() {
+  standings_.clear();
+  doubtful_reads_.clear();
+  held_.clear();
+  due_ = INT64_MAX;
+}
+
+void UninitializedReports::NoteLdsRead(const FirstRead& origin) {
+  standings_.resize(shape_.lds_bytes, Standing::kUnread);
+  if (shape_.waves == 1 || standings_[origin.place] != Standing::kUnread) return;
+  standings_[origin.place] = Standing::kInDoubt;
+  doubtful_reads_.push_back(origin);
+}
+
+void UninitializedReports::Add(const FirstRead& origin, const Step& reached,
+                               Consequence::Kind kind) {
+  const Report report{.origin = origin, .reached = reached.party(), .kind = kind};
+  if (origin.kind != FirstRead::Kind::kLds || standings_[origin.place] != Standing::kInDoubt)
+    return Log(report);
+  if (held_.empty()) due_ = reached.wave.instructions + kMostHeldInstructions;
+  held_.push_back(report);
+}
+
+void UninitializedReports::Settle() {
+  for (const FirstRead& read : doubtful_reads_) {
+    const bool is_raced = lds_.IsEqualAndWrittenByAnother(read.place, read.wave);
+    standings_[read.place] = is_raced ? Standing::kRaced : Standing::kUnread;
+  }
+  doubtful_reads_.clear();
+  for (const Report& report : held_) Log(report);
+  held_.clear();
+  due_ = INT64_MAX;
+}
+
+void UninitializedReports::Log(const Report& report) {
+  const FirstRead& origin = report.origin;
+  if (origin.kind == FirstRead::Kind::kLds && standings_[origin.place] == Standing::kRaced) return;
+  const Party reader{.address = origin.address, .wave = origin.wave};
+  faults_.Add("uninitialized_read", reader, [&](Fault& fault) {
+    fault.message = Format("it reads {}, which nothing has written, and that decides {}",
+                           PlaceOf(origin), WhatItDecides(report.kind));
+    fault.suggestion = SuggestionFor(origin);
+    const bool is_scalar =
+        origin.kind == FirstRead::Kind::kRegister && !IsVectorSlot(static_cast<int>(origin.place));
+    if (!is_scalar) fault.lane = origin.lane;
+    if (report.reached.address != reader.address) fault.other = report.reached;
+  });
+}
+
+}  // namespace kw::emulator
