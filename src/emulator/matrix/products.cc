@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 
 #include "emulator/state/host_simd.h"
 
@@ -12,30 +13,54 @@ namespace {
 // The sums of a tile stay in eight of the host's 256-bit registers, which is enough to hide the
 // latency of its multiply-adds. Each step along k then loads six values for eight of those.
 constexpr int kTileRows = 4;
-constexpr int kTileRowBytes = 64;
+constexpr int kHostVectorBytes = 32;
+constexpr int kTileRowBytes = 2 * kHostVectorBytes;
+
+// One of the host's registers. g++ keeps a plain array in memory.
+template <typename T, int kCount>
+struct HostVector {
+  using Elements [[gnu::vector_size(kCount * sizeof(T))]] = T;
+
+  KW_INLINE void Load(const T* values) { std::memcpy(&elements, values, sizeof elements); }
+  KW_INLINE void Store(T* values) const { std::memcpy(values, &elements, sizeof elements); }
+
+  KW_INLINE void AddProduct(T a, const T* b) {
+    HostVector factors;
+    factors.Load(b);
+    Elements sums;
+#pragma GCC unroll 8
+    for (int i = 0; i < kCount; ++i) sums[i] = std::fma(a, factors.elements[i], elements[i]);
+    elements = sums;
+  }
+
+  Elements elements{};
+};
 
 template <typename T, int kSize, int kColumns, Accumulation kAccumulation>
 KW_INLINE void MultiplyTile(int depth, const T* a, const T* b, T* __restrict sums) {
-  constexpr bool kIsFirst = kAccumulation == Accumulation::kFirst;
-  std::array<std::array<T, kColumns>, kTileRows> tile;
-#pragma GCC unroll 4
-  for (int row = 0; row < kTileRows; ++row) {
-    for (int column = 0; column < kColumns; ++column)
-      tile[row][column] = kIsFirst ? sums[(row * kSize) + column] : 0;
+  constexpr int kWidth = std::min<int>(kColumns, kHostVectorBytes / sizeof(T));
+  constexpr int kAcross = kColumns / kWidth;
+  constexpr int kVectors = kTileRows * kAcross;
+  std::array<HostVector<T, kWidth>, kVectors> tile;
+#pragma GCC unroll 8
+  for (int i = 0; i < kVectors; ++i) {
+    if (kAccumulation == Accumulation::kFirst)
+      tile[i].Load(sums + (i / kAcross * kSize) + (i % kAcross * kWidth));
   }
   for (int k = 0; k < depth; ++k, a += kSize, b += kSize) {
-#pragma GCC unroll 4
-    for (int row = 0; row < kTileRows; ++row) {
-      for (int column = 0; column < kColumns; ++column)
-        tile[row][column] = std::fma(a[row], b[column], tile[row][column]);
-    }
+#pragma GCC unroll 8
+    for (int i = 0; i < kVectors; ++i)
+      tile[i].AddProduct(a[i / kAcross], b + (i % kAcross * kWidth));
   }
-#pragma GCC unroll 4
-  for (int row = 0; row < kTileRows; ++row) {
-    for (int column = 0; column < kColumns; ++column) {
-      T& sum = sums[(row * kSize) + column];
-      sum = kIsFirst ? tile[row][column] : sum + tile[row][column];
+#pragma GCC unroll 8
+  for (int i = 0; i < kVectors; ++i) {
+    T* place = sums + (i / kAcross * kSize) + (i % kAcross * kWidth);
+    if (kAccumulation == Accumulation::kLast) {
+      HostVector<T, kWidth> earlier;
+      earlier.Load(place);
+      tile[i].elements += earlier.elements;
     }
+    tile[i].Store(place);
   }
 }
 

@@ -48,15 +48,39 @@ double ValueOfScale(uint8_t scale) {
   return F64((kF64Bias + scale - kScaleBias) << kF64MantissaBits);
 }
 
-void ScaleAsDoubles(const ProductShape& shape, const BlockScales& scales, const float* values,
-                    double* scaled) {
-  for (int k = 0; k < shape.depth; ++k) {
-    for (int outer = 0; outer < shape.size; ++outer) {
-      const int element = (k * shape.size) + outer;
-      scaled[element] =
-          values[element] * ValueOfScale(scales[(k / kRunDepth * shape.size) + outer]);
+template <int kSize>
+KW_INLINE void ScaleAsDoubles(const BlockScales& scales, const float* values, double* scaled) {
+  for (int lane = 0; lane < kMostLanes; lane += kSize) {
+    std::array<double, kSize> factors;
+    for (int i = 0; i < kSize; ++i) factors[i] = ValueOfScale(scales[lane + i]);
+    for (int k = 0; k < kRunDepth; ++k, values += kSize, scaled += kSize) {
+      for (int i = 0; i < kSize; ++i) scaled[i] = values[i] * factors[i];
     }
   }
+}
+
+// A double holds each product exactly, and has so many more bits than a float that rounding a sum
+// to one and then to the other is the same as a fused multiply-add.
+template <int kSize>
+KW_INLINE void MultiplyAsDoubles(const BlockScales& a_scales, const BlockScales& b_scales,
+                                 const float* a, const float* b, float* sums) {
+  constexpr int kDepth = kRunDepth * kMostLanes / kSize;
+  constexpr int kElements = kSize * kSize;
+  MatrixArray<double> scaled_a;
+  MatrixArray<double> scaled_b;
+  ScaleAsDoubles<kSize>(a_scales, a, scaled_a.data());
+  ScaleAsDoubles<kSize>(b_scales, b, scaled_b.data());
+  std::array<float, kElements> dots{};
+  for (int k = 0; k < kDepth; ++k) {
+    for (int row = 0; row < kSize; ++row) {
+      for (int column = 0; column < kSize; ++column) {
+        const double product = scaled_a[(k * kSize) + row] * scaled_b[(k * kSize) + column];
+        float& dot = dots[(row * kSize) + column];
+        dot = static_cast<float>(dot + product);
+      }
+    }
+  }
+  for (int i = 0; i < kElements; ++i) sums[i] += dots[i];
 }
 
 }  // namespace
@@ -82,26 +106,11 @@ bool ApplyScales(const ProductShape& shape, const BlockScales& a_scales,
   return true;
 }
 
-// A double holds each product exactly, and has so many more bits than a float that rounding a sum
-// to one and then to the other is the same as a fused multiply-add.
 void MultiplyWithScales(const ProductShape& shape, const BlockScales& a_scales,
                         const BlockScales& b_scales, const float* a, const float* b, float* sums) {
-  constexpr int kMostColumns = 32;
-  MatrixArray<double> scaled_a;
-  MatrixArray<double> scaled_b;
-  ScaleAsDoubles(shape, a_scales, a, scaled_a.data());
-  ScaleAsDoubles(shape, b_scales, b, scaled_b.data());
-  const int size = shape.size;
-  for (int row = 0; row < size; ++row) {
-    std::array<float, kMostColumns> dots{};
-    for (int k = 0; k < shape.depth; ++k) {
-      for (int column = 0; column < size; ++column) {
-        const double product = scaled_a[(k * size) + row] * scaled_b[(k * size) + column];
-        dots[column] = static_cast<float>(dots[column] + product);
-      }
-    }
-    for (int column = 0; column < size; ++column) sums[(row * size) + column] += dots[column];
-  }
+  const auto multiply = shape.size == 16 ? ForThisHost<MultiplyAsDoubles<16>>()
+                                         : ForThisHost<MultiplyAsDoubles<32>>();
+  multiply(a_scales, b_scales, a, b, sums);
 }
 
 }  // namespace kw::emulator
