@@ -30,7 +30,6 @@ struct HazardTraits {
   bool is_wide_store : 1 = false;  // It still reads its data after it has been issued.
   bool selects_lane : 1 = false;   // v_readlane or v_writelane.
   bool is_div_fmas : 1 = false;
-  bool is_valu_nop : 1 = false;
   bool drains_valu : 1 = false;  // On RDNA, it waits for every VALU result.
 };
 
