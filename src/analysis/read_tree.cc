@@ -6,6 +6,8 @@
 #include "analysis/registry.h"
 #include "analysis/saved_report.h"
 #include "analysis/unread_input.h"
+#include "kernels/amd/assembly.h"
+#include "kernels/amd/code_object.h"
 #include "kernels/build_stages.h"
 #include "model/findings/diagnosis.h"
 #include "support/byte_stream.h"
@@ -148,7 +150,8 @@ class TreeReader {
       part.facts = ReadBuildFacts(part.input.file_path, node.problems);
 
     Contents contents;
-    Status status = reader.read(part.input, options_.read, contents);
+    Blob machine_code;
+    Status status = ReadContents(reader, part.input, contents, machine_code);
     for (const std::string& problem : contents.problems) AddProblem(node, part.label, problem);
     node.skipped = contents.skipped;
     node.is_saved_report = &reader == &kSavedReportReader;
@@ -157,12 +160,26 @@ class TreeReader {
     node.launches = std::move(contents.launches);
     node.timelines = std::move(contents.timelines);
     Complete(part, node);
+    if (!machine_code.bytes().empty()) options_.on_machine_code(machine_code, node.kernels);
 
     // The members' nodes must not move once their tasks are added.
     node.members.resize(contents.members.size());
     for (size_t i = contents.members.size(); i-- > 0;)
       ScheduleMember(part, std::move(contents.members[i]), node.members[i]);
     return status;
+  }
+
+  // Sets `machine_code` only if the scan is to hand that on.
+  Status ReadContents(const Reader& reader, const Input& input, Contents& contents,
+                      Blob& machine_code) const {
+    if (!options_.on_machine_code) return reader.read(input, options_.read, contents);
+    if (&reader == &kAssemblyReader) {
+      KW_TRY(machine_code, ReadAssemblyToRun(input, options_.read, contents));
+      return {};
+    }
+    KW_CHECK(reader.read(input, options_.read, contents));
+    if (&reader == &kCodeObjectReader) machine_code = input.data;
+    return {};
   }
 
   // Adds what no reader knows: where each record came from, and what follows from its figures.

@@ -23,6 +23,10 @@ struct ScanOptions {
 
   // Called from any thread, one call at a time.
   std::function<void(int64_t parts_done, int64_t parts_found)> progress;
+
+  // For those who run the code: gets each AMD code object with the kernels that the report will
+  // hold of it, from any thread. Assembly then has to assemble as it is written.
+  std::function<void(const Blob& object, const KernelList& kernels)> on_machine_code;
 };
 
 // Reads files and folders in parallel, into the same report whatever the number of jobs.

@@ -386,9 +386,9 @@ Result<Outcome> RunCommandLine(const std::vector<std::string>& words) {
   app.formatter(std::make_shared<HelpFormatter>(parse));
   app.require_subcommand(0, 1);
   Command root(&app, &parse);
-  for (const auto add :
-       {AddKernelCommands, AddRooflineCommands, AddEvalCommands, AddTargetCommands, AddGemmCommands,
-        AddCorpusCommands, AddMcpCommand, AddReferenceCommands, AddCompletionCommand})
+  for (const auto add : {AddKernelCommands, AddEmulateCommand, AddRooflineCommands, AddEvalCommands,
+                         AddTargetCommands, AddGemmCommands, AddCorpusCommands, AddMcpCommand,
+                         AddReferenceCommands, AddCompletionCommand})
     add(root);
   app.footer(
       R"(Exit status: 0 done, 1 a check failed, 2 wrong usage, 3 an input or the environment failed.

@@ -155,6 +155,7 @@ class Command {
 };
 
 void AddKernelCommands(Command& root);
+void AddEmulateCommand(Command& root);
 void AddRooflineCommands(Command& root);
 void AddEvalCommands(Command& root);
 void AddTargetCommands(Command& root);

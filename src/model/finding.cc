@@ -26,6 +26,7 @@ RecordFields<Finding> Finding::Fields() {
                                   .origin = kDerived,
                                   .description = "What to try next.",
                                   .may_be_empty = true}),
+      SourceField<Finding>(),
   });
   return {.name = "Finding", .fields = kFields};
 }

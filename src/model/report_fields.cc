@@ -117,6 +117,7 @@ RecordFields<ReportedFinding> ReportedFinding::Fields() {
           {.name = "search",
            .origin = kDerived,
            .description = "Words for `corpus search`, where the manuals say more."}),
+      SourceField<ReportedFinding>(),
   });
   return {.name = "ReportedFinding", .fields = kFields};
 }

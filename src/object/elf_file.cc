@@ -109,10 +109,21 @@ Result<std::vector<ElfFile::Symbol>> ElfFile::SymbolsOfType(uint32_t table_type)
 }
 
 Result<std::vector<ElfFile::Relocation>> ElfFile::CodeRelocations() const {
+  return RelocationsOfSectionsWith(SHF_EXECINSTR);
+}
+
+Result<std::vector<ElfFile::Relocation>> ElfFile::LoadedRelocations() const {
+  return RelocationsOfSectionsWith(SHF_ALLOC);
+}
+
+Result<std::vector<ElfFile::Relocation>> ElfFile::RelocationsOfSectionsWith(uint64_t flag) const {
   std::vector<Relocation> relocations;
   for (const Section& section : sections_) {
     const uint32_t changed = section.header.sh_info;
-    if (section.header.sh_type != SHT_RELA || (changed != 0 && !IsCode(changed))) continue;
+    if (section.header.sh_type != SHT_RELA) continue;
+    const bool has_flag =
+        changed < sections_.size() && (sections_[changed].header.sh_flags & flag) != 0;
+    if (changed != 0 && !has_flag) continue;
     KW_TRY(const auto entries, Contents(section));
     for (ByteReader reader(entries); !reader.AtEnd();) {
       KW_TRY(const auto entry, reader.Read<Elf64_Rela>("a relocation"));

@@ -69,7 +69,12 @@ class ElfFile {
   // Those of the code and of the loader, without those of data and debugging sections.
   Result<std::vector<Relocation>> CodeRelocations() const;
 
+  // Those of the loader and of every section that is loaded.
+  Result<std::vector<Relocation>> LoadedRelocations() const;
+
  private:
+  // Those of the loader, and of the sections that have `flag`.
+  Result<std::vector<Relocation>> RelocationsOfSectionsWith(uint64_t flag) const;
   Result<std::vector<Symbol>> SymbolsOfType(uint32_t table_type) const;
 
   std::string_view bytes_;

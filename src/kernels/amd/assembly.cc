@@ -59,10 +59,16 @@ bool Probe(const Input& input) {
   return false;
 }
 
-bool IsIrrelevant(std::string_view directive, std::string_view operands) {
+enum class AssemblyUse : uint8_t { kAnalysis, kRunning };
+
+bool IsIrrelevant(std::string_view directive, std::string_view operands, AssemblyUse use) {
   if (directive == ".amdhsa_code_object_version")
     return LeadingInteger(operands) < 4 || LeadingInteger(operands) > 6;
   if (Consume(directive, ".amdhsa_")) {
+    const bool shapes_results =
+        directive.starts_with("float_") ||
+        IsOneOf(directive, {"dx10_clamp", "ieee_mode", "fp16_overflow", "kernarg_size"});
+    if (shapes_results) return use == AssemblyUse::kAnalysis;
     return !StartsWithAny(directive, {"user_sgpr_", "system_", "next_free_"}) &&
            !IsOneOf(directive,
                     {"kernel", "group_segment_fixed_size", "private_segment_fixed_size",
@@ -101,7 +107,7 @@ std::string_view Uncommented(std::string_view line, bool& in_comment) {
 
 // The text as lines that we may edit, and what its directives say about how to assemble it.
 struct Source {
-  explicit Source(std::string_view text) : original(Split(text, '\n')), lines(original) {
+  Source(std::string_view text, AssemblyUse use) : original(Split(text, '\n')), lines(original) {
     bool in_comment = false;
     for (std::string_view& line : lines) {
       std::string_view operands = Uncommented(line, in_comment);
@@ -116,7 +122,7 @@ struct Source {
                               (word.starts_with("v_") && NamesRegisterHalf(Before(operands, ";")));
       if (word == ".amdgpu_metadata") line = kUncheckedMetadataDirective;
       // A block comment that opens or closes on the line has to stay.
-      if (IsIrrelevant(word, operands))
+      if (IsIrrelevant(word, operands, use))
         line = line.substr(std::min({line.find("/*"), line.find("*/"), line.size()}));
     }
   }
@@ -220,12 +226,12 @@ Result<Assembled> AssembleInEitherWaveSize(AssemblyRequest& request, const Sourc
   return result;
 }
 
-Result<std::string> AssembleWithRepairs(AssemblyRequest& request, Source& source,
+Result<std::string> AssembleWithRepairs(AssemblyRequest& request, Source& source, AssemblyUse use,
                                         Contents& contents) {
   for (int attempt = 1;; ++attempt) {
     KW_TRY(Assembled result, AssembleInEitherWaveSize(request, source));
     if (result.errors.empty()) return std::move(result.object);
-    if (attempt == kMaxAttempts || !Repair(result.errors, source))
+    if (use == AssemblyUse::kRunning || attempt == kMaxAttempts || !Repair(result.errors, source))
       return Fail("{}", Located(result.errors.front(), source));
     for (size_t i = 0; i < std::min(result.errors.size(), kMaxErrorsShown); ++i)
       contents.problems.push_back(Located(result.errors[i], source));
@@ -254,24 +260,26 @@ bool IsCutCompilerOutput(std::string_view text) {
          Contains(text, "-amdhsa-") && !Contains(text, ".amdgpu_metadata");
 }
 
-Status Read(const Input& input, const ReadOptions& options, Contents& contents) {
+Result<Blob> ReadFor(AssemblyUse use, const Input& input, const ReadOptions& options,
+                     Contents& contents) {
   if (IsObjdumpOutput(input.bytes()))
     return Fail(
         "this is llvm-objdump's output, which has no descriptors and does not tell kernels from "
         "labels; analyze the file that it was made from");
-  Source source(input.bytes());
+  Source source(input.bytes(), use);
   KW_TRY(const std::string_view target_id, TargetIdOf(source, options));
   KW_TRY(const AmdTarget* const target, TargetOf(target_id, options));
-  if (IsCutCompilerOutput(input.bytes()))
+  if (use == AssemblyUse::kAnalysis && IsCutCompilerOutput(input.bytes()))
     contents.problems.push_back(
         Format("line {}: cut: the compiler's metadata block is missing", source.lines.size()));
   AssemblyRequest request{target, source.wave_size.value_or(target->family->native_wave_size()),
                           source.Features(*target->family, target_id), FolderOf(input.file_path),
-                          options.depth > Depth::kCounts};
-  KW_TRY(std::string object, AssembleWithRepairs(request, source, contents));
+                          use == AssemblyUse::kRunning || options.depth > Depth::kCounts};
+  KW_TRY(std::string assembled, AssembleWithRepairs(request, source, use, contents));
+  Blob object(std::move(assembled));
   const AssemblyOrigin origin{target, request.wave_size, !source.has_descriptors};
-  KW_CHECK(ReadAssembledObject({.file_path = input.file_path, .data = Blob(std::move(object))},
-                               origin, options, contents));
+  KW_CHECK(ReadAssembledObject({.file_path = input.file_path, .data = object}, origin, options,
+                               contents));
 
   std::vector<Kernel> blocks = ReadKernelInfo(input.bytes());
   std::ranges::sort(blocks, {}, &Kernel::kernel_name);
@@ -282,6 +290,11 @@ Status Read(const Input& input, const ReadOptions& options, Contents& contents) 
     if (block != blocks.end() && block->kernel_name == kernel->kernel_name)
       ApplyKernelInfo(block->kernel_info, *kernel);
   }
+  return object;
+}
+
+Status Read(const Input& input, const ReadOptions& options, Contents& contents) {
+  KW_CHECK(ReadFor(AssemblyUse::kAnalysis, input, options, contents));
   return {};
 }
 
@@ -300,6 +313,10 @@ std::optional<Value::Member> ParseInfoLine(std::string_view line) {
 
 constexpr Reader kAssemblyReader{
     .reads_text = true, .probe = Probe, .read = Read, .reads_code = true};
+
+Result<Blob> ReadAssemblyToRun(const Input& input, const ReadOptions& options, Contents& contents) {
+  return ReadFor(AssemblyUse::kRunning, input, options, contents);
+}
 
 std::vector<Kernel> ReadKernelInfo(std::string_view assembly) {
   constexpr std::string_view kHeading = "; Kernel info:\n";

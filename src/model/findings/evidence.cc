@@ -156,6 +156,52 @@ constexpr auto kOwnKeys = std::to_array<FieldInfo>({
      .origin = kMeasured,
      .description = "The GPU's clock before and after timing.",
      .type = kList},
+    {.name = "instruction",
+     .origin = kRead,
+     .description = "The instruction at fault, as llvm-objdump prints it.",
+     .type = kText},
+    {.name = "address",
+     .origin = kRead,
+     .description = "Where the instruction at fault is in its code object.",
+     .type = kInteger},
+    {.name = "inlined_from",
+     .origin = kRead,
+     .description = "The line of another file, as path:line, that was inlined at `source`.",
+     .type = kText},
+    {.name = "instructions",
+     .unit = "instructions",
+     .origin = kMeasured,
+     .description = "How many instructions of that source line have the fault.",
+     .type = kInteger},
+    {.name = "workgroup",
+     .origin = kMeasured,
+     .description = "The workgroup that met the fault first, along x, y and z.",
+     .type = kList},
+    {.name = "wave",
+     .origin = kMeasured,
+     .description = "The wave that met the fault first, counted in its workgroup.",
+     .type = kInteger},
+    {.name = "lane",
+     .origin = kMeasured,
+     .description = "The first lane at fault.",
+     .type = kInteger},
+    {.name = "other_instruction",
+     .origin = kRead,
+     .description = "The other party: the load that is not awaited, the other side of a race, or "
+                    "where a value came from.",
+     .type = kText},
+    {.name = "other_address",
+     .origin = kRead,
+     .description = "Where the other party's instruction is in the code object.",
+     .type = kInteger},
+    {.name = "other_source",
+     .origin = kRead,
+     .description = "The other party's source line, as path:line.",
+     .type = kText},
+    {.name = "other_wave",
+     .origin = kMeasured,
+     .description = "The other party's wave, counted in its workgroup.",
+     .type = kInteger},
 });
 
 // The others mean what they do in that record.
@@ -183,6 +229,13 @@ void AddKeysOf(const RecordInfo& record, std::string_view names, RecordInfo& evi
 }
 
 }  // namespace
+
+std::string SourceOf(const Finding& finding) {
+  const Value& evidence = finding.evidence;
+  const Count line = evidence["line"].integer();
+  if (line && evidence["file"].is_text()) return Format("{}:{}", evidence["file"].text(), *line);
+  return std::string(evidence["source"].text());
+}
 
 const RecordInfo& EvidenceInfo() {
   static const RecordInfo kInfo = [] {

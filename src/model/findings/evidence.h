@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/field.h"
+#include "model/finding.h"
 
 namespace kw {
 
@@ -16,6 +17,18 @@ constexpr Field<Record> EvidenceField() {
        .description = "The figures behind the message. Each kind of finding has its own."});
   field.shape = {.is_nullable = true, .record = EvidenceInfo};
   return field;
+}
+
+// "path:line", or empty. It follows from the evidence, so a finding that was saved has it too.
+std::string SourceOf(const Finding& finding);
+
+// The row of a record's `source`.
+template <typename Record>
+constexpr Field<Record> SourceField() {
+  return Computed<SourceOf, Record>(
+      {.name = "source",
+       .origin = Origin::kDerived,
+       .description = "The source line that the finding is about, as path:line."});
 }
 
 }  // namespace kw

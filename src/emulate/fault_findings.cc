@@ -1,0 +1,124 @@
+#include "emulate/fault_findings.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "emulator/checks/traffic_findings.h"
+#include "support/files.h"
+#include "support/objects.h"
+#include "support/text.h"
+
+namespace kw::emulate {
+namespace {
+
+using emulator::Fault;
+
+struct FaultGroup {
+  const Fault* first = nullptr;  // Of the most severe.
+  int64_t count = 0;
+  std::set<uint64_t> addresses;
+};
+
+std::vector<FaultGroup> GroupByLine(std::span<const Fault> faults, CodePlaces& places) {
+  std::vector<FaultGroup> groups;
+  std::map<std::pair<std::string, std::string>, size_t> by_id_and_source;
+  for (const Fault& fault : faults) {
+    const std::string source = fault.party ? places.SourceAt(fault.party->address).source : "";
+    size_t index = groups.size();
+    if (!source.empty())
+      index = by_id_and_source.try_emplace({fault.id.text(), source}, index).first->second;
+    if (index == groups.size()) groups.push_back({.first = &fault});
+    FaultGroup& group = groups[index];
+    if (fault.severity < group.first->severity) group.first = &fault;
+    group.count += fault.count;
+    if (fault.party) group.addresses.insert(fault.party->address);
+  }
+  return groups;
+}
+
+// "gemm.hip:12", or else "0x1a4".
+std::string ShortPlace(uint64_t address, const std::string& source) {
+  return source.empty() ? Format("{:#x}", address) : std::string(FileNameOf(source));
+}
+
+void AddParty(const FaultGroup& group, CodePlaces& places, Value::Object& evidence) {
+  const Fault& fault = *group.first;
+  const CodePlaces::SourcePlace place = places.SourceAt(fault.party->address);
+  evidence.insert(evidence.end(),
+                  {
+                      {"instruction", places.InstructionAt(fault.party->address).text},
+                      {"address", fault.party->address},
+                      {"source", TextOrNull(place.source)},
+                      {"inlined_from", TextOrNull(place.inlined_from)},
+                  });
+  // These sum over the whole launch, so no one wave is at fault.
+  if (fault.id == "bank_conflicts" || fault.id == "uncoalesced_access") return;
+  evidence.insert(evidence.end(),
+                  {{"instructions", group.addresses.size()},
+                   {"workgroup", Value::List(fault.workgroup.begin(), fault.workgroup.end())},
+                   {"wave", fault.party->wave},
+                   {"lane", fault.lane}});
+}
+
+void AddOtherParty(const emulator::Party& other, CodePlaces& places, Value::Object& evidence) {
+  evidence.insert(evidence.end(),
+                  {{"other_instruction", places.InstructionAt(other.address).text},
+                   {"other_address", other.address},
+                   {"other_source", TextOrNull(places.SourceAt(other.address).source)},
+                   {"other_wave", other.wave}});
+}
+
+std::string MessageOf(const FaultGroup& group, CodePlaces& places) {
+  const Fault& fault = *group.first;
+  if (!fault.party) return Format("For the whole launch, {}.", fault.message);
+  const uint64_t address = fault.party->address;
+  std::string message =
+      Format("At {}, {}.", ShortPlace(address, places.SourceAt(address).source), fault.message);
+  if (group.addresses.size() > 1)
+    message +=
+        Format(" {} instructions of that line do the like.", Grouped(std::ssize(group.addresses)));
+  return message;
+}
+
+}  // namespace
+
+std::vector<Finding> FindingsOf(std::span<const Fault> faults, CodePlaces& places) {
+  std::vector<Finding> findings;
+  for (const FaultGroup& group : GroupByLine(faults, places)) {
+    const Fault& fault = *group.first;
+    Value::Object evidence;
+    if (fault.party) AddParty(group, places, evidence);
+    evidence.push_back({"count", group.count});
+    if (fault.other) AddOtherParty(*fault.other, places, evidence);
+    AddFinding(findings, {.id = fault.id.text(),
+                          .severity = fault.severity,
+                          .message = MessageOf(group, places),
+                          .evidence = std::move(evidence),
+                          .suggestion = fault.suggestion});
+  }
+  return findings;
+}
+
+std::vector<Fault> TrafficFaults(const emulator::Processor& processor,
+                                 std::span<const emulator::InstructionTally> tallies,
+                                 CodePlaces& places) {
+  const auto has_waste = [](const emulator::InstructionTally& counted) {
+    const emulator::Tally& tally = counted.tally;
+    return tally.lds_cycles > tally.fewest_lds_cycles ||
+           tally.cache_lines > tally.fewest_cache_lines;
+  };
+  // That saves reading the debug information.
+  if (std::ranges::none_of(tallies, has_waste)) return {};
+  std::vector<emulator::CountedInstruction> instructions;
+  instructions.reserve(tallies.size());
+  for (const auto& [address, tally] : tallies) {
+    instructions.push_back({.address = address,
+                            .text = places.InstructionAt(address).text,
+                            .source = places.SourceAt(address).source,
+                            .tally = tally});
+  }
+  return emulator::TrafficFindings(processor, instructions);
+}
+
+}  // namespace kw::emulate

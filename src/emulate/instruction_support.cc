@@ -1,0 +1,145 @@
+#include "emulate/instruction_support.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <set>
+#include <unordered_map>
+
+#include "emulate/code_places.h"
+
+namespace kw::emulate {
+namespace {
+
+using emulator::LoadedObject;
+
+// Of one kernel, with the functions that it calls.
+struct CheckedCode {
+  int64_t instructions = 0;
+  std::map<std::string, LackedInstruction> lacked;  // By `what`.
+  std::string failure;
+};
+
+// A call that cannot be followed may lead to any function of the object.
+std::vector<const LoadedObject::Function*> FunctionsOf(const Kernel& kernel,
+                                                       const LoadedObject& object) {
+  std::set<std::string_view> names{kernel.kernel_name};
+  if (kernel.called_functions) {
+    for (const CalledFunction& called : *kernel.called_functions) names.insert(called.name);
+  }
+  std::vector<const LoadedObject::Function*> functions;
+  for (const LoadedObject::Function& function : object.functions) {
+    const bool may_be_called = !function.is_kernel && KnownAbove(kernel.unfollowed_calls, 0);
+    if (may_be_called || names.contains(function.name)) functions.push_back(&function);
+  }
+  return functions;
+}
+
+void CheckFunction(const LoadedObject::Function& function, const LoadedObject& object,
+                   emulator::Decoder& decoder, CheckedCode& checked) {
+  const std::string_view image = object.program.image;
+  const uint64_t end = EndOfInstructions(object, function);
+  for (uint64_t address = function.start; address < end; ++checked.instructions) {
+    const auto operation = decoder.Decode(image.substr(address));
+    address += operation ? (*operation)->size_bytes : operation.error().size_bytes;
+    if (operation) continue;
+    const emulator::NotEmulated& missing = operation.error();
+    LackedInstruction& lacked = checked.lacked[missing.what];
+    if (lacked.instructions++ == 0) lacked.example = missing.instruction;
+  }
+}
+
+// Thread-safe.
+class InstructionChecker {
+ public:
+  explicit InstructionChecker(const Query& query) : query_(query) {}
+
+  void CheckObject(const Blob& elf, const KernelList& kernels) {
+    std::optional<Result<LoadedObject>> object;
+    for (const auto& kernel : kernels) {
+      if (!IsCandidate(query_, *kernel)) continue;
+      if (!object) object = emulator::LoadObject(elf.bytes(), *FindAmdTarget(kernel->architecture));
+      CheckedCode checked = *object ? CheckKernel(*kernel, **object)
+                                    : CheckedCode{.failure = object->error().message};
+      const std::scoped_lock lock(mutex_);
+      checked_[kernel.get()] = std::move(checked);
+    }
+  }
+
+  // Null for a kernel that had no code to check. Call it after the scan.
+  const CheckedCode* Find(const Kernel& kernel) const {
+    const auto found = checked_.find(&kernel);
+    return found == checked_.end() ? nullptr : &found->second;
+  }
+
+ private:
+  CheckedCode CheckKernel(const Kernel& kernel, const LoadedObject& object) {
+    if (!object.program.kernels.contains(kernel.kernel_name) || !kernel.wave_size)
+      return {.failure = "it has no descriptor, so it cannot be launched"};
+    if (object.FunctionCalled(kernel.kernel_name) == nullptr) return {.failure = "it has no code"};
+    emulator::Decoder& decoder = DecoderFor(
+        {.target = object.program.target, .wave_size = static_cast<int>(*kernel.wave_size)});
+    CheckedCode checked;
+    for (const LoadedObject::Function* function : FunctionsOf(kernel, object))
+      CheckFunction(*function, object, decoder, checked);
+    return checked;
+  }
+
+  emulator::Decoder& DecoderFor(const emulator::Processor& processor) {
+    const std::scoped_lock lock(mutex_);
+    return decoders_.try_emplace({processor.target, processor.wave_size}, processor).first->second;
+  }
+
+  const Query& query_;
+  std::mutex mutex_;
+  std::map<std::pair<const AmdTarget*, int>, emulator::Decoder> decoders_;
+  std::unordered_map<const Kernel*, CheckedCode> checked_;
+};
+
+KernelSupport SupportOf(const Kernel& kernel, const CheckedCode* checked) {
+  KernelSupport support{.index = kernel.index.value_or(0),
+                        .kernel_name = kernel.kernel_name,
+                        .architecture = kernel.architecture,
+                        .file_path = kernel.file_path,
+                        .member = kernel.member,
+                        .reason = checked != nullptr ? checked->failure : WhyNotEmulated(kernel)};
+  if (!support.reason.empty()) return support;
+  support.is_emulated = checked->lacked.empty();
+  support.instructions = checked->instructions;
+  for (const auto& [what, lacked] : checked->lacked) support.not_emulated.push_back(what);
+  return support;
+}
+
+}  // namespace
+
+Result<InstructionSupportReport> CheckInstructions(const std::vector<std::string>& paths,
+                                                   const Query& query) {
+  InstructionChecker checker(query);
+  const auto check = [&](const Blob& elf, const KernelList& kernels) {
+    checker.CheckObject(elf, kernels);
+  };
+  KW_TRY(Report scanned, ScanMachineCode(paths, query, /*follows_calls=*/true, check));
+
+  InstructionSupportReport report{.problems = std::move(scanned.problems)};
+  report.kernels.reserve(scanned.kernels.size());
+  std::map<std::string, LackedInstruction> totals;
+  for (const auto& kernel : scanned.kernels) {
+    const CheckedCode* checked = checker.Find(*kernel);
+    report.kernels.push_back(SupportOf(*kernel, checked));
+    if (checked == nullptr) continue;
+    for (const auto& [what, lacked] : checked->lacked) {
+      LackedInstruction& total =
+          totals.try_emplace(what, LackedInstruction{.what = what, .example = lacked.example})
+              .first->second;
+      total.instructions += lacked.instructions;
+      ++total.kernels;
+    }
+  }
+  report.not_emulated.reserve(totals.size());
+  for (auto& [what, total] : totals) report.not_emulated.push_back(std::move(total));
+  std::ranges::stable_sort(report.not_emulated, std::ranges::greater(),
+                           &LackedInstruction::kernels);
+  return report;
+}
+
+}  // namespace kw::emulate
