@@ -83,7 +83,8 @@ def lines(calculator: Any, bits: int, modifiers: Modifiers) -> Iterator[str]:
 
 def load_module(path: Path) -> Any:
     specification = importlib.util.spec_from_file_location(path.stem, path)
-    assert specification and specification.loader, path
+    assert specification, path
+    assert specification.loader, path
     module = importlib.util.module_from_spec(specification)
     specification.loader.exec_module(module)
     return module
