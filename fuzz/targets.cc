@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "corpus/html_to_markdown.h"
 #include "corpus/sections.h"
+#include "emulate/npy.h"
 #include "emulator/cdna/emulator.h"
 #include "eval/sweep/plan.h"
 #include "gemm/build/recipes.h"
@@ -99,6 +100,16 @@ void Emulate(std::string_view bytes) {
       memory));
 }
 
+// What is read has to be written in a form that reads back the same.
+void ReadNpy(std::string_view bytes) {
+  const Result<emulate::NpyFile> file = emulate::NpyFile::Parse(bytes);
+  if (!file) return;
+  std::string items(file->data.size(), '\0');
+  file->CopyTo(items);
+  const std::string saved = emulate::NpyHeader(file->layout) + items;
+  if (emulate::NpyFile::Parse(saved).value().data != items) std::abort();
+}
+
 const std::map<std::string, Fuzz>& Targets() {
   static const std::map<std::string, Fuzz> kTargets{
       {"code_object", Reading({&kCodeObjectReader})},
@@ -155,6 +166,7 @@ const std::map<std::string, Fuzz>& Targets() {
          for (const char* name : {"a.md", "a.rst", "a.h"}) Ignore(SectionsOf(name, bytes));
          Ignore(WordsOf(bytes));
        }},
+      {"npy", ReadNpy},
       {"logic", BuildFirstKernel},
       {"catalogue",
        [](std::string_view bytes) {

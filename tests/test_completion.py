@@ -31,6 +31,8 @@ ASKING = {
         ("analyze x --sort vgpr_s", ["vgpr_spills"]),
         ("analyze x --table loops --sort min_", ["min_cycles"]),
         ("analyze x --table wait_", ["wait_sites"]),
+        ("emulate x --skip-checks bounds,ha", ["bounds,hazards"]),
+        ("emulate x --table lines --sort lds_co", ["lds_conflict_cycles"]),
         ("metrics speedup_l", ["speedup_low"]),
         ("eval --target l", ["lab"]),
         ("target probe ", ["lab"]),

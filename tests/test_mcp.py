@@ -52,6 +52,7 @@ def test_every_tool_answers_also_after_a_failure(code_object, toy_gpu, shared_da
     calls = {
         "analyze": {"path": [code]},
         "diff": {"old": code, "new": code},
+        "emulate": {"path": [str(hand_written())], "grid": "2", "workgroup_size": "64"},
         "occupancy": {"arch": "gfx942", "workgroup_size": 256, "vgprs": 128},
         "roofline_model": {"model": toy},
         "roofline_llm": {"model": toy, "gpu": ["Toy"]},
@@ -72,6 +73,7 @@ def test_every_tool_answers_also_after_a_failure(code_object, toy_gpu, shared_da
     found = dict(zip(calls, answers))
     assert {name: answer for name, answer in found.items() if isinstance(answer, str)} == {}
     assert len(found["analyze"]["kernels"]) == found["diff"]["summary"]["unchanged"] == 3
+    assert found["emulate"]["ended_workgroups"] == 2
     assert found["occupancy"]["occupancy"] == 512 // 128
     assert (
         found["corpus_search"]["results"][0]["heading"]
@@ -80,6 +82,15 @@ def test_every_tool_answers_also_after_a_failure(code_object, toy_gpu, shared_da
     )
     assert found["eval"]["status"] == "failure"
     assert len(found["profile"]["timelines"]) == 1
+
+
+def test_emulate_changes_no_file():
+    launch = {"path": [str(hand_written())], "grid": "1", "workgroup_size": "64"}
+    write("data.bin", "data")
+    calls = [launch | {"arg": [form]} for form in ("mapped:data.bin", "struct:MAPPED:data.bin")]
+    tools, answers = converse([("emulate", call) for call in calls])
+    assert ["--read-only forbids" in answer for answer in answers] == [True, True]
+    assert not {"save", "map", "read_only"} & set(tools["emulate"]["inputSchema"]["properties"])
 
 
 def test_schemas_come_from_the_field_tables(code_object):

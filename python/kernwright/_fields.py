@@ -374,6 +374,7 @@ class Finding(TypedDict):
     message: str
     evidence: dict[str, Any]
     suggestion: str
+    source: str | None
 
 
 class Evidence(TypedDict, total=False):
@@ -408,6 +409,17 @@ class Evidence(TypedDict, total=False):
     timer_ms: float | None
     warm_up_pairs: int | None
     clocks_mhz: list[Any] | None
+    instruction: str | None
+    address: int | None
+    inlined_from: str | None
+    instructions: int | None
+    workgroup: list[Any] | None
+    wave: int | None
+    lane: int | None
+    other_instruction: str | None
+    other_address: int | None
+    other_source: str | None
+    other_wave: int | None
     kernel_name: str | None
     vgpr_spills: int | None
     sgpr_spills: int | None
@@ -726,6 +738,7 @@ class ReportedFinding(TypedDict):
     evidence: dict[str, Any]
     suggestion: str
     search: str | None
+    source: str | None
 
 
 class InputProblem(TypedDict):
@@ -1089,6 +1102,113 @@ class NvidiaOccupancyResult(TypedDict):
     occupancy_by_block_size: dict[str, float] | None
     occupancy: int | None
     max_occupancy: int | None
+
+
+class EmulationReport(TypedDict):
+    verdict: Literal["passed", "failed", "not_emulated", "stopped"]
+    completed: bool
+    kernel_name: str
+    architecture: str
+    file_path: str
+    member: str | None
+    wave_size: int
+    grid: list[int]
+    workgroup_size: list[int]
+    dynamic_lds_bytes: int
+    workgroups: int
+    ended_workgroups: int
+    checks: list[
+        Literal[
+            "bounds", "waits_and_races", "hazards", "barriers", "uninitialized", "memory_traffic"
+        ]
+    ]
+    executions: int
+    lds_cycles: int | None
+    fewest_lds_cycles: int | None
+    lds_conflict_cycles: int | None
+    worst_conflict_ways: int | None
+    cache_lines: int | None
+    fewest_cache_lines: int | None
+    excess_cache_lines: int | None
+    buffers: list[EmulatedBuffer]
+    findings: list[Finding]
+    lines: list[EmulatedLine] | None
+    instructions: list[EmulatedInstruction] | None
+    notes: list[str]
+
+
+class EmulatedBuffer(TypedDict):
+    argument: int
+    name: str
+    given: str
+    bytes: int
+    saved_path: str | None
+
+
+class EmulatedLine(TypedDict):
+    source: str | None
+    text: str | None
+    instructions: int
+    executions: int
+    lds_cycles: int | None
+    fewest_lds_cycles: int | None
+    lds_conflict_cycles: int | None
+    worst_conflict_ways: int | None
+    cache_lines: int | None
+    fewest_cache_lines: int | None
+    excess_cache_lines: int | None
+    executions_pct: float
+    is_hot: bool
+    finding_ids: list[str]
+    severity: Literal["error", "warning", "note"] | None
+
+
+class EmulatedInstruction(TypedDict):
+    address: int
+    instruction: str
+    source: str | None
+    inlined_from: str | None
+    function: str | None
+    executions: int
+    lds_cycles: int | None
+    fewest_lds_cycles: int | None
+    lds_conflict_cycles: int | None
+    worst_conflict_ways: int | None
+    cache_lines: int | None
+    fewest_cache_lines: int | None
+    excess_cache_lines: int | None
+    lds_groups_assumed: bool | None
+    active_lanes: float | None
+    is_hot: bool
+    finding_ids: list[str]
+    severity: Literal["error", "warning", "note"] | None
+
+
+class InstructionSupportReport(TypedDict):
+    kernels_checked: int
+    kernels_emulated: int
+    not_emulated: list[LackedInstruction]
+    kernels: list[KernelSupport]
+    problems: list[InputProblem]
+
+
+class LackedInstruction(TypedDict):
+    what: str
+    example: str | None
+    instructions: int
+    kernels: int
+
+
+class KernelSupport(TypedDict):
+    index: int
+    kernel_name: str
+    architecture: str | None
+    file_path: str
+    member: str | None
+    is_emulated: bool
+    instructions: int | None
+    not_emulated: list[str]
+    reason: str | None
 
 
 class _ModelSummary(TypedDict):

@@ -101,12 +101,11 @@ Outcome OutcomeOf(const EmulationReport& report) {
 void ExplainStatus(const EmulationReport& report, const OutputArguments& output) {
   const bool is_on_screen =
       output.format == OutputFormat::kText && output.path.empty() && output.selection.empty();
+  if (is_on_screen || report.verdict == EmulationVerdict::kPassed) return;
+  Complain(VerdictText(report));
   for (const Finding& finding : report.findings) {
     if (finding.id == "unknown_instruction") Complain(Printable(finding.message));
   }
-  const bool is_in_output = output.format == OutputFormat::kJson && output.path.empty();
-  if (report.verdict != EmulationVerdict::kPassed && !is_on_screen && !is_in_output)
-    Complain(VerdictText(report));
 }
 
 Result<Outcome> RunLaunch(const EmulateArguments& arguments) {
@@ -123,7 +122,8 @@ Result<Outcome> RunLaunch(const EmulateArguments& arguments) {
   if (arguments.shows_listing && shows_one_table && selection.table.empty())
     selection.table = "instructions";
   const ResultViews views{
-      .draw = [&](Page& page) { DrawEmulation(report, arguments.shows_listing, page); }};
+      .draw = [&](Page& page) { DrawEmulation(report, arguments.shows_listing, page); },
+      .csv = [&] { return FindingsTable(report); }};
   KW_CHECK(
       WriteResultOrHtml("emulation", report, views, arguments.output.format, selection, output));
   KW_CHECK(output.Commit());
@@ -179,6 +179,10 @@ void DefineEmulate(Command& command, EmulateArguments& arguments) {
   const Option save =
       command.Add("--save", request.save_folder, "Write each buffer to DIR/argN.npy afterwards")
           .Type("DIR");
+  command
+      .Flag("--read-only", request.arguments.is_read_only,
+            "Refuse to change any file, so refuse mapped: and --map")
+      .Excludes(save);
   command.Flag("--no-checks", arguments.has_no_checks, "Only compute the result");
   command.List("--skip-checks", arguments.skipped_checks, "", "Turn these checks off")
       .OneOf({kEnumNames<EmulatorCheck>.begin(), kEnumNames<EmulatorCheck>.end()});

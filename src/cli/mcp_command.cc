@@ -18,18 +18,20 @@ struct McpArguments {
 Result<Outcome> RunMcp(const McpArguments& arguments) {
   if (arguments.prints_skill) return WriteFile("-", kSkill).map([] { return Outcome::kDone; });
   std::vector<Tool> tools;
-  for (const std::string_view name :
-       Split("analyze,diff,occupancy,roofline model,roofline llm,roofline diffusion,roofline "
-             "kernels,corpus search,corpus show,metrics,gpus,eval,profile",
-             ',')) {
+  for (const std::string_view name : Split(
+           "analyze,diff,emulate,occupancy,roofline model,roofline llm,roofline diffusion,roofline "
+           "kernels,corpus search,corpus show,metrics,gpus,eval,profile",
+           ',')) {
     const std::vector<std::string_view> words = Split(name, ' ');
     Tool tool = arguments.describe({words.begin(), words.end()});
     tool.runs_code = IsOneOf(name, {"eval", "profile"});
+    // An argument could otherwise map any file, for the kernel to change.
+    if (name == "emulate") tool.fixed_options = {"--read-only"};
     // These write files, or something other than one JSON document.
     std::erase_if(tool.parameters, [](const ToolParameter& parameter) {
-      return IsOneOf(parameter.flag,
-                     {"--help", "--format", "--json", "--csv", "--jsonl", "--output",
-                      "--export-csv", "--template", "--resume", "--jobs"});
+      return IsOneOf(parameter.flag, {"--help", "--format", "--json", "--csv", "--jsonl",
+                                      "--output", "--export-csv", "--template", "--resume",
+                                      "--jobs", "--save", "--map", "--read-only"});
     });
     if (!tool.runs_code || arguments.allows_running) tools.push_back(std::move(tool));
   }

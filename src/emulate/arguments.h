@@ -15,6 +15,7 @@ struct GivenArguments {
   std::vector<std::string> values;        // Each --arg.
   std::vector<std::string> placed_files;  // Each --map.
   uint64_t seed = 0;
+  bool is_read_only = false;  // Then no file may be mapped.
 };
 
 // What the arguments depend on beside the kernel.

@@ -34,6 +34,11 @@ Result<uint64_t> PointerInto(const LaunchBuffer& buffer, int64_t offset) {
 
 }  // namespace
 
+Result<HostArray> LaunchBuffers::Map(const std::string& path) const {
+  if (!may_map_files_) return FailUsage("a mapped file may be changed, which --read-only forbids");
+  return HostArray::Mapped(path);
+}
+
 uint64_t LaunchBuffers::Add(const BufferOwner& owner, std::string_view given, HostArray array) {
   const uint64_t address = memory_.Lend(owner.title, array.bytes, /*is_writable=*/true);
   of_arguments_.push_back(
@@ -53,7 +58,7 @@ Result<uint64_t> LaunchBuffers::AddMapped(const BufferOwner& owner, std::string_
   const std::string given = Format("mapped:{}", CanonicalPath(file.name));
   auto buffer = std::ranges::find(of_arguments_, given, &LaunchBuffer::given);
   if (buffer == of_arguments_.end()) {
-    KW_TRY(HostArray array, HostArray::Mapped(file.name));
+    KW_TRY(HostArray array, Map(file.name));
     // Several arguments may point into it, so messages call it by its own name.
     BufferOwner named = owner;
     named.title = FileNameOf(file.name);
@@ -80,7 +85,7 @@ Result<uint64_t> LaunchBuffers::Alias(std::string_view text) const {
 Status LaunchBuffers::MapAt(std::string_view place) {
   const OffsetName file = SplitAtLast('@', place);
   if (!KnownAbove(file.offset, 0)) return FailUsage("expected PATH@ADDRESS");
-  KW_TRY(HostArray array, HostArray::Mapped(file.name));
+  KW_TRY(HostArray array, Map(file.name));
   const uint64_t start = *file.offset;
   const uint64_t end = start + std::max<uint64_t>(array.bytes.size(), 1);
   const auto overlaps = [&](uint64_t first, uint64_t beyond) {

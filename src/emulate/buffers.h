@@ -27,6 +27,8 @@ struct LaunchBuffer {
 
 class LaunchBuffers {
  public:
+  explicit LaunchBuffers(bool may_map_files) : may_map_files_(may_map_files) {}
+
   // These return the address that a kernel gets.
   uint64_t Add(const BufferOwner& owner, std::string_view given, HostArray array);
   uint64_t AddScratch(std::string name, HostArray array);
@@ -45,6 +47,9 @@ class LaunchBuffers {
   emulator::Memory& memory() { return memory_; }
 
  private:
+  Result<HostArray> Map(const std::string& path) const;
+
+  bool may_map_files_;
   emulator::Memory memory_;
   std::vector<LaunchBuffer> of_arguments_;
   std::vector<LaunchBuffer> others_;

@@ -231,7 +231,7 @@ Result<Triple> ParseDimensions(std::string_view option, std::string_view text) {
 Result<EmulationReport> Emulate(const EmulateRequest& request) {
   KW_TRY(ChosenKernel chosen, ChooseKernel(request.path, request.query));
   KW_TRY(emulator::Dispatch dispatch, PlanDispatch(request, chosen));
-  LaunchBuffers buffers;
+  LaunchBuffers buffers(/*may_map_files=*/!request.arguments.is_read_only);
   KW_TRY(std::vector<std::string> notes, AddArguments(request, chosen, buffers, dispatch));
   // Before the run, so that a wrong path costs no time.
   if (!request.save_folder.empty()) KW_CHECK(MakeFolder(request.save_folder));

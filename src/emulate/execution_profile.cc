@@ -21,6 +21,18 @@ void Mark(const std::string& id, Severity severity, auto& row) {
   row.severity = std::min(row.severity.value_or(severity), severity);
 }
 
+// Where all that ran did so about equally often, as in code with no loop, nothing is hot.
+void MarkHot(auto& rows) {
+  int64_t busiest = 0;
+  int64_t quietest = INT64_MAX;
+  for (const auto& row : rows) {
+    busiest = std::max(busiest, row.counts.executions);
+    if (row.counts.executions > 0) quietest = std::min(quietest, row.counts.executions);
+  }
+  for (auto& row : rows)
+    row.is_hot = 2 * row.counts.executions >= busiest && row.counts.executions / 2 >= quietest;
+}
+
 // The addresses that are known to start an instruction, because a wave was there.
 std::set<uint64_t> ReachedAddresses(std::span<const InstructionTally> tallies,
                                     std::span<const Fault> faults) {
@@ -135,6 +147,7 @@ std::vector<EmulatedInstruction> ListInstructions(std::span<const InstructionTal
   std::vector<EmulatedInstruction> instructions;
   instructions.reserve(rows.size());
   for (auto& [address, row] : rows) instructions.push_back(std::move(row));
+  MarkHot(instructions);
   return instructions;
 }
 
@@ -165,6 +178,7 @@ std::vector<EmulatedLine> SumByLine(const std::vector<EmulatedInstruction>& inst
   }
   // The row of those that have no line goes last.
   if (lines.front().source.empty()) std::ranges::rotate(lines, lines.begin() + 1);
+  MarkHot(lines);
   return lines;
 }
 

@@ -54,6 +54,7 @@ struct EmulatedInstruction {
   ExecutionCounts counts;
   std::optional<bool> lds_groups_assumed;
   Figure active_lanes;
+  bool is_hot = false;
   std::vector<std::string> finding_ids;
   std::optional<Severity> severity;
 
@@ -66,6 +67,7 @@ struct EmulatedLine {
   int64_t instructions = 0;
   ExecutionCounts counts;
   double executions_pct = 0;
+  bool is_hot = false;
   std::vector<std::string> finding_ids;
   std::optional<Severity> severity;
 

@@ -87,6 +87,11 @@ RecordFields<EmulatedInstruction> EmulatedInstruction::Fields() {
            .origin = kMeasured,
            .description = "The lanes that were on in its average execution.",
            .round = ToDecimals<1>}),
+      Bind<&EmulatedInstruction::is_hot>(
+          {.name = "is_hot",
+           .origin = kDerived,
+           .description = "Whether it ran at least half as often as the busiest instruction, and "
+                          "at least twice as often as the quietest that ran."}),
       Bind<&EmulatedInstruction::finding_ids>(
           {.name = "finding_ids",
            .origin = kMeasured,
@@ -118,6 +123,11 @@ RecordFields<EmulatedLine> EmulatedLine::Fields() {
                                            .origin = kDerived,
                                            .description = "The line's share of all executions.",
                                            .round = ToDecimals<2>}),
+      Bind<&EmulatedLine::is_hot>(
+          {.name = "is_hot",
+           .origin = kDerived,
+           .description = "Whether it has at least half the executions of the busiest line, and at "
+                          "least twice those of the quietest that ran."}),
       Bind<&EmulatedLine::finding_ids>({.name = "finding_ids",
                                         .origin = kMeasured,
                                         .description = "The kinds of finding on the line."}),

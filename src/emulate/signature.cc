@@ -172,8 +172,7 @@ Result<Signature> Signature::Of(const Kernel& kernel, const emulator::LoadedObje
   Signature signature{.kernel_name = kernel.kernel_name,
                       .stated_bytes = object.program.kernels.at(kernel.kernel_name).argument_bytes};
   const auto metadata = object.metadata.find(kernel.kernel_name);
-  if (metadata == object.metadata.end() || metadata->second[".args"].list().empty())
-    return signature;
+  if (metadata == object.metadata.end() || !metadata->second[".args"].is_list()) return signature;
   signature.has_list = true;
   for (const Value& argument : metadata->second[".args"].list()) {
     if (argument[".value_kind"].text().starts_with("hidden_")) continue;

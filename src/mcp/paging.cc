@@ -37,6 +37,13 @@ double SeverityWeight(const Value& finding) {
   return finding["severity"] == "warning" ? 10 : 1;
 }
 
+// Of an emulated line or instruction: one with a finding comes before the busiest.
+double ImportanceOfCounts(const Value& row) {
+  constexpr double kAboveAnyCount = 1e15;
+  const double weight = row["severity"].is_null() ? 0 : SeverityWeight(row);
+  return (weight * kAboveAnyCount) + row["executions"].number().value_or(0);
+}
+
 // One attempt at a page.
 class Pager {
  public:
@@ -70,7 +77,9 @@ class Pager {
     if (path == "configurations") return record["on_frontier"] == true ? 1 : 0;
     if (path == "perfmodel_breakdown.ops") return record["time_s"].number().value_or(0);
     if (path == "launches") return record["duration_us"].number().value_or(0);
+    if (path == "lines" || path == "instructions") return ImportanceOfCounts(record);
     if (path != "kernels") return 0;
+    if (record["is_emulated"] == false) return 1;
     const auto found = severity_of_kernel_.find(record["index"].integer().value_or(-1));
     return found == severity_of_kernel_.end() ? 0 : found->second;
   }

@@ -114,6 +114,7 @@ Result<std::vector<std::string>> CommandLine(const Tool& tool, const Value& argu
   std::vector<std::string> words{program};
   words.insert(words.end(), tool.command.begin(), tool.command.end());
   words.emplace_back("--json");
+  words.insert(words.end(), tool.fixed_options.begin(), tool.fixed_options.end());
   words.insert(words.end(), given.options.begin(), given.options.end());
   if (!given.operands.empty()) words.emplace_back("--");
   words.insert(words.end(), given.operands.begin(), given.operands.end());

@@ -25,7 +25,8 @@ struct Tool {
   std::string description;
   std::vector<ToolParameter> parameters;
   bool runs_code = false;
-  std::vector<RecordGetter> results;  // The kinds that its command may print.
+  std::vector<std::string> fixed_options;  // Every call has them.
+  std::vector<RecordGetter> results;       // The kinds that its command may print.
 };
 
 // Until standard input ends.

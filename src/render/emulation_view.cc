@@ -18,9 +18,6 @@ constexpr size_t kMostFindingsOfOneKind = 5;
 constexpr size_t kMostLackedShown = 30;
 constexpr size_t kMostKernelsShown = 10;
 
-// A row is hot from this share of the executions of the busiest one.
-constexpr double kHotShare = 0.5;
-
 // By EmulatorCheck.
 constexpr auto kCheckLabels =
     std::to_array<std::string_view>({"bounds", "waits, LDS races", "hazards", "barriers",
@@ -86,10 +83,10 @@ void DrawTotals(const EmulationReport& report, Page& page) {
               Join(saved, ", ") + (report.completed ? "" : ", as they were when it stopped"));
 }
 
-// "at 0x1a4, gemm.hip:12"
+// "at 0x1a4 from gemm.hip:12"
 std::string PlaceText(const Value& address, const Value& source) {
   const std::string text = Format("at {:#x}", address.integer().value_or(0));
-  return source.is_text() ? Format("{}, {}", text, FileNameOf(source.text())) : text;
+  return source.is_text() ? Format("{} from {}", text, FileNameOf(source.text())) : text;
 }
 
 std::string WaveText(const Value& evidence) {
@@ -113,12 +110,12 @@ void DrawFinding(const Finding& finding,
                                    !instruction.starts_with(Before(line->second, " "));
   if (adds_to_instruction) page.Fact("  line", line->second);
   if (!instruction.empty()) {
-    page.Fact("  instruction", Format("{}  {}", instruction,
+    page.Fact("  instruction", Format("{}, {}", instruction,
                                       PlaceText(evidence["address"], evidence["inlined_from"])));
   }
   if (!evidence["wave"].is_null()) page.Fact("  seen", WaveText(evidence));
   if (!evidence["other_address"].is_null()) {
-    page.Fact("  other", Format("{}  {}, in wave {}", evidence["other_instruction"].text(),
+    page.Fact("  other", Format("{}, {}, in wave {}", evidence["other_instruction"].text(),
                                 PlaceText(evidence["other_address"], evidence["other_source"]),
                                 PlainText(evidence["other_wave"])));
   }
@@ -155,17 +152,8 @@ template <typename Row>
 Table CountsTable(const std::vector<Row>& rows, std::vector<Column> leading,
                   std::vector<Column> trailing,
                   const std::function<Value::Object(size_t)>& cells_of) {
-  int64_t busiest = 0;
-  int64_t quietest = INT64_MAX;
   ExecutionCounts total;
-  for (const Row& row : rows) {
-    busiest = std::max(busiest, row.counts.executions);
-    if (row.counts.executions > 0) quietest = std::min(quietest, row.counts.executions);
-    total.Add(row.counts);
-  }
-  // Where all that ran did so about equally often, nothing is hot.
-  const double hot_from =
-      std::max(kHotShare * static_cast<double>(busiest), static_cast<double>(quietest) / kHotShare);
+  for (const Row& row : rows) total.Add(row.counts);
   std::vector<Column> columns = {{.name = "mark", .heading = " "}};
   columns.insert(columns.end(), leading.begin(), leading.end());
   columns.push_back({.name = "executions", .kind = kNumber});
@@ -183,14 +171,13 @@ Table CountsTable(const std::vector<Row>& rows, std::vector<Column> leading,
   tones.reserve(rows.size());
   for (const Row& row : rows) {
     const ExecutionCounts& counts = row.counts;
-    const bool is_hot = static_cast<double>(counts.executions) >= hot_from;
     Tone tone = counts.executions == 0 ? Tone::kFaint : Tone::kPlain;
-    if (is_hot) tone = Tone::kStrong;
+    if (row.is_hot) tone = Tone::kStrong;
     if (row.severity) tone = ToneOf(*row.severity);
     tones.push_back(tone);
     records.emplace_back(
         Merged(cells_of(records.size()),
-               {{"mark", Format("{}{}", row.severity ? "!" : "", is_hot ? ">" : "")},
+               {{"mark", Format("{}{}", row.severity ? "!" : "", row.is_hot ? ">" : "")},
                 {"executions", counts.executions},
                 {"lds", AgainstFewest(counts.lds_cycles, counts.fewest_lds_cycles)},
                 {"global", AgainstFewest(counts.cache_lines, counts.fewest_cache_lines)},
@@ -278,6 +265,20 @@ std::string VerdictText(const EmulationReport& report) {
       break;
   }
   return "Stopped: a wave reached the limit on its instructions";
+}
+
+Table FindingsTable(const EmulationReport& report) {
+  std::vector<Column> columns;
+  for (const std::string_view name : Split("id severity source message instruction address "
+                                           "workgroup wave lane count other_instruction "
+                                           "other_address other_source other_wave suggestion",
+                                           ' '))
+    columns.push_back({.name = std::string(name)});
+  Value::List rows;
+  rows.reserve(report.findings.size());
+  for (const Finding& finding : report.findings)
+    rows.emplace_back(Merged(ToObject(finding), finding.evidence.object()));
+  return Table::Of(std::move(columns), std::move(rows));
 }
 
 void DrawEmulation(const EmulationReport& report, bool shows_listing, Page& page) {

@@ -13,6 +13,7 @@ constexpr std::string_view kStyle =
 constexpr std::string_view kScript =
 #include "charts.js.inc"
 #include "elements.js.inc"
+#include "emulation.js.inc"
 #include "report.js.inc"
 #include "table.js.inc"
 #include "views.js.inc"

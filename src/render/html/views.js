@@ -144,6 +144,6 @@ function sweepPage(data) {
 }
 
 const PAGES = { report: reportPage, diff: diffPage, runs: runsPage, model: modelPage, ceiling: ceilingPage, frontier: frontierPage,
-  kernels: kernelsPage, sweep: sweepPage };
+  kernels: kernelsPage, sweep: sweepPage, emulation: emulationPage };
 const source = document.getElementById("data");
 document.querySelector("main").append(...present(PAGES[source.dataset.kind](JSON.parse(source.textContent))));
