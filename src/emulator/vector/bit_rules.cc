@@ -2,6 +2,7 @@
 #include <bit>
 #include <functional>
 
+#include "emulator/vector/lane_moves.h"
 #include "emulator/vector/rule.h"
 
 namespace kw::emulator {
@@ -57,21 +58,59 @@ uint32_t AlignBits(uint32_t high, uint32_t low, uint32_t count) {
   return (low >> (count % 32)) | ((high << 1) << (31 - (count % 32)));
 }
 
-// A selector from 0 to 7 names a byte of high:low. From 8 to 11 it fills the byte with the sign of
-// one of their four halves, 12 gives 0, and the rest 0xFF.
+// A selector of v_perm_b32 from 0 to 7 names a byte of high:low. From 8 to 11 it fills the byte
+// with the sign of one of their four halves, 12 gives 0, and the rest 0xFF.
+constexpr uint8_t kFirstSignSelector = 8;
+constexpr uint8_t kZeroSelector = 12;
+
 uint32_t PermuteBytes(uint32_t high, uint32_t low, uint32_t selectors) {
-  constexpr uint32_t kFirstSign = 8;
-  constexpr uint32_t kZero = 12;
   const auto select = [&](int shift) {
     const uint32_t selector = (selectors >> shift) & 0xFF;
-    const bool is_sign = selector >= kFirstSign;
+    const bool is_sign = selector >= kFirstSignSelector;
     const uint32_t index = is_sign ? (2 * selector) + 1 : selector;
     uint32_t byte = ((index & 4) != 0 ? high : low) >> (8 * (index % 4));
     if (is_sign) byte = U32(I32(byte << 24) >> 31);
-    if (selector >= kZero) byte = selector == kZero ? 0 : 0xFF;
+    if (selector >= kZeroSelector) byte = selector == kZeroSelector ? 0 : 0xFF;
     return (byte & 0xFF) << shift;
   };
   return select(0) | select(8) | select(16) | select(24);
+}
+
+#ifdef __x86_64__
+// The same for 32 bytes at a time. Kernels pack 16-bit numbers with it in their inner loops, and no
+// compiler finds the host's own shuffle of bytes in the form above.
+KW_WIDE void ShuffleBytes(const LaneInputs& inputs, Lanes* __restrict result) {
+  constexpr int kWidth = 8;
+  constexpr int kHighBitToSign = 5;
+  const __m256i first_byte_of_lane = _mm256_setr_epi32(0, 0x04040404, 0x08080808, 0x0C0C0C0C, 0,
+                                                       0x04040404, 0x08080808, 0x0C0C0C0C);
+  const __m256i zero_selector = _mm256_set1_epi8(kZeroSelector);
+  for (int first = 0; first < inputs.context.lane_count; first += kWidth) {
+    const __m256i high = LoadEight(*inputs.sources[0], first);
+    const __m256i low = LoadEight(*inputs.sources[1], first);
+    const __m256i selector =
+        _mm256_min_epu8(LoadEight(*inputs.sources[2], first), _mm256_set1_epi8(kZeroSelector + 1));
+    const __m256i is_sign = _mm256_cmpgt_epi8(selector, _mm256_set1_epi8(kFirstSignSelector - 1));
+    const __m256i sign_index =
+        _mm256_or_si256(_mm256_add_epi8(selector, selector), _mm256_set1_epi8(1));
+    const __m256i index = _mm256_blendv_epi8(selector, sign_index, is_sign);
+    const __m256i place =
+        _mm256_or_si256(_mm256_and_si256(index, _mm256_set1_epi8(3)), first_byte_of_lane);
+    __m256i bytes =
+        _mm256_blendv_epi8(_mm256_shuffle_epi8(low, place), _mm256_shuffle_epi8(high, place),
+                           _mm256_slli_epi32(index, kHighBitToSign));
+    bytes = _mm256_blendv_epi8(bytes, _mm256_cmpgt_epi8(_mm256_setzero_si256(), bytes), is_sign);
+    bytes = _mm256_andnot_si256(_mm256_cmpeq_epi8(selector, zero_selector), bytes);
+    StoreEight(_mm256_or_si256(bytes, _mm256_cmpgt_epi8(selector, zero_selector)), *result, first);
+  }
+}
+#endif
+
+LaneLoop PermuteBytesLoop() {
+#ifdef __x86_64__
+  if (HasWideVectors()) return ShuffleBytes;
+#endif
+  return HostForms<LoopOver<Calling<PermuteBytes>>::Run</*kSaturates=*/false>>::Plain;
 }
 
 uint32_t ReverseBits(uint32_t bits) {
@@ -169,7 +208,7 @@ constexpr auto kRows = std::to_array<Rule>({
     Row("v_alignbit_b32", [](uint32_t a, uint32_t b, uint16_t c) { return AlignBits(a, b, c); }),
     Row("v_alignbyte_b32",
         [](uint32_t a, uint32_t b, uint16_t c) { return AlignBits(a, b, 8 * c); }),
-    Row<PermuteBytes>("v_perm_b32"),
+    WaveRow<decltype(PermuteBytes)>("v_perm_b32", PermuteBytesLoop),
     Row<ReverseBits>("v_bfrev_b32"),
 
     Row<LeadingZeros>("v_ffbh_u32 v_clz_i32_u32"),

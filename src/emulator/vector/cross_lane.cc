@@ -11,10 +11,14 @@ namespace {
 
 using Runner = void (*)(Wave&, const Operation&);
 
-template <Runner kRun>
 class StatelessBehavior final : public Behavior {
  public:
-  void Run(Wave& wave, const Operation& operation) const override { kRun(wave, operation); }
+  explicit StatelessBehavior(Runner run) : run_(run) {}
+
+  void Run(Wave& wave, const Operation& operation) const override { run_(wave, operation); }
+
+ private:
+  Runner run_;
 };
 
 Lanes& VectorAt(Wave& wave, const Operation& operation, int position) {
@@ -44,22 +48,24 @@ void WriteLane(Wave& wave, const Operation& operation) {
 }
 
 // Of two registers, or of two halves, which may be those of one register.
-void Swap(Wave& wave, const Operation& operation) {
+KW_INLINE void Swap(Wave& wave, const Operation& operation) {
   const auto shift_of = [&](int position) {
     return operation.arguments[position].half == Argument::Half::kHigh ? 16 : 0;
   };
   const bool is_whole = operation.arguments[0].half == Argument::Half::kWhole;
   const uint32_t mask = is_whole ? UINT32_MAX : UINT16_MAX;
-  const int first_shift = shift_of(0);
-  const int second_shift = shift_of(1);
-  Lanes& first = VectorAt(wave, operation, 0);
-  Lanes& second = VectorAt(wave, operation, 1);
-  ForEachLane(wave.exec(), [&](int lane) {
-    const uint32_t difference =
-        ((first[lane] >> first_shift) ^ (second[lane] >> second_shift)) & mask;
-    first[lane] ^= difference << first_shift;
-    second[lane] ^= difference << second_shift;
-  });
+  std::array<Lanes, 2> swapped;
+  for (int to = 0; to < 2; ++to) {
+    const Lanes& from = VectorAt(wave, operation, 1 - to);
+    const int from_shift = shift_of(1 - to);
+    const int to_shift = shift_of(to);
+    for (int lane = 0; lane < WholeLanes(wave.lane_count); ++lane)
+      swapped[to][lane] = (from[lane] >> from_shift) << to_shift;
+  }
+  for (int to = 0; to < 2; ++to) {
+    CopyLanes(swapped[to], wave.exec(), wave.lane_count, VectorAt(wave, operation, to),
+              ~(mask << shift_of(to)));
+  }
 }
 
 // Writes those of `lanes` that the permutation lets proceed. `from` may be `to`.
@@ -140,10 +146,10 @@ bool TakeArguments(const Statement& statement, std::string_view kinds, Operation
   return true;
 }
 
-template <Runner kRun>
-bool BindStateless(const Statement& statement, std::string_view kinds, Operation& operation) {
+bool BindStateless(Runner run, const Statement& statement, std::string_view kinds,
+                   Operation& operation) {
   if (!TakeArguments(statement, kinds, operation)) return false;
-  operation.behavior = std::make_shared<StatelessBehavior<kRun>>();
+  operation.behavior = std::make_shared<StatelessBehavior>(run);
   operation.ListUses(/*outputs=*/1);
   return true;
 }
@@ -156,14 +162,14 @@ void ListSwapUses(Operation& operation) {
 }
 
 bool BindWriteLane(const Statement& statement, Operation& operation) {
-  if (!BindStateless<WriteLane>(statement, "vss", operation)) return false;
+  if (!BindStateless(WriteLane, statement, "vss", operation)) return false;
   operation.use_storage[0].is_merged = true;
   operation.ignores_exec = true;
   return true;
 }
 
 bool BindSwap(const Statement& statement, Operation& operation) {
-  if (!BindStateless<Swap>(statement, "vv", operation)) return false;
+  if (!BindStateless(ForThisHost<Swap>(), statement, "vv", operation)) return false;
   ListSwapUses(operation);
   return true;
 }
@@ -185,7 +191,7 @@ bool BindPermuteRows(Statement& statement, Operation& operation) {
 // In a wave of 32 it does nothing.
 bool BindExchangeHalves(const Processor& processor, Statement& statement, Operation& operation) {
   if (processor.wave_size < kMostLanes) {
-    operation.behavior = std::make_shared<StatelessBehavior<DoNothing>>();
+    operation.behavior = std::make_shared<StatelessBehavior>(DoNothing);
     return true;
   }
   if (!TakeArguments(statement, "vv", operation)) return false;
@@ -217,10 +223,10 @@ bool BindCrossLane(const Processor& processor, Statement& statement, Operation& 
   constexpr LaneMask kFirstHalf = 0x0000'0000'FFFF'FFFF;
   const std::string_view mnemonic = statement.mnemonic;
   if (IsOneOf(mnemonic, {"v_nop", "v_pipeflush"}))
-    return BindStateless<DoNothing>(statement, "", operation);
+    return BindStateless(DoNothing, statement, "", operation);
   if (mnemonic == "v_readfirstlane_b32")
-    return BindStateless<ReadFirstLane>(statement, "sv", operation);
-  if (mnemonic == "v_readlane_b32") return BindStateless<ReadLane>(statement, "svs", operation);
+    return BindStateless(ReadFirstLane, statement, "sv", operation);
+  if (mnemonic == "v_readlane_b32") return BindStateless(ReadLane, statement, "svs", operation);
   if (mnemonic == "v_writelane_b32") return BindWriteLane(statement, operation);
   if (IsOneOf(mnemonic, {"v_swap_b32", "v_swap_b16"})) return BindSwap(statement, operation);
   if (IsOneOf(mnemonic, {"v_permlane16_b32", "v_permlanex16_b32", "v_permlane16_var_b32",

@@ -8,6 +8,10 @@
 #include "emulator/state/bits.h"
 #include "emulator/state/host_simd.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 namespace kw::emulator {
 
 inline constexpr int kLanesInWord = 32;  // Of a mask.
@@ -68,5 +72,15 @@ KW_INLINE void CopyLanes(const Lanes& __restrict from, LaneMask lanes, int lane_
     }
   }
 }
+
+#ifdef __x86_64__
+// For loops that are written in AVX2. `first` is a multiple of 8.
+KW_WIDE KW_INLINE __m256i LoadEight(const Lanes& from, int first) {
+  return _mm256_load_si256(reinterpret_cast<const __m256i*>(&from[first]));
+}
+KW_WIDE KW_INLINE void StoreEight(__m256i values, Lanes& to, int first) {
+  _mm256_store_si256(reinterpret_cast<__m256i*>(&to[first]), values);
+}
+#endif
 
 }  // namespace kw::emulator

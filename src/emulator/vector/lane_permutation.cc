@@ -14,10 +14,6 @@
 
 #include "emulator/vector/lane_moves.h"
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
-
 namespace kw::emulator {
 namespace {
 
@@ -112,17 +108,15 @@ KW_WIDE void ApplyByRows(const LanePermutation& permutation, const Lanes& from, 
   const __m256i lane_bits = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(kLaneBits.data()));
   for (int first = 0; first < lane_count; first += kWidth) {
     const uint8_t* sources = &permutation.sources[first];
-    const float* row = reinterpret_cast<const float*>(&from[sources[0] & ~kInRow]);
+    const int row = sources[0] & ~kInRow;
     const __m256i places =
         _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(sources)));
-    const __m256 low = _mm256_permutevar8x32_ps(_mm256_load_ps(row), places);
-    const __m256 high = _mm256_permutevar8x32_ps(_mm256_load_ps(row + kWidth), places);
-    const __m256 is_high = _mm256_castsi256_ps(_mm256_slli_epi32(places, kHalfBitToSign));
-    const __m256i values = _mm256_castps_si256(_mm256_blendv_ps(low, high, is_high));
+    const __m256i low = _mm256_permutevar8x32_epi32(LoadEight(from, row), places);
+    const __m256i high = _mm256_permutevar8x32_epi32(LoadEight(from, row + kWidth), places);
+    const __m256i is_high = _mm256_srai_epi32(_mm256_slli_epi32(places, kHalfBitToSign), 31);
     const __m256i own_bits = _mm256_and_si256(_mm256_set1_epi32(I32(fetching >> first)), lane_bits);
     const __m256i is_fetching = _mm256_cmpeq_epi32(own_bits, lane_bits);
-    _mm256_store_si256(reinterpret_cast<__m256i*>(&to[first]),
-                       _mm256_and_si256(values, is_fetching));
+    StoreEight(_mm256_and_si256(_mm256_blendv_epi8(low, high, is_high), is_fetching), to, first);
   }
 }
 #endif
