@@ -1,33 +1,12 @@
 #include "emulator/memory/payload.h"
 
 #include <cstring>
-#include <type_traits>
 
+#include "emulator/state/constant_size.h"
 #include "emulator/state/host_simd.h"
 
 namespace kw::emulator {
 namespace {
-
-template <size_t kValue>
-using SizeConstant = std::integral_constant<size_t, kValue>;
-
-// Calls `copy` with the size as a constant, if it is a common one, so that memcpy is one move.
-KW_INLINE void WithSize(size_t bytes, const auto& copy) {
-  switch (bytes) {
-    case 1:
-      return copy(SizeConstant<1>());
-    case 2:
-      return copy(SizeConstant<2>());
-    case 4:
-      return copy(SizeConstant<4>());
-    case 8:
-      return copy(SizeConstant<8>());
-    case 16:
-      return copy(SizeConstant<16>());
-    default:
-      return copy(bytes);
-  }
-}
 
 // Like ForEachLane, but as a plain loop where all lanes are there.
 KW_INLINE void VisitLanes(LaneMask lanes, int lane_count, const auto& visit) {
@@ -76,7 +55,7 @@ void GatherPart(Wave& wave, const LaneRanges& ranges, char* __restrict to) {
   if (plain == 0) return;
   const HostWindow window = WindowOf(wave, ranges, 0);
   const uint64_t* addresses = ranges.addresses.data();
-  WithSize(ranges.bytes, [&](auto size) {
+  WithConstantSize(ranges.bytes, [&](auto size) {
     VisitLanes(plain, wave.lane_count, [=](int lane) {
       std::memcpy(to + (lane * size), window.At(addresses[lane], lane), size);
     });
@@ -132,7 +111,7 @@ void Scatter(Wave& wave, const LaneRanges& ranges, const Payload& payload) {
   if (ranges.space == Space::kGlobal) return ScatterGlobal(wave, ranges, from);
   const HostWindow window = WindowOf(wave, ranges, 0);
   const uint64_t* addresses = ranges.addresses.data();
-  WithSize(ranges.bytes, [&](auto size) {
+  WithConstantSize(ranges.bytes, [&](auto size) {
     VisitLanes(ranges.reaching(), wave.lane_count, [=](int lane) {
       std::memcpy(window.At(addresses[lane], lane), from + (lane * size), size);
     });

@@ -2,11 +2,19 @@
 
 #include <algorithm>
 
+#include "emulator/state/constant_size.h"
+
 namespace kw::emulator {
 namespace {
 
 // Overlaps are judged by blocks of this many bytes. A false one costs only speed.
 constexpr uint64_t kBlockBytes = 64;
+
+// Scattered stores are mostly of one lane's few bytes, for which a call of memcpy costs more than
+// the copy.
+KW_INLINE void CopyBytes(void* to, const void* from, uint32_t size) {
+  WithConstantSize(size, [&](auto bytes) { std::memcpy(to, from, bytes); });
+}
 
 }  // namespace
 
@@ -14,7 +22,8 @@ void WriteLog::Store(const Memory::Buffer& buffer, uint64_t address, const void*
                      uint32_t size) {
   char* place = buffer.At(address);
   if (is_direct_) return Put(place, data, size);
-  Append(buffer, data, size);
+  Extend(buffer, address, size);
+  Append(data, size);
   if (entries_.size() > indexed_entries_) {
     Entry& last = entries_.back();
     const bool continues_last =
@@ -31,24 +40,39 @@ uint64_t WriteLog::Update(const Memory::Buffer& buffer, uint64_t address,
                           const AtomicUpdate& update, uint32_t size) {
   char* place = buffer.At(address);
   if (is_direct_) return Apply(place, update, size);
-  Append(buffer, &update, sizeof update);
+  Extend(buffer, address, size);
+  Append(&update, sizeof update);
   entries_.push_back({.place = place, .address = address, .size = size, .is_atomic = true});
   return 0;
 }
 
-void WriteLog::Append(const Memory::Buffer& buffer, const void* data, size_t size) {
-  if (!HasWritten(&buffer)) written_buffers_.push_back(&buffer);
-  const auto* bytes = static_cast<const char*>(data);
-  data_.insert(data_.end(), bytes, bytes + size);
+inline void WriteLog::Extend(const Memory::Buffer& buffer, uint64_t address, uint32_t size) {
+  auto extent = std::ranges::find(extents_, &buffer, &Extent::buffer);
+  if (extent == extents_.end()) extent = extents_.insert(extent, {.buffer = &buffer});
+  extent->start = std::min(extent->start, address);
+  extent->end = std::max(extent->end, address + size);
 }
 
-bool WriteLog::HasWritten(const Memory::Buffer* buffer) const {
-  return std::ranges::find(written_buffers_, buffer) != written_buffers_.end();
+inline void WriteLog::Append(const void* data, uint32_t size) {
+  if (size > data_.size() - data_bytes_) data_.resize(2 * (data_bytes_ + size));
+  CopyBytes(&data_[data_bytes_], data, size);
+  data_bytes_ += size;
+}
+
+bool WriteLog::MeetsAnExtent(const LaneRanges& ranges) const {
+  bool meets = false;
+  for (const Extent& extent : extents_) {
+    if (ranges.buffer != nullptr && ranges.buffer != extent.buffer) continue;
+    ForEachLane(ranges.reaching(), [&](int lane) {
+      const uint64_t start = ranges.addresses[lane];
+      meets |= start < extent.end && start + ranges.bytes > extent.start;
+    });
+  }
+  return meets;
 }
 
 bool WriteLog::Overlaps(const LaneRanges& ranges) {
-  if (entries_.empty()) return false;
-  if (ranges.buffer != nullptr && !HasWritten(ranges.buffer)) return false;
+  if (!MeetsAnExtent(ranges)) return false;
   for (; indexed_entries_ < entries_.size(); ++indexed_entries_) {
     const Entry& entry = entries_[indexed_entries_];
     const uint64_t last_block = (entry.address + entry.size - 1) / kBlockBytes;
@@ -68,14 +92,16 @@ bool WriteLog::Overlaps(const LaneRanges& ranges) {
 }
 
 void WriteLog::Put(char* place, const void* data, uint32_t size) {
-  if (std::memcmp(place, data, size) == 0) return;
-  std::memcpy(place, data, size);
-  ++changes_;
+  WithConstantSize(size, [&](auto bytes) {
+    if (std::memcmp(place, data, bytes) == 0) return;
+    std::memcpy(place, data, bytes);
+    ++changes_;
+  });
 }
 
 uint64_t WriteLog::Apply(char* place, const AtomicUpdate& update, uint32_t size) {
   uint64_t old = 0;
-  std::memcpy(&old, place, size);
+  CopyBytes(&old, place, size);
   const uint64_t updated = update.function(old, update.data, update.compare);
   Put(place, &updated, size);
   return old;
@@ -95,8 +121,8 @@ void WriteLog::Commit() {
     }
   }
   entries_.clear();
-  data_.clear();
-  written_buffers_.clear();
+  data_bytes_ = 0;
+  extents_.clear();
   if (indexed_entries_ > 0) written_blocks_.clear();
   indexed_entries_ = 0;
 }

@@ -40,7 +40,7 @@ class WriteLog {
   void Commit();
 
   void set_direct(bool is_direct) { is_direct_ = is_direct; }
-  size_t size_bytes() const { return data_.size() + (entries_.size() * sizeof(Entry)); }
+  size_t size_bytes() const { return data_bytes_ + (entries_.size() * sizeof(Entry)); }
 
   // How many writes have given memory a new value.
   uint64_t changes() const { return changes_; }
@@ -53,18 +53,27 @@ class WriteLog {
     bool is_atomic = false;  // Its data are then an AtomicUpdate.
   };
 
-  void Append(const Memory::Buffer& buffer, const void* data, size_t size);
+  // The least range of one buffer that holds all that is logged for it.
+  struct Extent {
+    const Memory::Buffer* buffer = nullptr;
+    uint64_t start = UINT64_MAX;
+    uint64_t end = 0;
+  };
+
+  void Extend(const Memory::Buffer& buffer, uint64_t address, uint32_t size);
+  void Append(const void* data, uint32_t size);
   void Put(char* place, const void* data, uint32_t size);
   uint64_t Apply(char* place, const AtomicUpdate& update, uint32_t size);
-  bool HasWritten(const Memory::Buffer* buffer) const;
+  bool MeetsAnExtent(const LaneRanges& ranges) const;
 
   bool is_direct_ = false;
   uint64_t changes_ = 0;
   std::vector<Entry> entries_;
-  std::vector<char> data_;  // Those of each entry in turn.
-  std::vector<const Memory::Buffer*> written_buffers_;
+  std::vector<char> data_;  // Those of each entry in turn, and then room for more.
+  size_t data_bytes_ = 0;
+  std::vector<Extent> extents_;
 
-  // Few kernels read a buffer that they write, so entries are put in here only once one does.
+  // Few kernels read among what they have written, so entries are put in here only once one does.
   std::unordered_set<uint64_t> written_blocks_;
   size_t indexed_entries_ = 0;
 };
