@@ -19,11 +19,26 @@ namespace {
 // No pointer is this small, so such an address is an index into a null pointer.
 constexpr uint64_t kNullRegionBytes = uint64_t{1} << 32;
 
-bool IsLdsDiscardAddress(uint64_t address) {
-  constexpr uint64_t kTensileAddress = 0xF00000;
-  constexpr uint64_t kTritonAddress = 0x7FFFFFFF;
+constexpr uint32_t kTensileDiscardAddress = 0xF00000;
+constexpr uint32_t kTritonDiscardAddress = 0x7FFFFFFF;
+
+bool IsDiscardAddress(uint64_t address) {
   constexpr uint64_t kMostAdded = 256 << 10;  // Offsets, and the choice of a double buffer.
-  return address - kTensileAddress < kMostAdded || address - kTritonAddress < kMostAdded;
+  return address - kTensileDiscardAddress < kMostAdded ||
+         address - kTritonDiscardAddress < kMostAdded;
+}
+
+// The stray lanes that are sent beyond LDS on purpose.
+LaneMask DiscardedLanes(const Step& step, const LaneRanges& ranges) {
+  if (ranges.space != Space::kLds) return 0;
+  // A buffer load to LDS has its address in M0, of which it takes only the low bits.
+  if (step.operation.decoded.opcode->is_buffer)
+    return IsDiscardAddress(step.wave.scalars[kM0]) ? ranges.stray : 0;
+  LaneMask discarded = 0;
+  ForEachLane(ranges.stray, [&](int lane) {
+    if (IsDiscardAddress(ranges.addresses[lane])) discarded |= LaneMask{1} << lane;
+  });
+  return discarded;
 }
 
 std::string_view VerbOf(const LaneRanges& ranges) {
@@ -145,12 +160,7 @@ class BoundsCheck : public Observer {
 
   // Returns whether it found a fault.
   bool CheckStrays(const Step& step, const LaneRanges& ranges) {
-    LaneMask faulty = ranges.stray;
-    if (ranges.space == Space::kLds) {
-      ForEachLane(ranges.stray, [&](int lane) {
-        if (IsLdsDiscardAddress(ranges.addresses[lane])) faulty &= ~(LaneMask{1} << lane);
-      });
-    }
+    const LaneMask faulty = ranges.stray & ~DiscardedLanes(step, ranges);
     if (faulty == 0) return false;
     const int lane = std::countr_zero(faulty);
     faults_.Add("out_of_bounds", step.party(), [&](Fault& fault) {

@@ -153,9 +153,15 @@ void SetAddresses(const Wave& wave, uint64_t base, const Argument& lane_offsets,
   add(ranges.addresses.data(), offsets.data(), wave.lane_count, base, offset);
 }
 
+uint64_t ScalarOffset(const Wave& wave, const Operation& operation, const AccessForm& form) {
+  const uint64_t given = wave.ReadScalar(form.Operand(operation, kScalarOffset));
+  if (form.generation < 11) return given + form.offset;
+  return AlignScalarAddress(given, form) + AlignScalarAddress(form.offset, form);
+}
+
 void LocateScalar(Wave& wave, const Operation& operation, const AccessForm& form) {
   const uint64_t base = wave.ReadScalar(form.Operand(operation, kBase));
-  const uint64_t offset = wave.ReadScalar(form.Operand(operation, kScalarOffset)) + form.offset;
+  const uint64_t offset = ScalarOffset(wave, operation, form);
   LaneRanges& ranges = AddPart(wave, form, Space::kGlobal, 1);
   ranges.addresses[0] = AlignScalarAddress(base + offset, form);
   FindScalarStray(wave, ranges);
@@ -252,6 +258,12 @@ void LocateLdsTarget(Wave& wave, const AccessForm& form) {
   const uint64_t first = (wave.scalars[kM0] & form.lds_base_mask) + form.offset;
   SetConsecutiveAddresses(wave, first, std::bit_ceil(ranges.bytes), ranges);
   FindStrays(wave, ranges);
+
+  // A lane with nowhere to write does not read.
+  LaneRanges& source = wave.access.storage.front();
+  source.lanes &= ~ranges.stray;
+  source.stray &= source.lanes;
+  source.clipped &= source.lanes;
 }
 
 }  // namespace kw::emulator

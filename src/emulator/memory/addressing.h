@@ -38,7 +38,11 @@ void SetAddresses(const Wave& wave, uint64_t base, const Argument& lane_offsets,
 // Like FindStrays for a scalar access, whose one address is set.
 void FindScalarStray(const Wave& wave, LaneRanges& ranges);
 
-// The lowest bits of a scalar address are ignored.
+// The sum of a scalar access's two offsets.
+uint64_t ScalarOffset(const Wave& wave, const Operation& operation, const AccessForm& form);
+
+// The lowest bits of a scalar address are ignored: on gfx9 those of the whole sum, and on later
+// generations those of each of its terms.
 inline uint64_t AlignScalarAddress(uint64_t address, const AccessForm& form) {
   return address & ~uint64_t{std::min<uint32_t>(form.bytes, kBytesInWord) - 1};
 }

@@ -224,8 +224,7 @@ void LocateBuffer(Wave& wave, const Operation& operation, const AccessForm& form
 void LocateScalarBuffer(Wave& wave, const Operation& operation, const AccessForm& form) {
   const ResourceWords resource = ReadResource(wave, form.Operand(operation, kBase));
   const uint64_t size = uint64_t{std::max(resource.stride(), 1U)} * resource.records();
-  const uint64_t sum = wave.ReadScalar(form.Operand(operation, kScalarOffset)) + form.offset;
-  const uint64_t offset = AlignScalarAddress(sum, form);
+  const uint64_t offset = AlignScalarAddress(ScalarOffset(wave, operation, form), form);
   LaneRanges& ranges = AddPart(wave, form, Space::kGlobal, 1);
   ranges.addresses[0] = AlignScalarAddress(resource.base(), form) + offset;
   ClipLane(form, 0, size - std::min(size, offset), ranges);
