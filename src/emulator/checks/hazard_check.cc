@@ -24,6 +24,9 @@ namespace {
 // No hazard lasts as many wait states.
 constexpr int64_t kRememberedStates = 32;
 
+// llc counts a barrier as one, but aiter's attention kernels rely on a second after an MFMA.
+constexpr int kBarrierStates = 2;
+
 // Hardware registers are numbered after the others.
 constexpr int kHardwareRegisters = 64;
 constexpr int kFirstHardwareSlot = kSlots;
@@ -31,6 +34,7 @@ constexpr int kFirstHardwareSlot = kSlots;
 // The register that lacks the most wait states.
 struct Shortfall {
   int64_t ready_time = 0;
+  int64_t tolerable_time = 0;  // From which it is only a warning, for all registers.
   int64_t earlier_time = 0;
   int slot = 0;
   std::string_view cause;
@@ -113,11 +117,12 @@ class HazardCheck final : public Observer {
     const Operation& operation = step.operation;
     if (LeavesRoutine(operation)) return history.Forget();
     if (is_rdna_) return EndErratum(history);
-    history.time += 1 + operation.idle_states;
+    history.time +=
+        operation.barrier == BarrierRole::kNone ? 1 + operation.idle_states : kBarrierStates;
     const HazardTraits& traits = operation.hazard_traits;
     if ((traits.after_salu_m0 | traits.after_setreg) != 0) {
       Shortfall worst;
-      CheckSpecialRegisters(traits, history, worst);
+      CheckSpecialRegisters(operation, history, worst);
       if (worst.ready_time > history.time) Report(step, history, worst);
     }
     if (traits.sets_hardware_register)
@@ -128,26 +133,28 @@ class HazardCheck final : public Observer {
   static void EndErratum(WaveHistory& history) { history.transcendentals.fill(history.time + 1); }
 
   static void Require(HazardNeed need, int64_t earlier_time, int slot, Shortfall& worst) {
+    if (need.wait_states == 0) return;
     const int64_t ready_time = earlier_time + need.wait_states + 1;
-    if (need.wait_states == 0 || ready_time <= worst.ready_time) return;
-    worst = {
-        .ready_time = ready_time, .earlier_time = earlier_time, .slot = slot, .cause = need.cause};
+    worst.tolerable_time = std::max(worst.tolerable_time, ready_time - need.slack);
+    if (ready_time <= worst.ready_time) return;
+    worst.ready_time = ready_time;
+    worst.earlier_time = earlier_time;
+    worst.slot = slot;
+    worst.cause = need.cause;
   }
 
   // Those that an instruction depends on without naming them.
-  static void CheckSpecialRegisters(const HazardTraits& traits, const WaveHistory& history,
+  static void CheckSpecialRegisters(const Operation& operation, const WaveHistory& history,
                                     Shortfall& worst) {
     const auto require_after = [&](Unit unit, int slot, HazardNeed need) {
       const int64_t then = history.written_at[slot];
       const RecentInstruction* earlier = history.RecentAt(then);
       if (earlier != nullptr && earlier->unit == unit) Require(need, then, slot, worst);
     };
-    require_after(Unit::kVector, kExecLow,
-                  {traits.after_valu_exec, "a VALU instruction has just written it"});
-    require_after(Unit::kScalar, kM0,
-                  {traits.after_salu_m0, "a scalar instruction has just written it"});
-    require_after(Unit::kScalar, kFirstHardwareSlot + traits.hardware_register,
-                  {traits.after_setreg, "s_setreg has just written it"});
+    require_after(Unit::kVector, kExecLow, NeedAfterValuExec(operation));
+    require_after(Unit::kScalar, kM0, NeedAfterSaluM0(operation));
+    require_after(Unit::kScalar, kFirstHardwareSlot + operation.hazard_traits.hardware_register,
+                  NeedAfterSetreg(operation));
   }
 
   // Calls `visit` once for each run of registers that one recent instruction has stamped.
@@ -167,7 +174,7 @@ class HazardCheck final : public Observer {
     const HazardTraits& traits = operation.hazard_traits;
     Shortfall worst;
     if ((traits.after_valu_exec | traits.after_salu_m0) != 0)
-      CheckSpecialRegisters(traits, history, worst);
+      CheckSpecialRegisters(operation, history, worst);
     for (const RegisterUse& use : operation.uses()) {
       ForEachRecent(history, history.written_at, use,
                     [&](const RecentInstruction& earlier, int64_t then, int slot) {
@@ -220,6 +227,9 @@ class HazardCheck final : public Observer {
                          "Put {} before it, or as many independent instructions. A compiler "
                          "adds no wait states for inline assembly.",
                          NopsFor(missing));
+      if (IssueTime(step.operation, history) < worst.tolerable_time) return;
+      fault.severity = Severity::kWarning;
+      fault.suggestion += " Some hand-written kernels are seen to work without.";
     });
     history.time = worst.ready_time;
   }

@@ -3,6 +3,7 @@
 namespace kw::emulator {
 namespace {
 
+constexpr std::string_view kValuResult = "a VALU instruction has just written it";
 constexpr std::string_view kMatrixResult = "a matrix instruction has just written it";
 
 // A sparse form adds to its D, and has an index where the others have C.
@@ -32,14 +33,14 @@ HazardNeed AfterMatrix(const RecentInstruction& earlier, const Operation& later,
 HazardNeed AfterValuSgpr(const AmdHazards& hazards, const Operation& later,
                          const RegisterUse& use) {
   constexpr int kLaneSelect = 2;
-  constexpr std::string_view kCause = "a VALU instruction has just written it";
   const HazardTraits& traits = later.hazard_traits;
   if (!use.is_read) return {};
   if (traits.selects_lane && use.position == kLaneSelect)
-    return {hazards.valu_sgpr_to_lane_select, kCause};
+    return {hazards.valu_sgpr_to_lane_select, kValuResult};
   if (traits.is_div_fmas && use.position == RegisterUse::kImplicit)
-    return {hazards.valu_vcc_to_div_fmas, kCause};
-  return {traits.after_valu_sgpr, kCause};
+    return {hazards.valu_vcc_to_div_fmas, kValuResult};
+  const int slack = later.unit == Unit::kVector ? traits.after_valu_sgpr : 0;
+  return {.wait_states = traits.after_valu_sgpr, .cause = kValuResult, .slack = slack};
 }
 
 // A chain of one kind of dot product needs none, if each only adds to the last one's result.
@@ -58,8 +59,11 @@ HazardNeed AfterValuVgpr(const AmdHazards& hazards, const RecentInstruction& ear
   }
   if (later.unit == Unit::kMemory) return {};
   const HazardTraits& traits = later.hazard_traits;
-  if (use.is_read && traits.after_valu_vgpr > 0)
-    return {traits.after_valu_vgpr, "a VALU instruction has just written it"};
+  if (use.is_read && traits.after_valu_vgpr > 0) {
+    // DPP and lane swaps are seen to work with one.
+    const int slack = later.unit == Unit::kVector ? traits.after_valu_vgpr - 1 : 0;
+    return {.wait_states = traits.after_valu_vgpr, .cause = kValuResult, .slack = slack};
+  }
   if (use.is_read && earlier.traits.is_transcendental && !traits.is_transcendental)
     return {hazards.transcendental_to_valu, "a transcendental instruction has just written it"};
   const bool needs_old_value = use.is_read || use.is_merged || use.half != Argument::Half::kWhole;
@@ -76,6 +80,22 @@ HazardNeed NeedAfterWrite(const AmdHazards& hazards, const RecentInstruction& ea
   if (earlier.unit != Unit::kVector) return {};
   if (!IsVectorSlot(use.slot)) return AfterValuSgpr(hazards, later, use);
   return AfterValuVgpr(hazards, earlier, later, use);
+}
+
+HazardNeed NeedAfterValuExec(const Operation& later) {
+  return {later.hazard_traits.after_valu_exec, kValuResult};
+}
+
+HazardNeed NeedAfterSaluM0(const Operation& later) {
+  const int wait_states = later.hazard_traits.after_salu_m0;
+  const bool is_load_to_lds = later.decoded.opcode->memory_kind == AmdMemoryKind::kLoad;
+  return {.wait_states = wait_states,
+          .cause = "a scalar instruction has just written it",
+          .slack = is_load_to_lds ? wait_states : 0};
+}
+
+HazardNeed NeedAfterSetreg(const Operation& later) {
+  return {later.hazard_traits.after_setreg, "s_setreg has just written it"};
 }
 
 HazardNeed NeedAfterRead(const AmdHazards& hazards, const RecentInstruction& earlier,

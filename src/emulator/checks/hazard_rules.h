@@ -25,11 +25,20 @@ struct RecentInstruction {
 struct HazardNeed {
   int wait_states = 0;
   std::string_view cause;  // Completes "v1 needs 2 more wait states here, because ...".
+
+  // Many of aiter's hand-written kernels do without this many of them, and work. To lack no more is
+  // a warning.
+  int slack = 0;
 };
 
 // `earlier` wrote a register of `use`.
 HazardNeed NeedAfterWrite(const AmdHazards& hazards, const RecentInstruction& earlier,
                           const Operation& later, const RegisterUse& use);
+
+// Of an instruction that depends on these without naming them.
+HazardNeed NeedAfterValuExec(const Operation& later);
+HazardNeed NeedAfterSaluM0(const Operation& later);
+HazardNeed NeedAfterSetreg(const Operation& later);
 
 // `later` overwrites a register that `earlier` goes on reading after it has been issued.
 HazardNeed NeedAfterRead(const AmdHazards& hazards, const RecentInstruction& earlier,

@@ -63,7 +63,10 @@ HazardTraits VectorTraits(const Processor& processor, const Operation& operation
   traits.writes_part = hazards.partial_write_to_valu > 0 && WritesPart(operation);
   traits.selects_lane = StartsWithAny(mnemonic, {"v_readlane", "v_writelane"});
   traits.is_div_fmas = mnemonic.starts_with("v_div_fmas");
-  traits.after_valu_sgpr = hazards.valu_sgpr_to_valu;
+  // llc pads a mask or a carry like any other SGPR, but most of aiter's kernels do not. These can
+  // read no other.
+  if (!StartsWithAny(mnemonic, {"v_cndmask", "v_addc_", "v_subb"}))
+    traits.after_valu_sgpr = hazards.valu_sgpr_to_valu;
 
   if (Before(operation.text, " ").ends_with("_dpp")) {
     traits.after_valu_vgpr = hazards.valu_vgpr_to_dpp;
@@ -106,7 +109,8 @@ HazardTraits MemoryTraits(const AmdHazards& hazards, const Operation& operation)
     return use.slot == kM0 && use.position == RegisterUse::kImplicit;
   });
   const bool is_lds = operation.decoded.opcode->memory_kind == AmdMemoryKind::kLds;
-  if (reads_m0 && (!is_lds || Contains(operation.mnemonic, "_addtid")))
+  // llc pads a buffer load to LDS too, but most of aiter's kernels do not.
+  if (reads_m0 && ContainsAny(operation.mnemonic, {"_addtid", "_load_lds"}))
     traits.after_salu_m0 = hazards.salu_m0_to_lds;
   if (is_lds) return traits;
   traits.after_valu_sgpr = hazards.valu_sgpr_to_vector_memory;

@@ -237,7 +237,8 @@ void RaceCheck::Judge(const LdsFootprint& footprint, const LdsConflict& conflict
     const AmdFamily& family = shape_.processor.family();
     fault.severity = severity;
     fault.other = Party{.address = other.address, .wave = other.wave};
-    if (is_at_own) fault.lane = footprint.LaneWithin(conflict.byte, conflict.byte + 1);
+    fault.lane =
+        is_at_own ? footprint.LaneWithin(conflict.byte, conflict.byte + 1) : conflict.other_lane;
     fault.message = Format("it {} byte {} of LDS, which wave {} {}", VerbFor(subject.use),
                            conflict.byte, int{other.wave}, VerbFor(other.use));
     if (other.is_carried)

@@ -140,17 +140,20 @@ void IntervalShadow::Mark(const LdsFootprint& footprint) {
   is_accessor_used_ = false;
 
   // Neighbouring lanes often share a granule, and then make one mark.
-  uint32_t index = footprint.addresses[std::countr_zero(footprint.lanes)] / kGranuleBytes;
+  uint32_t index = UINT32_MAX;
   const uint64_t lane_bytes = Low(UINT64_MAX, std::min(footprint.lane_bytes, 2 * kGranuleBytes));
   for (LaneMask left = footprint.lanes; left != 0; left &= left - 1) {
-    const uint32_t address = footprint.addresses[std::countr_zero(left)];
+    const int lane = std::countr_zero(left);
+    const uint32_t address = footprint.addresses[lane];
     uint32_t next_index = address / kGranuleBytes;
     for (uint64_t bytes = lane_bytes << (address % kGranuleBytes); bytes != 0;
          bytes >>= kGranuleBytes) {
       if (next_index != index) {
-        MarkGranule(index, mark);
+        if (mark.bytes != 0) MarkGranule(index, mark);
         index = next_index;
         mark.bytes = 0;
+        mark.lane_bytes = static_cast<ByteMask>(bytes);
+        mark.lane = lane;
       }
       mark.bytes |= static_cast<ByteMask>(bytes);
       ++next_index;
@@ -223,8 +226,13 @@ void IntervalShadow::FindConflicts(uint32_t index, const AccessMark& mark) {
       return listed.other.address == other.address && IsSameKind(listed.other, other);
     });
     if (is_listed) continue;
-    overlaps_.conflicts.push_back(
-        {.other = other, .byte = (index * kGranuleBytes) + std::countr_zero(bytes)});
+    LdsConflict conflict{.other = other};
+    if ((bytes & old->lane_bytes) != 0) {
+      bytes &= old->lane_bytes;
+      conflict.other_lane = old->lane;
+    }
+    conflict.byte = (index * kGranuleBytes) + std::countr_zero(bytes);
+    overlaps_.conflicts.push_back(conflict);
   }
 }
 

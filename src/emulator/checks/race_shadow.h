@@ -15,6 +15,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -67,6 +68,7 @@ struct LdsFootprint {
 struct LdsConflict {
   LdsAccessor other;
   uint32_t byte = 0;
+  std::optional<int> other_lane;
 };
 
 class IntervalShadow {
@@ -100,6 +102,10 @@ class IntervalShadow {
     ByteMask bytes = 0;
     uint8_t wave = 0;
     LdsUse use = LdsUse::kRead;
+
+    // Only the first of its lanes is kept, for the report.
+    ByteMask lane_bytes = 0;
+    uint8_t lane = 0;
   };
 
   struct Granule {

@@ -139,15 +139,16 @@ void WaitCheck::Flag(int slot, const PendingLoad& load) {
 
 std::string WaitCheck::SuggestionFor(AccessTickets tickets) const {
   std::vector<WaitLimit> waits;
-  bool is_in_order = true;
+  std::string_view remark;
   for (const WaitTicket ticket : {tickets.memory, tickets.lds}) {
     if (queues_.IsDone(ticket)) continue;
     waits.push_back(queues_.WaitFor(ticket));
-    is_in_order = is_in_order && ticket.is_in_order();
+    if (!ticket.is_in_order())
+      remark = " Such loads return in any order, so only a wait for 0 covers one.";
+    else if (waits.back().limit > 0)
+      remark = " Lower the count if later loads are used before the next wait too.";
   }
-  const std::string_view reason =
-      is_in_order ? "" : " Such loads return in any order, so only a wait for 0 covers one.";
-  return Format("Put {} before it.{}", WaitText(family_, waits), reason);
+  return Format("Put {} before it.{}", WaitText(family_, waits), remark);
 }
 
 }  // namespace kw::emulator
