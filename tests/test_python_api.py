@@ -1,4 +1,7 @@
+from pathlib import Path
+
 import kernwright
+import numpy as np
 import pytest
 from helpers import HIP_KERNELS, hand_written, write
 
@@ -37,6 +40,24 @@ def test_diff_and_occupancy():
     result = kernwright.diff(hand_written(path="a.s"), hand_written(path="b.s", vgprs=256))
     assert result.summary["changed"] == 1
     assert kernwright.occupancy("gfx942", 256, vgprs=5, agprs=128)["occupancy"] == 3
+
+
+def test_emulate_file(code_object):
+    data = np.arange(1024, dtype=np.float32).reshape(256, 4)
+    np.save("-a,b.npy", data)
+    launch = {"kernel": "reverse", "grid": (1, 1), "workgroup_size": 256}
+    report = kernwright.emulate_file(code_object, Path("-a,b.npy"), save="out", **launch)
+    assert report["verdict"] == "passed"
+    assert (np.load("out/arg0.npy") == data[::-1]).all()
+    assert set(kernwright.EmulationReport.__annotations__) == set(report)
+
+    report = kernwright.emulate_file(code_object, "zeros:f32:1000", instructions=False, **launch)
+    assert (report["verdict"], report["instructions"]) == ("failed", None)
+    assert {finding["id"] for finding in report["findings"]} == {"out_of_bounds"}
+    with pytest.raises(kernwright.UsageError, match="reverse"):
+        kernwright.emulate_file(code_object, "zeros:f32:1024", 0, **launch)
+    with pytest.raises(kernwright.InputError, match="absent"):
+        kernwright.emulate_file("absent", grid=1)
 
 
 def test_record_types_name_what_the_program_gives():

@@ -6,13 +6,22 @@
         print(kernel["kernel_name"], kernel["occupancy"])
 
 Records are the program's JSON, so `None` means unknown. `kernwright.hooks` reports kernels as
-they are compiled.
+they are compiled, and `kernwright.emulate` runs Triton kernels with no GPU.
 """
 
 from kernwright import corpus, gemm, hooks, roofline
 from kernwright._api import Diff, Report, analyze, diff, occupancy
+from kernwright._emulation import (
+    EmulatedLaunch,
+    Emulation,
+    KernelError,
+    NotEmulatedError,
+    emulate,
+    emulate_file,
+)
 from kernwright._evaluation import evaluate
 from kernwright._fields import (
+    EmulationReport,
     Evaluation,
     FieldChange,
     Gate,
@@ -26,6 +35,9 @@ from kernwright._records import Finding, KernelChange, Problem, Timeline
 
 __all__ = [
     "Diff",
+    "EmulatedLaunch",
+    "Emulation",
+    "EmulationReport",
     "Evaluation",
     "FieldChange",
     "Finding",
@@ -33,7 +45,9 @@ __all__ = [
     "InputError",
     "Kernel",
     "KernelChange",
+    "KernelError",
     "Launch",
+    "NotEmulatedError",
     "Occupancy",
     "Problem",
     "Report",
@@ -43,6 +57,8 @@ __all__ = [
     "analyze",
     "corpus",
     "diff",
+    "emulate",
+    "emulate_file",
     "evaluate",
     "gemm",
     "hooks",

@@ -28,6 +28,10 @@ class InputError(RuntimeError):
         self.partial = partial
 
 
+class Repeated(tuple[object, ...]):
+    """The values of an option that is given once for each."""
+
+
 def run(
     command: str,
     options: Mapping[str, object],
@@ -44,6 +48,8 @@ def run(
             words.append(flag)
         elif value == "":
             raise UsageError(f"{name} is empty")
+        elif isinstance(value, Repeated):
+            words += [f"{flag}={item}" for item in value]
         elif isinstance(value, Mapping):
             words += [f"{flag}={key}={item}" for key, item in value.items()]
         elif isinstance(value, range) and len(value) > 1 and value.step > 0:
