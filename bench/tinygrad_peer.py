@@ -1,0 +1,92 @@
+"""Runs one of triton_workloads.py in tinygrad's emulator and in ours, and prints the times as JSON.
+
+    tinygrad_peer.py WORKLOAD ARCHITECTURE SIZE    with tinygrad's checkout on PYTHONPATH
+
+Both get the same code object and the same tensors. tinygrad (MIT licence) compiles each new form of
+instruction for the host with clang, so its first launch is timed apart from its second. It reads
+and writes host memory unchecked, and so has a process to itself.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import importlib
+import json
+import re
+import struct
+import sys
+from typing import Any
+from unittest import mock
+
+import kernwright
+import torch
+from emulator_speed import cpu_seconds, least_cpu_seconds
+from kernwright._triton.arguments import flatten
+from kernwright._triton.launcher import Launcher
+from kernwright._triton.memory import Pointer
+from triton_workloads import WORKLOADS, Size
+
+FAMILIES = {"gfx9": "cdna", "gfx11": "rdna3", "gfx12": "rdna4"}
+LDS_GRANULE_BYTES = 512
+LDS_SIZE_SHIFT = 15  # In COMPUTE_PGM_RSRC2.
+KERNARG_POINTER_ENABLED = 1 << 3  # In the descriptor's code properties, of which 7 add user SGPRs.
+
+
+class TinygradKernel:
+    def __init__(self, compiled: Any) -> None:
+        self.run_asm = importlib.import_module("test.mockgpu.amd.emu").run_asm
+        load = importlib.import_module("tinygrad.runtime.support.elf").elf_loader
+        image, sections, _ = load(compiled.kernel)
+        self.image = ctypes.create_string_buffer(bytes(image))
+        self.compiled = compiled
+
+        (descriptor,) = (
+            section.header.sh_addr for section in sections if section.name == ".rodata"
+        )
+        fields = struct.unpack_from("<4xII4xq28xIH", image, descriptor)
+        self.scratch_bytes, self.argument_bytes, entry_offset, self.rsrc2, properties = fields
+        if properties & 0x7F != KERNARG_POINTER_ENABLED:
+            raise ValueError("the kernel needs user SGPRs that this driver does not set")
+        self.entry = ctypes.addressof(self.image) + descriptor + entry_offset
+        self.rsrc2 |= -(-compiled.metadata.shared // LDS_GRANULE_BYTES) << LDS_SIZE_SHIFT
+
+    def lay_out(self, values: tuple[Any, ...]) -> ctypes.Array[ctypes.c_char]:
+        signature = self.compiled.src.signature
+        places = re.findall(r"\.offset: +(\d+)\n +\.size: +(\d+)", self.compiled.asm["amdgcn"])
+        block = bytearray(self.argument_bytes + 64)
+        for argument, place in zip(flatten(signature, signature.values(), values), places):
+            offset, size = map(int, place)
+            bits = argument.address() if isinstance(argument, Pointer) else argument.bits
+            block[offset : offset + size] = bits.to_bytes(size, "little")
+        return ctypes.create_string_buffer(bytes(block))
+
+    def launch(self, kernel: object, grid: Any, values: tuple[Any, ...], settings: object) -> None:
+        """In place of `Launcher.launch`."""
+        metadata = self.compiled.metadata
+        arguments = self.lay_out(values)
+        threads = metadata.num_warps * metadata.warp_size
+        self.run_asm(
+            *(self.entry, len(self.image), *grid, threads, 1, 1, ctypes.addressof(arguments)),
+            rsrc2=self.rsrc2,
+            scratch_size=self.scratch_bytes,
+            arch=FAMILIES[metadata.arch[:-2]],
+        )
+
+
+def main() -> None:
+    name, architecture, size = sys.argv[1:]
+    ours, theirs = (WORKLOADS[name](architecture, Size(size)) for _ in range(2))
+    with kernwright.emulate(architecture, jobs=1):
+        kernel = TinygradKernel(ours.launch())
+        figures: dict[str, object] = {"ours": least_cpu_seconds(ours.launch)}
+        with mock.patch.object(Launcher, "launch", kernel.launch):
+            figures["first"] = cpu_seconds(theirs.launch)
+            figures["later"] = cpu_seconds(theirs.launch)
+    ours.check()
+    tolerance = 2 * ours.tolerance
+    figures["agree"] = torch.allclose(ours.output, theirs.output, rtol=tolerance, atol=tolerance)
+    print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main()
