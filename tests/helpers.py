@@ -23,7 +23,7 @@ def run(*arguments, status=0, **options):
     result = subprocess.run(
         [BINARY, *map(str, arguments)], capture_output=True, timeout=600, **options
     )
-    assert result.returncode == status, (result.stderr, result.stdout[-4000:])
+    assert status in (result.returncode, None), (result.stderr, result.stdout[-4000:])
     check_documents(list(map(str, arguments)), result)
     return result
 

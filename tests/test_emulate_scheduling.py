@@ -1,0 +1,124 @@
+"""How the emulator launches and orders workgroups."""
+
+import numpy as np
+import pytest
+from emulate_helpers import emulate
+from helpers import ROOT, compile_hip
+
+SOURCE = ROOT / "tests/inputs/scheduling.hip"
+TARGETS = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "gfx1201 -mwavefrontsize64"]
+
+
+@pytest.fixture(scope="module", params=TARGETS)
+def code(request, tmp_path_factory):
+    path = tmp_path_factory.mktemp("scheduling") / "scheduling.co"
+    return compile_hip(path, *request.param.split(), "-gline-tables-only", source=SOURCE)
+
+
+def zeros(*shape):
+    return np.zeros(shape, np.int32)
+
+
+def line_of(finding):
+    return SOURCE.read_text().splitlines()[int(finding["source"].rsplit(":", 1)[1]) - 1]
+
+
+def test_grids_and_workgroups_have_three_dimensions(code):
+    result = emulate(
+        code,
+        zeros(4 * 3, 3 * 5, 2 * 7, 3),
+        kernel="places",
+        grid=(2, 3, 4),
+        workgroup_size=(7, 5, 3),
+    )
+    assert np.array_equal(result.buffers[0], np.moveaxis(np.indices((12, 15, 14)), 0, -1))
+
+
+def test_a_workgroup_may_wait_for_later_ones_beyond_those_first_resident(code):
+    values = np.arange(300, dtype=np.int32) ** 2
+    result = emulate(
+        code, values, zeros(300), zeros(300), 300, kernel="chain", grid=300, workgroup_size=64
+    )
+    assert np.array_equal(result.buffers[1], np.cumsum(values[::-1])[::-1])
+
+
+def test_all_workgroups_meet_at_a_barrier_across_the_grid(code):
+    result = emulate(
+        code, zeros(600), zeros(600), zeros(1), 600, kernel="meet", grid=600, workgroup_size=128
+    )
+    assert np.array_equal(result.buffers[1], np.roll(7 * np.arange(600), -1))
+
+
+def test_a_lock_keeps_workgroups_apart(code):
+    result = emulate(code, zeros(128), zeros(1), kernel="locked", grid=100, workgroup_size=128)
+    assert np.all(result.buffers[0] == sum(range(100)))
+
+
+def test_a_workgroup_sees_its_own_stores(code):
+    result = emulate(
+        code, zeros(5, 128), zeros(5, 128), kernel="through_memory", grid=5, workgroup_size=128
+    )
+    assert np.array_equal(result.buffers[1], np.arange(5)[:, None] + np.arange(128)[::-1])
+
+
+def test_what_depends_on_the_order_is_the_same_for_any_number_of_threads(code):
+    values = np.random.default_rng(1).standard_normal(600 * 64).astype(np.float32)
+    arguments = values, np.zeros(1, np.float32), zeros(601), zeros(64)
+    first, *others = (
+        emulate(
+            code, *arguments, kernel="unordered", grid=600, workgroup_size=64, flags=[f"-j{jobs}"]
+        )
+        for jobs in (1, 2, 7)
+    )
+    assert first.buffers[1][0] == pytest.approx(values.sum(dtype=np.float64), abs=0.05)
+    assert sorted(first.buffers[2][1::3]) == list(range(200))
+    for other in others:
+        assert all(np.array_equal(first.buffers[i], other.buffers[i]) for i in range(4))
+        assert (first.findings, first.report["instructions"]) == (
+            other.findings,
+            other.report["instructions"],
+        )
+
+
+def test_waiting_for_a_flag_that_nothing_sets_is_a_deadlock(code):
+    result = emulate(code, zeros(1), kernel="never_set", grid=3, workgroup_size=128, status=1)
+    assert (result.report["completed"], result.ids) == (False, ["deadlock"])
+    assert "__hip_atomic_load" in line_of(result.findings[0])
+
+
+def test_a_wait_that_gives_up_by_itself_is_no_deadlock(code):
+    tries = np.array([0, 5000], np.int32)
+    result = emulate(code, zeros(1), tries, kernel="counts_its_tries", grid=2, workgroup_size=64)
+    assert result.buffers[1][0] == 5000
+
+
+def test_a_wait_that_counts_for_ever_stops_at_the_limit(code):
+    tries = np.array([0, -1], np.int32)
+    flags = ["--max-instructions=100000"]
+    result = emulate(
+        code,
+        zeros(1),
+        tries,
+        kernel="counts_its_tries",
+        grid=40,
+        workgroup_size=64,
+        flags=flags,
+        status=1,
+    )
+    assert result.ids == ["endless_loop"]
+
+
+@pytest.mark.parametrize("jobs", [1, 4])
+def test_a_trap_keeps_the_work_of_earlier_workgroups_alone(code, jobs):
+    result = emulate(
+        code,
+        zeros(100),
+        40,
+        kernel="asserts",
+        grid=100,
+        workgroup_size=64,
+        flags=[f"-j{jobs}"],
+        status=1,
+    )
+    assert (result.report["completed"], result.ids) == (False, ["trap"])
+    assert np.array_equal(result.buffers[0], np.arange(100) < 40)
