@@ -113,8 +113,16 @@ def float_forms(kind, suffix):
 
 FORMS = {
     "u8": [*integer_forms(8), "$u32", "$u8x4.z"],
-    "u16": [*integer_forms(16), "$u32", "$u32 >> 16", "BitsOf($f16)", "$u16x2.y", "(i8)$u8"]
-    + ["__builtin_bswap16($u16)", "(i16)Bounded<f16>($f16, -30000, 30000)"],
+    "u16": [
+        *integer_forms(16),
+        "$u32",
+        "$u32 >> 16",
+        "BitsOf($f16)",
+        "$u16x2.y",
+        "(i8)$u8",
+        "__builtin_bswap16($u16)",
+        "(i16)Bounded<f16>($f16, -30000, 30000)",
+    ],
     "u32": integer_forms(32)
     + lines("""
         $u8
@@ -159,8 +167,15 @@ FORMS = {
         (u64)Bounded<f64>($f64, 0, 1e19)
     """),
     "f16": [*float_forms("f16", None), "$f32", "$f64", "FloatOf($u16)", "$f16x2.y"],
-    "f32": [*float_forms("f32", "f"), "$f16", "$f64", "FloatOf($u32)", "$f32x2.x"]
-    + ["ThroughBfloat16($f32)", "__builtin_fmaf($f16, $f16, $f32)"],
+    "f32": [
+        *float_forms("f32", "f"),
+        "$f16",
+        "$f64",
+        "FloatOf($u32)",
+        "$f32x2.x",
+        "ThroughBfloat16($f32)",
+        "__builtin_fmaf($f16, $f16, $f32)",
+    ],
     "f64": [*float_forms("f64", ""), "$f32", "$f16", "FloatOf($u64)"],
     "u16x2": lines("""
         $u16x2 + $u16x2
