@@ -10,7 +10,7 @@
 #include "corpus/html_to_markdown.h"
 #include "corpus/sections.h"
 #include "emulate/npy.h"
-#include "emulator/cdna/emulator.h"
+#include "emulator/emulator.h"
 #include "eval/sweep/plan.h"
 #include "gemm/build/recipes.h"
 #include "gemm/runtime/problem.h"
@@ -91,13 +91,23 @@ void BuildFirstKernel(std::string_view bytes) {
 }
 
 void Emulate(std::string_view bytes) {
-  static cdna::Emulator emulator;
-  const Result<cdna::Program> program = cdna::Program::Load(Saved("code.co", bytes), "gfx942");
+  static emulator::Emulator emulator;
+  const std::string path = Saved("code.co", bytes);
+  Result<emulator::Program> program = emulator::Program::Load(path, "gfx942");
+  for (const char* other : {"gfx90a", "gfx950", "gfx1100", "gfx1201"}) {
+    if (!program) program = emulator::Program::Load(path, other);
+  }
   if (!program || program->kernels.empty()) return;
-  cdna::Memory memory;
-  Ignore(emulator.Run(
-      *program, {program->kernels.begin()->first, {1, 1, 1}, 128, std::string(256, '\0'), 2000},
-      memory));
+  emulator::Memory memory;
+  const uint64_t buffer = memory.Add("a buffer", std::string(4096, '\1'), /*is_writable=*/true);
+  const std::vector<uint64_t> pointers(32, buffer);
+  const emulator::Dispatch dispatch{.kernel_name = program->kernels.begin()->first,
+                                    .grid = {2, 1, 1},
+                                    .workgroup_size = {128, 1, 1},
+                                    .arguments = {reinterpret_cast<const char*>(pointers.data()),
+                                                  sizeof buffer * pointers.size()},
+                                    .most_instructions = 2000};
+  Ignore(emulator.Run(*program, dispatch, memory));
 }
 
 // What is read has to be written in a form that reads back the same.

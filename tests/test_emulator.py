@@ -38,7 +38,7 @@ def test_a_right_kernel_passes_with_and_without_split_k(arch, flags):
         (r"s_barrier\n", "\n", "lds_race"),
         (r"(v_mfma\w+ \S+) (\S+) (\S+)", r"\1 \3 \2", "wrong_result"),
         (r"(v_mfma\w+ ([av])\[(\d+).*)", r"\1\nds_write_b32 v0, \2\3", "missing_gap"),
-        (r"s_barrier\n", "ds_swizzle_b32 v0, v0\n", "unknown_instruction"),
+        (r"s_barrier\n", "s_sethalt 1\n", "unknown_instruction"),
         (r"s_barrier\n", "s_branch -1\n", "endless_loop"),
     ],
 )
@@ -71,7 +71,7 @@ TWO_LOADS = (
     LOAD_A
     + "global_load_dword v2, v1, s[4:5]\nglobal_load_dword v3, v1, s[4:5]\ns_waitcnt vmcnt(1)\n"
 )
-WRAPPED = LOAD_A + "s_mov_b32 s7, 0\ns_mov_b32 s8, 0x80000\nv_mov_b32 v1, -4\n"
+WRAPPED = LOAD_A + "s_mov_b32 s7, 0x20000\ns_mov_b32 s8, 0x80000\nv_mov_b32 v1, -4\n"
 WRAPPED_LOAD = "buffer_load_dword v2, v1, s[4:7], s8 offen offset:4"
 NEIGHBOUR = (
     ADDRESS
@@ -96,7 +96,7 @@ NEIGHBOUR = (
         (LOAD_A + "global_store_dword v1, v1, s[4:5]", "out_of_bounds"),
         (
             LOAD_A
-            + "s_mov_b32 s6, 64\ns_mov_b32 s7, 0\nv_lshlrev_b32 v1, 20, v0\nbuffer_load_dword v2, v1, s[4:7], 0 offen",
+            + "s_mov_b32 s6, 64\ns_mov_b32 s7, 0x20000\nv_lshlrev_b32 v1, 20, v0\nbuffer_load_dword v2, v1, s[4:7], 0 offen",
             None,
         ),
         # As in AMD's simulator, rocjitsu: the lane's offset wraps, and the scalar one is checked.

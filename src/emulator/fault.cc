@@ -15,11 +15,18 @@ void FaultLog::Keep(Fault fault) {
   faults_.push_back(std::move(fault));
 }
 
+void FaultLog::Merge(Fault later, Fault& known) {
+  const int64_t count = known.count + later.count;
+  if (later.severity < known.severity) known = std::move(later);
+  known.count = count;
+}
+
 void FaultLog::Absorb(FaultLog& later) {
   if (later.faults_.empty()) return;
   for (Fault& fault : later.faults_) {
-    if (Fault* known = Find(fault.id, fault.party->address))
-      known->count += fault.count;
+    Fault* known = Find(fault.id, fault.party->address);
+    if (known != nullptr)
+      Merge(std::move(fault), *known);
     else
       Keep(std::move(fault));
   }

@@ -41,18 +41,23 @@ struct Fault {
   int64_t count = 1;  // How often waves met it.
 };
 
-// Keeps the first fault of each kind at each instruction, and counts the rest.
+// Keeps one fault of each kind at each instruction, the first of the most severe, and counts the
+// rest.
 class FaultLog {
  public:
-  // `describe` fills in the Fault that it is given. It is called only for the first.
+  // `describe` fills in the Fault that it is given. It is not called once there is an error.
   void Add(FindingId id, Party party, const auto& describe) {
-    if (Fault* known = Find(id, party.address)) {
+    Fault* known = Find(id, party.address);
+    if (known != nullptr && known->severity == Severity::kError) {
       ++known->count;
       return;
     }
     Fault fault{.id = id, .party = party, .workgroup = workgroup_};
     describe(fault);
-    Keep(std::move(fault));
+    if (known != nullptr)
+      Merge(std::move(fault), *known);
+    else
+      Keep(std::move(fault));
   }
 
   // Moves in those of `later`, which is left empty.
@@ -64,6 +69,7 @@ class FaultLog {
  private:
   Fault* Find(FindingId id, uint64_t address);
   void Keep(Fault fault);
+  static void Merge(Fault later, Fault& known);
 
   Triple workgroup_{};
   std::vector<Fault> faults_;

@@ -139,20 +139,25 @@ void Workgroup::RunSlice(Wave& wave, SiteCache& sites) {
   }
   const int64_t end =
       std::min(wave.instructions + kSliceInstructions, launch_.dispatch.most_instructions);
-  while (Issue(wave, *site, sites) && wave.instructions < end) {
+  while (Issue(wave, *site, sites)) {
     const bool falls_through = wave.pc == site->address + site->operation->size_bytes;
     Site*& link = falls_through ? site->next : site->target;
     if (link == nullptr || link->address != wave.pc) link = Reach(wave, sites, site);
     site = link;
-    if (site == nullptr) return;
+    if (site == nullptr || wave.instructions >= end) return;
   }
 }
 
 // The site at the wave's PC. If there is none, the workgroup halts.
 Site* Workgroup::Reach(Wave& wave, SiteCache& sites, const Site* from) {
+  const uint64_t jump = from != nullptr ? from->address : wave.pc;
+  if (IsInRegion(kCodeBase + wave.pc, kRuntimeServicesBase)) {
+    Halt(wave, jump, "unknown_instruction",
+         "it calls a function that the code object does not define, which is not emulated");
+    return nullptr;
+  }
   if (wave.pc >= launch_.program.image.size() || wave.pc % 4 != 0) {
-    Halt(wave, from != nullptr ? from->address : wave.pc, "out_of_bounds",
-         "it jumps out of the code");
+    Halt(wave, jump, "out_of_bounds", "it jumps out of the code");
     return nullptr;
   }
   const auto site = sites.At(wave.pc, observers_);

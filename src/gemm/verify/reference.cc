@@ -150,7 +150,7 @@ double AbsoluteRounding(Type output, Type compute) {
 
 }  // namespace
 
-Reference::Reference(const GemmProblem& problem, std::string suffix, cdna::Memory& memory)
+Reference::Reference(const GemmProblem& problem, std::string suffix, emulator::Memory& memory)
     : problem_(problem), suffix_(std::move(suffix)) {
   const ProblemType& type = problem.type;
   std::mt19937_64 random(problem.m + (problem.n << 16) + (problem.k << 32));
@@ -199,7 +199,7 @@ Reference::Reference(const GemmProblem& problem, std::string suffix, cdna::Memor
   if (type.uses_e) AddOutput("e", type.e, problem.dense_strides(), memory);
 }
 
-void Reference::AddInput(const Input& input, std::mt19937_64& random, cdna::Memory& memory) {
+void Reference::AddInput(const Input& input, std::mt19937_64& random, emulator::Memory& memory) {
   const int mantissa_bits =
       std::min({MantissaBits(input.stored), MantissaBits(input.multiplied_as), kF32MantissaBits});
   const auto magnitude_from = [&](uint64_t bits) {
@@ -226,7 +226,7 @@ void Reference::AddInput(const Input& input, std::mt19937_64& random, cdna::Memo
 }
 
 void Reference::AddOutput(const char* name, Type type, Strides strides,
-                          cdna::Memory& memory) const {
+                          emulator::Memory& memory) const {
   const int64_t elements = Span(strides, problem_.m, problem_.n, problem_.batch);
   memory.Add(name + suffix_, std::string(elements * BytesOf(type), kUntouched),
              /*is_writable=*/true);
@@ -330,7 +330,7 @@ std::optional<std::string> Reference::Compare(const char* name, Type type, Strid
   return Format("it wrote byte {} of {}, which is padding between its columns", stray, name);
 }
 
-std::optional<std::string> Reference::Complaint(const cdna::Memory& memory) const {
+std::optional<std::string> Reference::Complaint(const emulator::Memory& memory) const {
   const std::vector<Expected> expected = Compute();
   if (auto complaint = Compare("D", problem_.type.d, problem_.strides[kD], expected,
                                &Expected::value, memory.BytesOf("d" + suffix_)))

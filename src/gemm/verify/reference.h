@@ -4,7 +4,7 @@
 #include <map>
 #include <random>
 
-#include "emulator/cdna/memory.h"
+#include "emulator/state/memory.h"
 #include "gemm/runtime/problem.h"
 
 namespace kw::gemm {
@@ -13,10 +13,10 @@ class Reference {
  public:
   // Adds the problem's inputs and outputs to `memory`, with `suffix` after their names. The same
   // problem always gets the same values.
-  Reference(const GemmProblem& problem, std::string suffix, cdna::Memory& memory);
+  Reference(const GemmProblem& problem, std::string suffix, emulator::Memory& memory);
 
   // The first thing that is wrong in or around the outputs.
-  std::optional<std::string> Complaint(const cdna::Memory& memory) const;
+  std::optional<std::string> Complaint(const emulator::Memory& memory) const;
 
  private:
   struct Input {
@@ -37,8 +37,8 @@ class Reference {
     double tolerance = 0;  // Before rounding to the output's type.
   };
 
-  void AddInput(const Input& input, std::mt19937_64& random, cdna::Memory& memory);
-  void AddOutput(const char* name, Type type, Strides strides, cdna::Memory& memory) const;
+  void AddInput(const Input& input, std::mt19937_64& random, emulator::Memory& memory);
+  void AddOutput(const char* name, Type type, Strides strides, emulator::Memory& memory) const;
 
   // Element `i` of a vector, or a scalar for any `i`. 1 if the problem has no such input.
   double Factor(const char* name, int64_t i) const;

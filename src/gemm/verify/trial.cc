@@ -26,6 +26,21 @@ constexpr size_t kSynchronizerBytes = kSynchronizerWords * sizeof(uint32_t);
 
 constexpr int64_t kStartBytes = sizeof(uint32_t);  // Of a problem's start in a table.
 
+emulator::Dispatch DispatchOf(const Call& call, const std::string& arguments) {
+  constexpr int64_t kMostInstructions = 2'000'000;  // The problems are small.
+  return {.kernel_name = call.kernel_name,
+          .grid = call.grid,
+          .workgroup_size = {call.workgroup_size, 1, 1},
+          .arguments = arguments,
+          .most_instructions = kMostInstructions,
+          .checks = {.memory_traffic = false}};
+}
+
+// A library is shipped, so a race that is only unlikely to go wrong fails it too.
+bool FailsSolution(const emulator::Fault& fault) {
+  return fault.severity == Severity::kError || fault.id == FindingId("lds_race");
+}
+
 class Runner {
  public:
   Runner(const StoredSolution& solution, const Trial& trial, const Device& device)
@@ -47,20 +62,21 @@ class Runner {
     return {};
   }
 
-  TrialOutcome Run(const ProgramSource& programs, cdna::Emulator& emulator) {
+  TrialOutcome Run(const ProgramSource& programs, emulator::Emulator& emulator) {
     for (const auto& [call, arguments] : launches_) {
-      const Result<cdna::Program>& program = programs(call.is_support);
+      const Result<emulator::Program>& program = programs(call.is_support);
       if (!program)
         return {.fault = CannotLaunch(program.error().message), .kernel_name = call.kernel_name};
-      std::optional<cdna::Fault> fault = emulator.Run(
-          *program, {call.kernel_name, call.grid, call.workgroup_size, arguments}, memory_);
-      if (fault) return {.fault = std::move(fault), .kernel_name = call.kernel_name};
+      const emulator::LaunchOutcome outcome =
+          emulator.Run(*program, DispatchOf(call, arguments), memory_);
+      const auto fault = std::ranges::find_if(outcome.faults, FailsSolution);
+      if (fault != outcome.faults.end()) return {.fault = *fault, .kernel_name = call.kernel_name};
     }
     for (size_t i = 0; i < references_.size(); ++i) {
       std::optional<std::string> complaint = ComplaintAbout(i);
       if (!complaint) continue;
       if (is_group()) complaint = Format("in problem {} of a group, {}", i, *complaint);
-      return {.fault = cdna::Fault{.id = "wrong_result", .message = *complaint}, .member = i};
+      return {.fault = emulator::Fault{.id = "wrong_result", .message = *complaint}, .member = i};
     }
     return {};
   }
@@ -146,7 +162,7 @@ class Runner {
     }
     const std::string table = starts + records;
     const uint64_t address = workspace_ + table_bytes_;
-    std::ranges::copy(table, memory_.Find(address, table.size(), /*writes=*/true));
+    std::ranges::copy(table, memory_.Find(address)->At(address));
     table_bytes_ += table.size();
     return is_support ? address + starts.size() : address;
   }
@@ -169,7 +185,7 @@ class Runner {
   const StoredSolution& solution_;
   const Trial& trial_;
   const Device& device_;
-  cdna::Memory memory_;
+  emulator::Memory memory_;
   std::vector<LaunchPlan> members_;
   std::deque<Reference> references_;
   uint64_t workspace_ = 0;                  // Its address.
@@ -180,12 +196,12 @@ class Runner {
 
 }  // namespace
 
-cdna::Fault CannotLaunch(std::string reason) {
+emulator::Fault CannotLaunch(std::string reason) {
   return {.id = "cannot_launch", .message = std::move(reason)};
 }
 
 TrialOutcome RunTrial(const StoredSolution& solution, const Trial& trial, const Device& device,
-                      const ProgramSource& programs, cdna::Emulator& emulator) {
+                      const ProgramSource& programs, emulator::Emulator& emulator) {
   Runner runner(solution, trial, device);
   const Result<std::string> unmodelled = runner.Prepare();
   if (!unmodelled) return {.fault = CannotLaunch(unmodelled.error().message)};

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "emulator/cdna/emulator.h"
+#include "emulator/emulator.h"
 #include "gemm/runtime/launch.h"
 
 namespace kw::gemm {
@@ -14,18 +14,18 @@ struct Trial {
 };
 
 struct TrialOutcome {
-  std::optional<cdna::Fault> fault;
+  std::optional<emulator::Fault> fault;
   std::string kernel_name;  // Of the one at fault, if that is known.
   std::string unmodelled;   // If it could not be tried.
   size_t member = 0;        // The problem at fault, if that is known.
 };
 
-cdna::Fault CannotLaunch(std::string reason);
+emulator::Fault CannotLaunch(std::string reason);
 
 // Gives the code object of the support kernels, or of the solution's own.
-using ProgramSource = std::function<const Result<cdna::Program>&(bool is_support)>;
+using ProgramSource = std::function<const Result<emulator::Program>&(bool is_support)>;
 
 TrialOutcome RunTrial(const StoredSolution& solution, const Trial& trial, const Device& device,
-                      const ProgramSource& programs, cdna::Emulator& emulator);
+                      const ProgramSource& programs, emulator::Emulator& emulator);
 
 }  // namespace kw::gemm

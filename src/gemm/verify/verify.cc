@@ -11,16 +11,17 @@
 #include <random>
 #include <set>
 
-#include "emulator/cdna/emulator.h"
+#include "emulator/emulator.h"
 #include "gemm/catalogue/catalogue_file.h"
 #include "gemm/verify/cases.h"
 #include "support/mapped_file.h"
 #include "support/task_pool.h"
+#include "support/text.h"
 
 namespace kw::gemm {
 namespace {
 
-using cdna::Program;
+using emulator::Program;
 using enum VerdictStatus;
 
 // Loads its value when that is first needed. Thread-safe.
@@ -63,19 +64,20 @@ void MarkSkipped(std::string reason, SolutionVerdict& verdict) {
   verdict.message = std::move(reason);
 }
 
-void MarkFailed(const cdna::Fault& fault, SolutionVerdict& verdict) {
+void MarkFailed(const emulator::Fault& fault, SolutionVerdict& verdict) {
   verdict.status = kFailed;
   verdict.id = fault.id.text();
   verdict.message = fault.message;
   verdict.instruction = fault.instruction;
-  const bool is_located = !fault.instruction.empty() || fault.address != 0;
-  if (is_located) verdict.address = static_cast<int64_t>(fault.address);
+  if (fault.party) verdict.address = static_cast<int64_t>(fault.party->address);
 }
 
-void TryCases(const StoredSolution& solution, const Job& job, cdna::Emulator& emulator,
+void TryCases(const StoredSolution& solution, const Job& job, emulator::Emulator& emulator,
               SolutionVerdict& verdict) {
-  if (!cdna::CanEmulate(job.device.architecture))
-    return MarkSkipped(Format("{} is not emulated", job.device.architecture), verdict);
+  // The cases model the runtime and the number formats of these alone.
+  if (!IsOneOf(job.device.architecture, {"gfx90a", "gfx942"}))
+    return MarkSkipped(Format("libraries for {} are not emulated", job.device.architecture),
+                       verdict);
   const Result<std::vector<Trial>> cases = CasesFor(solution, job.device);
   if (!cases) return MarkSkipped(cases.error().message, verdict);
   const ProgramSource programs = [&](bool is_support) -> const Result<Program>& {
@@ -93,7 +95,7 @@ void TryCases(const StoredSolution& solution, const Job& job, cdna::Emulator& em
   verdict.case_count = std::ssize(*cases);
 }
 
-SolutionVerdict RunJob(const Job& job, cdna::Emulator& emulator) {
+SolutionVerdict RunJob(const Job& job, emulator::Emulator& emulator) {
   SolutionVerdict verdict{.index = job.index, .architecture = job.device.architecture};
   const Result<CataloguePointer>& catalogue = job.catalogue->Get();
   if (!catalogue || !(*catalogue)->solutions.contains(job.index)) {
@@ -218,7 +220,7 @@ Result<VerifyReport> Verify(const Library& library, const VerifyRequest& request
 
   report.solutions.resize(jobs.size());
   std::atomic<int64_t> done = 0;
-  std::vector<cdna::Emulator> emulators(request.jobs);
+  std::vector<emulator::Emulator> emulators(request.jobs);
   ParallelFor(request.jobs, jobs.size(), [&](size_t i, int thread) {
     report.solutions[i] = RunJob(jobs[i], emulators[thread]);
     jobs[i] = {};  // Lets go of its shard and its code.
