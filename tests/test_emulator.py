@@ -118,6 +118,7 @@ v_mov_b32 v8, v1
 v_mov_b32 v9, s7
 v_and_b32 v12, 1, v0
 v_cmp_eq_u32 vcc, 0, v12
+s_nop 1
 v_cndmask_b32 v10, v6, v8, vcc
 v_cndmask_b32 v11, v7, v9, vcc
 """
@@ -238,7 +239,7 @@ body: |
 RESULTS = {
     "v_mov_b32 v3, 0x11223344\nv_mov_b32 v4, 0x0c070d00\nv_perm_b32 v2, -2, v3, v4": 0x00FFFF44,
     "v_mov_b32 v3, 0xf0\nv_bfe_i32 v2, v3, 4, 4": 0xFFFFFFFF,
-    "v_mov_b32 v3, 1\nv_sub_co_u32 v2, vcc, 0, v3\nv_subb_co_u32 v2, vcc, 7, v3, vcc": 5,
+    "v_mov_b32 v3, 1\nv_sub_co_u32 v2, vcc, 0, v3\ns_nop 1\nv_subb_co_u32 v2, vcc, 7, v3, vcc": 5,
     "v_mad_u64_u32 v[4:5], vcc, -1, 4, 5\nv_mov_b32 v2, v5": 4,
     "v_mov_b32 v3, 0xc0003c00\nv_cvt_f32_f16_sdwa v2, |v3| src0_sel:WORD_1": 0x40000000,
     "v_mov_b32 v3, 0x40003c00\nv_fma_mix_f32 v2, v3, 4.0, -v3 op_sel:[1,0,0] op_sel_hi:[1,0,1]": 0x40E00000,
@@ -249,7 +250,7 @@ RESULTS = {
     "s_movk_i32 s4, 0x8000\ns_ashr_i32 s4, s4, 4\ns_cselect_b32 s4, s4, 0\nv_mov_b32 v2, s4": 0xFFFFF800,
     "s_mov_b32 s4, 0x7fffffff\ns_add_i32 s4, s4, 1\ns_addc_u32 s4, 2, 0\nv_mov_b32 v2, s4": 3,
     "v_mov_b32 v2, 1\ns_and_saveexec_b64 s[4:5], 0\nv_mov_b32 v2, 2\ns_mov_b64 exec, s[4:5]": 1,
-    "v_mbcnt_lo_u32_b32 v2, -1, 0\nv_mbcnt_hi_u32_b32 v2, -1, v2\nv_readlane_b32 s4, v2, 41\nv_mov_b32 v2, s4": 41,
+    "v_mbcnt_lo_u32_b32 v2, -1, 0\nv_mbcnt_hi_u32_b32 v2, -1, v2\ns_nop 0\nv_readlane_b32 s4, v2, 41\ns_nop 1\nv_mov_b32 v2, s4": 41,
     "v_lshlrev_b32 v1, 2, v0\nv_mov_b32 v2, -1\nds_write_b32 v1, v2\nds_read_u8_d16_hi v2, v1\ns_waitcnt lgkmcnt(0)": 0x00FF0000,
 }
 

@@ -85,6 +85,6 @@ KERNEL counts_its_tries(int* flag, int* tries) {
 }
 
 KERNEL asserts(int* out, int bad) {
-  if (BID == bad) __builtin_trap();
+  if (BID == bad) asm volatile("s_trap 2");  // clang 22 crashes on __builtin_trap for gfx1100 with -g.
   out[BID] = 1;
 }
