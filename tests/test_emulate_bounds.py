@@ -35,7 +35,8 @@ def run_faulty(path, kernel, *arguments, flags=()):
     (finding,) = [finding for finding in result.findings if finding["id"] == "out_of_bounds"]
     line = SOURCE.read_text().splitlines()[int(finding["source"].rsplit(":")[-1]) - 1]
     assert (result.report["completed"], finding["severity"]) == (True, "error")
-    assert line.endswith(f"// {kernel}") and finding["suggestion"]
+    assert line.endswith(f"// {kernel}")
+    assert finding["suggestion"]
     return finding, result.buffers[0]
 
 
@@ -43,7 +44,8 @@ def run_faulty(path, kernel, *arguments, flags=()):
 def test_one_byte_beyond_a_buffer_counts(code, arch):
     assert run_clean(code[arch], "store_bytes", np.zeros(64, np.int8), 0).all()
     finding, after = run_faulty(code[arch], "store_bytes", np.zeros(64, np.int8), 1)
-    assert "writes byte 64 of " in finding["message"] and "which has 64" in finding["message"]
+    assert "writes byte 64 of " in finding["message"]
+    assert "which has 64" in finding["message"]
     assert finding["evidence"]["lane"] == (63 if arch.startswith("gfx9") else 31)
     assert after.tolist() == [0] + [1] * 63
 
@@ -72,7 +74,8 @@ def test_an_atomic_is_checked(code):
 )
 def test_null_and_wild_pointers(code, pointer, said):
     finding, _ = run_faulty(code["gfx942"], "chase", words(), np.full(64, pointer, np.uint64))
-    assert said in finding["message"] and f"{pointer:#x}" in finding["message"]
+    assert said in finding["message"]
+    assert f"{pointer:#x}" in finding["message"]
 
 
 @pytest.mark.parametrize("arch", TARGETS)

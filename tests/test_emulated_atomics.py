@@ -181,13 +181,13 @@ def vector_cases(machine, atomic, trial, mask):
     result, data, values = operands(atomic, trial, 4)
     name, flag = atomic.name(machine), return_flag(machine)
     by_pair = {"v[2:3]": Address(trial.offsets)}
-    by_offset = {**resource(machine, 256), "v1": trial.offsets}
+    by_offset = {**resource(machine, 256), "s8": 0, "v1": trial.offsets}
     for text, inputs in (
         (f"global_atomic_{name} {result}, v1, {data}, s[4:5] {flag}", by_offset),
         (f"global_atomic_{name} v[2:3], {data}, off", by_pair),
         (f"flat_atomic_{name} {result}, v[2:3], {data} {flag}", by_pair),
-        (f"buffer_atomic_{name} {data}, v1, s[4:7], 0 offen {flag}", by_offset),
-        (f"buffer_atomic_{name} {data}, v1, s[4:7], 0 offen", by_offset),
+        (f"buffer_atomic_{name} {data}, v1, s[4:7], s8 offen {flag}", by_offset),
+        (f"buffer_atomic_{name} {data}, v1, s[4:7], s8 offen", by_offset),
     ):
         yield Case(
             text,
@@ -297,11 +297,32 @@ def range_case(machine):
     lanes = lane_numbers(machine)
     memory = np.arange(100, 100 + machine.wave_size, dtype=np.uint64)
     return Case(
-        f"buffer_atomic_{name} v[4:5], v1, s[4:7], 0 offen {return_flag(machine)}",
-        inputs={**resource(machine, 84), "v1": lanes * 8, "v[4:5]": 1},
+        f"buffer_atomic_{name} v[4:5], v1, s[4:7], s8 offen {return_flag(machine)}",
+        inputs={**resource(machine, 84), "s8": 0, "v1": lanes * 8, "v[4:5]": 1},
         memory=memory,
         expected={"v[4:5]": memory * (lanes < 10)},
         expected_memory=memory + (lanes < 10),
+    )
+
+
+def sequence_case(machine):
+    """Stores and atomics that return nothing take effect in order, also where they adjoin."""
+    lanes, size = lane_numbers(machine), 4 * machine.wave_size
+    steps = [
+        ("store_dword v1, v4", 0),
+        ("atomic_add v1, v4", 1),
+        ("atomic_xor v1, v4", 2),
+        ("store_dword v1, v4", 3),
+        ("atomic_cmpswap v1, v[4:5]", 4),
+        ("atomic_add v1, v4", 0),
+    ]
+    data, compared = lanes + 100, np.where(lanes % 3 == 0, 77, lanes)
+    after = [2 * data, 77 + data, 77 ^ data, data, np.where(compared == 77, data, 77)]
+    return Case(
+        "\n".join(f"global_{step}, s[4:5] offset:{row * size}" for step, row in steps),
+        inputs={"s[4:5]": Address(), "v1": lanes * 4, "v4": data, "v5": compared},
+        memory=np.full((5, machine.wave_size), 77, np.uint32),
+        expected_memory=np.array(after, np.uint32),
     )
 
 
@@ -322,3 +343,8 @@ def cases(machine):
 @pytest.mark.parametrize("machine", MACHINES, ids=str)
 def test_atomics(machine):
     check_cases(machine, cases(machine))
+
+
+def test_logged_writes_keep_their_order():
+    """Alone in its kernel, where no earlier atomic has made the workgroup write directly."""
+    check_cases(MACHINES[1], [sequence_case(MACHINES[1])])

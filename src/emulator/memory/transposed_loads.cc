@@ -37,28 +37,35 @@ void Transpose(const char* __restrict from, int lanes, char* __restrict to) {
   }
 }
 
-// For elements of 4 or 6 bits, of which each lane reads 16. They may straddle two words.
-void TransposeBits(const Payload& from, int lanes, int bits, Payload& to) {
-  constexpr int kElements = 16;
-  to.words.fill(0);
-  for (int lane = 0; lane < lanes; ++lane) {
-    const int column = lane % kElements;
-    for (int row = 0; row < kElements; ++row) {
-      const int source = (((lane - column + row) * kElements) + column) * bits;
-      const int target = ((lane * kElements) + row) * bits;
-      uint64_t window = from.words[source / 32];
-      if ((source % 32) + bits > 32) window |= uint64_t{from.words[(source / 32) + 1]} << 32;
-      const uint64_t placed = Low(window >> (source % 32), bits) << (target % 32);
-      to.words[target / 32] |= U32(placed);
-      to.words[(target / 32) + 1] |= U32(placed >> 32);
-    }
+// For elements of 4 or 6 bits, of which each lane reads 16. Each is given a byte meanwhile. Four of
+// them take a whole number of bytes.
+template <int kBits>
+void TransposeBits(const Payload& from, int lanes, Payload& to) {
+  constexpr int kQuadBytes = kBits / 2;
+  const int quads = lanes * kLdsGroupLanes / 4;
+  Payload rows;
+  for (int quad = 0; quad < quads; ++quad) {
+    uint32_t packed = 0;
+    std::memcpy(&packed, from.bytes() + (quad * kQuadBytes), kQuadBytes);
+    uint32_t spread = 0;
+    for (int i = 0; i < 4; ++i) spread |= U32(Low(packed >> (i * kBits), kBits)) << (i * 8);
+    rows.words[quad] = spread;
+  }
+  Payload columns;
+  Transpose<1, kLdsGroupLanes, kLdsGroupLanes>(rows.bytes(), lanes, columns.bytes());
+  for (int quad = 0; quad < quads; ++quad) {
+    uint32_t packed = 0;
+    for (int i = 0; i < 4; ++i)
+      packed |= U32(Low(columns.words[quad] >> (i * 8), 8)) << (i * kBits);
+    std::memcpy(to.bytes() + (quad * kQuadBytes), &packed, kQuadBytes);
   }
 }
 
 void TransposeFromLds(const Payload& read, int lanes, int bits, Payload& dealt) {
   if (bits == 16) return Transpose<2, 4, kLdsGroupLanes>(read.bytes(), lanes, dealt.bytes());
   if (bits == 8) return Transpose<1, 8, kLdsGroupLanes>(read.bytes(), lanes, dealt.bytes());
-  TransposeBits(read, lanes, bits, dealt);
+  if (bits == 6) return TransposeBits<6>(read, lanes, dealt);
+  TransposeBits<4>(read, lanes, dealt);
 }
 
 void TransposeFromGlobal(const Payload& read, int lanes, const AccessForm& form, Payload& dealt) {

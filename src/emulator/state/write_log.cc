@@ -24,16 +24,8 @@ void WriteLog::Store(const Memory::Buffer& buffer, uint64_t address, const void*
   if (is_direct_) return Put(place, data, size);
   Extend(buffer, address, size);
   Append(data, size);
-  if (entries_.size() > indexed_entries_) {
-    Entry& last = entries_.back();
-    const bool continues_last =
-        last.address + last.size == address && last.place + last.size == place;
-    if (continues_last && !last.is_atomic) {
-      last.size += size;
-      return;
-    }
-  }
-  entries_.push_back({.place = place, .address = address, .size = size});
+  const Entry entry{.place = place, .address = address, .size = size};
+  if (!JoinLast(entry)) entries_.push_back(entry);
 }
 
 uint64_t WriteLog::Update(const Memory::Buffer& buffer, uint64_t address,
@@ -41,9 +33,26 @@ uint64_t WriteLog::Update(const Memory::Buffer& buffer, uint64_t address,
   char* place = buffer.At(address);
   if (is_direct_) return Apply(place, update, size);
   Extend(buffer, address, size);
-  Append(&update, sizeof update);
-  entries_.push_back({.place = place, .address = address, .size = size, .is_atomic = true});
+  const Entry entry{.place = place, .address = address, .size = size, .atomic_bytes = size};
+  const AtomicHeader header{.function = update.function, .compare = update.compare};
+  if (header != last_header_ || !JoinLast(entry)) {
+    entries_.push_back(entry);
+    Append(&header, sizeof header);
+    last_header_ = header;
+  }
+  Append(&update.data, size);
   return 0;
+}
+
+// Lengthens the last entry, if `next` continues it and it is not indexed yet.
+inline bool WriteLog::JoinLast(const Entry& next) {
+  if (entries_.size() == indexed_entries_) return false;
+  Entry& last = entries_.back();
+  const bool is_adjacent =
+      last.address + last.size == next.address && last.place + last.size == next.place;
+  if (!is_adjacent || last.atomic_bytes != next.atomic_bytes) return false;
+  last.size += next.size;
+  return true;
 }
 
 inline void WriteLog::Extend(const Memory::Buffer& buffer, uint64_t address, uint32_t size) {
@@ -107,14 +116,24 @@ uint64_t WriteLog::Apply(char* place, const AtomicUpdate& update, uint32_t size)
   return old;
 }
 
+// Returns the end of its data.
+const char* WriteLog::CommitAtomics(const Entry& entry, const char* data) {
+  AtomicHeader header;
+  std::memcpy(&header, data, sizeof header);
+  const char* operands = data + sizeof header;
+  AtomicUpdate update{.function = header.function, .compare = header.compare};
+  for (uint32_t offset = 0; offset < entry.size; offset += entry.atomic_bytes) {
+    CopyBytes(&update.data, operands + offset, entry.atomic_bytes);
+    Apply(entry.place + offset, update, entry.atomic_bytes);
+  }
+  return operands + entry.size;
+}
+
 void WriteLog::Commit() {
   const char* data = data_.data();
   for (const Entry& entry : entries_) {
-    if (entry.is_atomic) {
-      AtomicUpdate update;
-      std::memcpy(&update, data, sizeof update);
-      Apply(entry.place, update, entry.size);
-      data += sizeof update;
+    if (entry.atomic_bytes != 0) {
+      data = CommitAtomics(entry, data);
     } else {
       Put(entry.place, data, entry.size);
       data += entry.size;

@@ -50,7 +50,17 @@ class WriteLog {
     char* place = nullptr;
     uint64_t address = 0;
     uint32_t size = 0;
-    bool is_atomic = false;  // Its data are then an AtomicUpdate.
+
+    // 0 for a store. Otherwise it is one atomic on each of a run of values of this size, and its
+    // data are an AtomicHeader and then an operand for each.
+    uint32_t atomic_bytes = 0;
+  };
+
+  struct AtomicHeader {
+    bool operator==(const AtomicHeader&) const = default;
+
+    AtomicFunction function = nullptr;
+    uint64_t compare = 0;
   };
 
   // The least range of one buffer that holds all that is logged for it.
@@ -61,7 +71,9 @@ class WriteLog {
   };
 
   void Extend(const Memory::Buffer& buffer, uint64_t address, uint32_t size);
+  bool JoinLast(const Entry& next);
   void Append(const void* data, uint32_t size);
+  const char* CommitAtomics(const Entry& entry, const char* data);
   void Put(char* place, const void* data, uint32_t size);
   uint64_t Apply(char* place, const AtomicUpdate& update, uint32_t size);
   bool MeetsAnExtent(const LaneRanges& ranges) const;
@@ -71,6 +83,7 @@ class WriteLog {
   std::vector<Entry> entries_;
   std::vector<char> data_;  // Those of each entry in turn, and then room for more.
   size_t data_bytes_ = 0;
+  AtomicHeader last_header_;
   std::vector<Extent> extents_;
 
   // Few kernels read among what they have written, so entries are put in here only once one does.
