@@ -147,6 +147,11 @@ def selection_cases(operands):
             chosen = under(exec_mask, halves, [x >> 16 for x in old])
             expected = {"v0.h": rows(chosen), "v0.l": rows(old)}
             yield Case(f"v_cndmask_b16 v0.h, -v1.h, v2.l, {name}", inputs, expected)
+    if machine.generation >= 11:
+        # v_cndmask_b16 v0.l, s2, v2.l, s4, with the bit of op_sel for s2, which has no spelling.
+        inputs = {"s2": 0xABCD1234, "v2": rows(b), machine.mask(4): mask}
+        chosen = under(mask, b, [0xABCD] * len(b))
+        yield Case(".long 0xd65d0800, 0x00120402", inputs, {"v0.l": rows(chosen)})
 
 
 def cases(machine):

@@ -21,11 +21,22 @@ uint8_t RelativeArguments(std::string_view mnemonic) {
   return mnemonic == "v_movrelsd_b32" ? kDestination | kSource : 0;
 }
 
+// LLVM prints no op_sel for v_cndmask_b16, so the text does not say which half of an SGPR it reads.
+void RestoreHalves(const Instruction& encoded, Statement& statement) {
+  constexpr size_t kFirstOpSelBit = 11;
+  constexpr size_t kSources = 2;
+  for (size_t source = 0; source < kSources && source + 1 < statement.arguments.size(); ++source) {
+    if (HasBit(encoded.words[0], kFirstOpSelBit + source))
+      statement.arguments[source + 1].half = Argument::Half::kHigh;
+  }
+}
+
 }  // namespace
 
 bool BindVector(const Processor& processor, Statement& statement, Operation& operation) {
   operation.unit = Unit::kVector;
   if (BindCrossLane(processor, statement, operation)) return true;
+  if (statement.mnemonic == "v_cndmask_b16") RestoreHalves(operation.decoded, statement);
   const std::optional<VectorPlan> plan =
       PlanByRule(processor, statement.mnemonic, statement, operation);
   if (!plan) return false;
