@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "emulator/vector/lane_moves.h"
+#include "emulator/vector/pseudorandom.h"
 #include "emulator/vector/rule.h"
 
 namespace kw::emulator {
@@ -150,12 +151,6 @@ bool TakeTruthTable(const Processor& /*processor*/, Statement& statement,
                     VectorModifiers& modifiers) {
   modifiers.truth_table = statement.TakeInteger("bitop3").value_or(0);
   return true;
-}
-
-// One step of a linear feedback shift register.
-uint32_t NextPseudorandom(uint32_t a) {
-  constexpr uint32_t kFeedback = 197;
-  return (a << 1) ^ (I32(a) < 0 ? kFeedback : 0);
 }
 
 // Their sources are floats only so that they take abs and neg.

@@ -5,8 +5,8 @@
 //   2. The rule's loop computes every lane into spare registers.
 //   3. The lanes that EXEC enables are copied to the destination.
 //
-// Nothing is written before step 3, so a destination may overlap any source. Most instructions have
-// no modifier and run under a MODE that changes nothing. Those take a short form of the same steps.
+// Nothing is written before step 3, so a destination may overlap any source. Most instructions need
+// no more than abs, neg and the flushing of f32 denormals. Those take a short form of these steps.
 #include "emulator/vector/lane_moves.h"
 #include "emulator/vector/number_layout.h"
 #include "emulator/vector/output_modifiers.h"
@@ -36,14 +36,19 @@ struct Execution {
   bool is_simple = true;
   uint32_t relevant_mode = 0;
 
+  // For the short form, with a bit for each source: the f32 ones with abs or neg, and those that
+  // are flushed always, and if MODE says so.
+  uint8_t signed_sources = 0;
+  uint8_t flushed_sources = 0;
+  uint8_t sources_flushed_by_mode = 0;
+  bool may_flush_result = false;
+
   VectorPlan plan;
 };
 
-// The bit of MODE that keeps denormals of this width, in sources or in results.
-uint32_t DenormalModeBit(int float_bits, bool is_result) {
-  constexpr int kFirstDenormalBit = 4;
-  return 1U << (kFirstDenormalBit + (float_bits == 32 ? 0 : 2) + (is_result ? 1 : 0));
-}
+// The bits of MODE that keep the denormals of f16 and f64.
+constexpr uint32_t kKeepsOtherInputs = 1U << 6;
+constexpr uint32_t kKeepsOtherOutputs = 1U << 7;
 
 KW_INLINE const Lanes* Fetch(const SourcePlan& source, const Wave& wave, const Operation& operation,
                              SparePair& spare) {
@@ -93,16 +98,53 @@ KW_INLINE void Alter(const SourcePlan& given, bool flushes, int lane_count,
   }
 }
 
-KW_INLINE void ComputeSimply(const VectorPlan& plan, const Wave& wave, const Operation& operation,
-                             ComputedLanes& computed) {
+// The same for a whole f32, with no more work than is asked for.
+KW_INLINE void AlterFloats(const SourcePlan& source, bool flushes, int lane_count,
+                           const Lanes& __restrict from, Lanes& __restrict to) {
+  const uint32_t cleared = source.cleared;
+  const uint32_t flipped = source.flipped;
+  ForEachWord(lane_count, [&](int first) KW_INLINE_LAMBDA {
+    const uint32_t* __restrict in = &from[first];
+    uint32_t* __restrict out = &to[first];
+    if (!flushes) {
+      for (int i = 0; i < kLanesInWord; ++i) out[i] = (in[i] & ~cleared) ^ flipped;
+    } else if (!source.is_altered) {
+      for (int i = 0; i < kLanesInWord; ++i) out[i] = F32Layout::Flush(in[i]);
+    } else {
+      for (int i = 0; i < kLanesInWord; ++i)
+        out[i] = F32Layout::Flush((in[i] & ~cleared) ^ flipped);
+    }
+  });
+}
+
+KW_INLINE void ComputeSimply(const Execution& execution, const Wave& wave,
+                             const Operation& operation, ComputedLanes& computed) {
+  const VectorPlan& plan = execution.plan;
+  const int lane_count = wave.lane_count;
   std::array<SparePair, kMostParameters> fetched;
   LaneInputs inputs;
   inputs.context = plan.context;
   inputs.context.mode = wave.mode;
   for (size_t i = 0; i < plan.source_count; ++i)
     inputs.sources[i] = Fetch(plan.sources[i], wave, operation, fetched[i]);
+
+  // These have one word, so the second of their spare registers is free.
+  unsigned flushed = execution.flushed_sources;
+  if (wave.mode.flushes_inputs(32)) flushed |= execution.sources_flushed_by_mode;
+  for (unsigned left = execution.signed_sources | flushed; left != 0; left &= left - 1) {
+    const int i = std::countr_zero(left);
+    AlterFloats(plan.sources[i], HasBit(flushed, i), lane_count, *inputs.sources[i], fetched[i][1]);
+    inputs.sources[i] = &fetched[i][1];
+  }
+
   computed.proceeding = UINT64_MAX;
-  plan.loop(inputs, computed.registers.data());
+  Lanes* result = computed.registers.data();
+  plan.loop(inputs, result);
+  if (!execution.may_flush_result || !FlushesResult(plan.result, wave.mode)) return;
+  ForEachWord(lane_count, [&](int first) KW_INLINE_LAMBDA {
+    for (int i = 0; i < kLanesInWord; ++i)
+      result[0][first + i] = F32Layout::Flush(result[0][first + i]);
+  });
 }
 
 // False if the wave is stopped.
@@ -196,7 +238,7 @@ KW_INLINE bool Compute(const Execution& execution, Wave& wave, const Operation& 
   const uint32_t unusual_mode = wave.mode.bits ^ FloatMode().bits;
   if (!execution.is_simple || (unusual_mode & execution.relevant_mode) != 0)
     return execution.compute_in_full(execution, wave, operation, computed);
-  ComputeSimply(execution.plan, wave, operation, computed);
+  ComputeSimply(execution, wave, operation, computed);
   return true;
 }
 
@@ -228,22 +270,35 @@ class PlannedBehavior final : public Behavior {
   Work work_;
 };
 
+// The short form leaves denormals of any other width as they are.
+void RequireKept(Denormals denormals, uint32_t mode_bit, Execution& execution) {
+  if (denormals == Denormals::kFlushed) execution.is_simple = false;
+  if (denormals == Denormals::kByMode) execution.relevant_mode |= mode_bit;
+}
+
 Execution ExecutionOf(const VectorPlan& plan) {
+  const ResultPlan& result = plan.result;
   Execution execution{.compute_in_full = ForThisHost<ComputeInFull>(),
+                      .is_simple = !plan.dpp && result.omod_exponent == 0 && !result.is_clamped,
                       .relevant_mode = plan.unsupported_mode,
                       .plan = plan};
-  for (const SourcePlan& source : plan.sources) {
-    if (source.is_altered || source.denormals == Denormals::kFlushed) execution.is_simple = false;
-    if (source.denormals == Denormals::kByMode)
-      execution.relevant_mode |= DenormalModeBit(source.float_bits, /*is_result=*/false);
+  for (size_t i = 0; i < plan.source_count; ++i) {
+    const SourcePlan& source = plan.sources[i];
+    if (source.float_bits == 32 && source.field.is_whole()) {
+      if (source.is_altered) execution.signed_sources |= 1U << i;
+      if (source.denormals == Denormals::kFlushed) execution.flushed_sources |= 1U << i;
+      if (source.denormals == Denormals::kByMode) execution.sources_flushed_by_mode |= 1U << i;
+    } else if (source.is_altered) {
+      execution.is_simple = false;
+    } else {
+      RequireKept(source.denormals, kKeepsOtherInputs, execution);
+    }
   }
-  const ResultPlan& result = plan.result;
   if (result.type.is_float()) execution.modify_output = OutputModifierFor(result.type);
-  if (result.denormals == Denormals::kByMode)
-    execution.relevant_mode |= DenormalModeBit(result.type.bits, /*is_result=*/true);
-  const bool is_modified =
-      result.denormals == Denormals::kFlushed || result.omod_exponent != 0 || result.is_clamped;
-  if (is_modified || plan.dpp) execution.is_simple = false;
+  if (result.type.bits == 32)
+    execution.may_flush_result = result.denormals != Denormals::kKept;
+  else
+    RequireKept(result.denormals, kKeepsOtherOutputs, execution);
   return execution;
 }
 

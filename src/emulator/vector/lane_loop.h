@@ -12,6 +12,7 @@
 
 #include "emulator/state/host_simd.h"
 #include "emulator/state/wave.h"
+#include "hardware/amd_targets.h"
 
 namespace kw::emulator {
 

@@ -15,6 +15,11 @@ struct NumberLayout {
   static constexpr Word kInfinity = kSign - kLeastNormal;         // Also the exponent's mask.
   static constexpr Word kLeastQuietNan = kInfinity + (kLeastNormal / 2);
   static constexpr Word kOne = (kSign / 2) - kLeastNormal;
+
+  // A denormal becomes a zero of its sign.
+  static constexpr Word Flush(Word bits) {
+    return bits & ((bits & kInfinity) == 0 ? kSign : ~Word{0});
+  }
 };
 
 // The narrow ones are in the low half of a word, with zeros above.

@@ -9,10 +9,6 @@ template <typename Layout>
 struct OutputStages {
   using Word = typename Layout::Word;
 
-  KW_INLINE static Word Flush(Word bits) {
-    return (bits & Layout::kInfinity) == 0 ? bits & Layout::kSign : bits;
-  }
-
   // By 2 to the power of `exponent`. No denormal goes in or comes out, and -0 becomes 0.
   KW_INLINE static Word Scale(Word bits, int exponent, Word on_overflow) {
     const Word magnitude = bits & Layout::kMagnitude;
@@ -36,7 +32,7 @@ struct OutputStages {
     const bool is_gfx12 = context.generation >= 12;
     if (FlushesResult(plan, mode)) {
       for (int lane = 0; lane < lane_count; ++lane)
-        Access::Store(result, lane, Flush(Access::Load(result, lane)));
+        Access::Store(result, lane, Layout::Flush(Access::Load(result, lane)));
     }
 
     // Before gfx12, omod is ignored in IEEE mode and wherever denormals are kept.
