@@ -6,7 +6,8 @@
 //   3. The lanes that EXEC enables are copied to the destination.
 //
 // Nothing is written before step 3, so a destination may overlap any source. Most instructions need
-// no more than abs, neg and the flushing of f32 denormals. Those take a short form of these steps.
+// no more than DPP, abs, neg and the flushing of f32 denormals. Those take a short form of these
+// steps.
 #include "emulator/vector/lane_moves.h"
 #include "emulator/vector/number_layout.h"
 #include "emulator/vector/output_modifiers.h"
@@ -19,6 +20,7 @@ using Origin = SourcePlan::Origin;
 using Place = ResultPlan::Place;
 
 using SparePair = std::array<Lanes, 2>;
+using SpareSources = std::array<SparePair, kMostParameters>;
 
 // What step 2 leaves for step 3.
 struct ComputedLanes {
@@ -65,6 +67,22 @@ KW_INLINE const Lanes* Fetch(const SourcePlan& source, const Wave& wave, const O
     ExpandMask(mask, wave.lane_count, spare[0]);
   }
   return spare.data();
+}
+
+KW_INLINE void FetchSources(const VectorPlan& plan, const Wave& wave, const Operation& operation,
+                            SpareSources& spare, LaneInputs& inputs, LaneMask& proceeding) {
+  inputs.context = plan.context;
+  inputs.context.mode = wave.mode;
+  for (size_t i = 0; i < plan.source_count; ++i)
+    inputs.sources[i] = Fetch(plan.sources[i], wave, operation, spare[i]);
+  proceeding = UINT64_MAX;
+  if (!plan.dpp) [[likely]]
+    return;
+  const LaneMask fetching = plan.dpp->Fetching(wave.exec(), wave.lane_count);
+  proceeding = plan.dpp->Proceeding(fetching);
+  for (int word = 0; word < plan.sources[0].words; ++word)
+    plan.dpp->Apply(inputs.sources[0][word], fetching, wave.lane_count, spare[0][word]);
+  inputs.sources[0] = spare[0].data();
 }
 
 KW_INLINE bool FlushesSource(const SourcePlan& source, FloatMode mode) {
@@ -121,12 +139,9 @@ KW_INLINE void ComputeSimply(const Execution& execution, const Wave& wave,
                              const Operation& operation, ComputedLanes& computed) {
   const VectorPlan& plan = execution.plan;
   const int lane_count = wave.lane_count;
-  std::array<SparePair, kMostParameters> fetched;
+  SpareSources fetched;
   LaneInputs inputs;
-  inputs.context = plan.context;
-  inputs.context.mode = wave.mode;
-  for (size_t i = 0; i < plan.source_count; ++i)
-    inputs.sources[i] = Fetch(plan.sources[i], wave, operation, fetched[i]);
+  FetchSources(plan, wave, operation, fetched, inputs, computed.proceeding);
 
   // These have one word, so the second of their spare registers is free.
   unsigned flushed = execution.flushed_sources;
@@ -137,7 +152,6 @@ KW_INLINE void ComputeSimply(const Execution& execution, const Wave& wave,
     inputs.sources[i] = &fetched[i][1];
   }
 
-  computed.proceeding = UINT64_MAX;
   Lanes* result = computed.registers.data();
   plan.loop(inputs, result);
   if (!execution.may_flush_result || !FlushesResult(plan.result, wave.mode)) return;
@@ -156,28 +170,16 @@ KW_INLINE bool ComputeInFull(const Execution& execution, Wave& wave, const Opera
                                          " is not emulated unless MODE rounds to the nearest");
     return false;
   }
-  std::array<SparePair, kMostParameters> fetched;
-  std::array<SparePair, kMostParameters> altered;
+  SpareSources fetched;
+  SpareSources altered;
   LaneInputs inputs;
-  inputs.context = plan.context;
-  inputs.context.mode = wave.mode;
-  computed.proceeding = UINT64_MAX;
+  FetchSources(plan, wave, operation, fetched, inputs, computed.proceeding);
   for (size_t i = 0; i < plan.source_count; ++i) {
     const SourcePlan& source = plan.sources[i];
-    const Lanes* lanes = Fetch(source, wave, operation, fetched[i]);
-    if (source.is_permuted) {
-      const LaneMask fetching = plan.dpp->Fetching(wave.exec(), wave.lane_count);
-      computed.proceeding = plan.dpp->Proceeding(fetching);
-      for (int word = 0; word < source.words; ++word)
-        plan.dpp->Apply(lanes[word], fetching, wave.lane_count, fetched[i][word]);
-      lanes = fetched[i].data();
-    }
     const bool flushes = FlushesSource(source, wave.mode);
-    if (source.is_altered || flushes) {
-      Alter(source, flushes, wave.lane_count, lanes, altered[i].data());
-      lanes = altered[i].data();
-    }
-    inputs.sources[i] = lanes;
+    if (!source.is_altered && !flushes) continue;
+    Alter(source, flushes, wave.lane_count, inputs.sources[i], altered[i].data());
+    inputs.sources[i] = altered[i].data();
   }
   plan.loop(inputs, computed.registers.data());
   if (execution.modify_output != nullptr)
@@ -279,7 +281,7 @@ void RequireKept(Denormals denormals, uint32_t mode_bit, Execution& execution) {
 Execution ExecutionOf(const VectorPlan& plan) {
   const ResultPlan& result = plan.result;
   Execution execution{.compute_in_full = ForThisHost<ComputeInFull>(),
-                      .is_simple = !plan.dpp && result.omod_exponent == 0 && !result.is_clamped,
+                      .is_simple = result.omod_exponent == 0 && !result.is_clamped,
                       .relevant_mode = plan.unsupported_mode,
                       .plan = plan};
   for (size_t i = 0; i < plan.source_count; ++i) {

@@ -76,6 +76,7 @@ class Planner {
     TakeOpSel();
     plan_.dpp = TakeDpp(statement_);
     if (!PlanResult() || !PlanSources()) return std::nullopt;
+    if (plan_.dpp && !CanPermuteFirstSource()) return std::nullopt;
     TakeOmod();
     TakeClamp();
     RequireRounding();
@@ -190,6 +191,12 @@ class Planner {
     return true;
   }
 
+  bool CanPermuteFirstSource() const {
+    const SourcePlan& source = plan_.sources[0];
+    const bool is_old = rule_.signature.parameters[0].is_old;
+    return source.origin == Origin::kVector && source.words <= 2 && !is_old;
+  }
+
   bool PlanOld(LaneType type, SourcePlan& source) const {
     const ResultPlan& result = plan_.result;
     source.origin = Origin::kVector;
@@ -210,8 +217,6 @@ class Planner {
     if (argument == nullptr) return false;
     argument->FitConstant(ConstantFormatOf(type, traits_));
     source.origin = argument->is_vector() ? Origin::kVector : Origin::kScalar;
-    source.is_permuted = plan_.dpp && number == 0;
-    if (source.is_permuted && (!argument->is_vector() || source.words > 2)) return false;
     if (argument->is_vector() ? argument->count != source.words : source.words > 2) return false;
 
     if (statement_.suffix == "sdwa") {

@@ -36,7 +36,6 @@ struct SourcePlan {
   Origin origin = Origin::kNothing;
   uint8_t position = kNoArgument;
   uint8_t words = 0;
-  bool is_permuted = false;
   bool is_altered = false;  // By `field`, abs or neg.
   Denormals denormals = Denormals::kKept;
   uint8_t float_bits = 0;  // 0 unless it is f16, f32 or f64.
@@ -76,7 +75,7 @@ struct VectorPlan {
   uint8_t source_count = 0;
   std::array<SourcePlan, kMostParameters> sources;  // One for each parameter of the rule.
   ResultPlan result;
-  std::optional<LanePermutation> dpp;
+  std::optional<LanePermutation> dpp;  // Of the first source, which is one or two VGPRs.
 };
 
 // Takes the modifiers that it understands, and appends the statement's arguments and their uses to
