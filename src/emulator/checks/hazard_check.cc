@@ -11,6 +11,10 @@
 // Most pairs need none. So an instruction's registers are looked at only if it is of a kind that
 // must wait for any VALU result, or if an instruction that others must wait for has just run.
 //
+// A barrier, a taken branch and a packed instruction beside a matrix one each count as one wait
+// state, but take longer, and hand-written kernels rely on that. Too few with one of them among
+// them is a warning.
+//
 // On RDNA only VALU instructions move the clock. A clause that XNACK would replay is not checked.
 #include <algorithm>
 
@@ -23,9 +27,6 @@ namespace {
 
 // No hazard lasts as many wait states.
 constexpr int64_t kRememberedStates = 32;
-
-// llc counts a barrier as one, but aiter's attention kernels rely on a second after an MFMA.
-constexpr int kBarrierStates = 2;
 
 // Hardware registers are numbered after the others.
 constexpr int kHardwareRegisters = 64;
@@ -51,6 +52,7 @@ struct WaveHistory {
   int64_t time = kRememberedStates;
   int64_t watchful_until = 0;  // The last time at which any instruction may come too soon.
   int64_t matrix_unit_free = 0;
+  int64_t delayed_at = 0;  // The time of the last instruction that takes longer than it counts.
   std::array<RecentInstruction, kRememberedStates> recent;
   std::array<int64_t, kSlots + kHardwareRegisters> written_at{};
   std::array<int64_t, kSlots> read_late_at{};  // By one that keeps reading it.
@@ -90,8 +92,10 @@ class HazardCheck final : public Observer {
 
   Interest InterestIn(const Operation& operation) const override {
     const bool ends_erratum = has_erratum_ && operation.hazard_traits.drains_valu;
-    return {.before =
-                !is_rdna_ || IsValu(operation.unit) || LeavesRoutine(operation) || ends_erratum};
+    const Control control = operation.decoded.opcode->control;
+    return {
+        .before = !is_rdna_ || IsValu(operation.unit) || LeavesRoutine(operation) || ends_erratum,
+        .after = !is_rdna_ && (control == Control::kJump || control == Control::kConditionalJump)};
   }
 
   void StartWorkgroup(std::span<const Wave> /*waves*/) override {
@@ -109,7 +113,15 @@ class HazardCheck final : public Observer {
     const bool is_sensitive =
         (traits.after_valu_vgpr | traits.after_valu_exec | traits.after_salu_m0) != 0;
     if (is_sensitive || history.time <= history.watchful_until) Check(step, history);
+    if (history.time < history.matrix_unit_free && operation.decoded.opcode->is_packed)
+      history.delayed_at = history.time;
     Record(step, history);
+  }
+
+  void After(const Step& branch) override {
+    WaveHistory& history = histories_[branch.wave.index];
+    const bool is_taken = branch.wave.pc != branch.address + branch.operation.size_bytes;
+    if (is_taken) history.delayed_at = history.time;
   }
 
  private:
@@ -117,8 +129,8 @@ class HazardCheck final : public Observer {
     const Operation& operation = step.operation;
     if (LeavesRoutine(operation)) return history.Forget();
     if (is_rdna_) return EndErratum(history);
-    history.time +=
-        operation.barrier == BarrierRole::kNone ? 1 + operation.idle_states : kBarrierStates;
+    history.time += 1 + operation.idle_states;
+    if (operation.barrier != BarrierRole::kNone) history.delayed_at = history.time;
     const HazardTraits& traits = operation.hazard_traits;
     if ((traits.after_salu_m0 | traits.after_setreg) != 0) {
       Shortfall worst;
@@ -132,10 +144,12 @@ class HazardCheck final : public Observer {
 
   static void EndErratum(WaveHistory& history) { history.transcendentals.fill(history.time + 1); }
 
-  static void Require(HazardNeed need, int64_t earlier_time, int slot, Shortfall& worst) {
+  static void Require(const WaveHistory& history, HazardNeed need, int64_t earlier_time, int slot,
+                      Shortfall& worst) {
     if (need.wait_states == 0) return;
     const int64_t ready_time = earlier_time + need.wait_states + 1;
-    worst.tolerable_time = std::max(worst.tolerable_time, ready_time - need.slack);
+    if (history.delayed_at <= earlier_time)
+      worst.tolerable_time = std::max(worst.tolerable_time, ready_time - need.slack);
     if (ready_time <= worst.ready_time) return;
     worst.ready_time = ready_time;
     worst.earlier_time = earlier_time;
@@ -149,7 +163,7 @@ class HazardCheck final : public Observer {
     const auto require_after = [&](Unit unit, int slot, HazardNeed need) {
       const int64_t then = history.written_at[slot];
       const RecentInstruction* earlier = history.RecentAt(then);
-      if (earlier != nullptr && earlier->unit == unit) Require(need, then, slot, worst);
+      if (earlier != nullptr && earlier->unit == unit) Require(history, need, then, slot, worst);
     };
     require_after(Unit::kVector, kExecLow, NeedAfterValuExec(operation));
     require_after(Unit::kScalar, kM0, NeedAfterSaluM0(operation));
@@ -180,13 +194,15 @@ class HazardCheck final : public Observer {
                     [&](const RecentInstruction& earlier, int64_t then, int slot) {
                       const int longest = std::max(earlier.traits.reach, traits.after_valu_vgpr);
                       if (history.time - then > longest) return;
-                      Require(NeedAfterWrite(hazards_, earlier, operation, use), then, slot, worst);
+                      Require(history, NeedAfterWrite(hazards_, earlier, operation, use), then,
+                              slot, worst);
                       if (has_erratum_ && use.is_read) CheckErratum(step, history, then, slot);
                     });
       if (!use.is_written) continue;
       ForEachRecent(history, history.read_late_at, use,
                     [&](const RecentInstruction& earlier, int64_t then, int slot) {
-                      Require(NeedAfterRead(hazards_, earlier, operation), then, slot, worst);
+                      Require(history, NeedAfterRead(hazards_, earlier, operation), then, slot,
+                              worst);
                     });
     }
     if (worst.ready_time > IssueTime(operation, history)) Report(step, history, worst);
@@ -229,7 +245,7 @@ class HazardCheck final : public Observer {
                          NopsFor(missing));
       if (IssueTime(step.operation, history) < worst.tolerable_time) return;
       fault.severity = Severity::kWarning;
-      fault.suggestion += " Some hand-written kernels are seen to work without.";
+      fault.suggestion += " Some hand-written kernels are seen to work like this.";
     });
     history.time = worst.ready_time;
   }
