@@ -145,7 +145,7 @@ void OriginTracer::KeepMemory(const TwinRun& run, const LaneRanges& ranges) {
   // An atomic reads what it writes, so the origins are found before anything changes.
   std::array<FirstRead, kMostLanes> origins;
   ForEachLane(ranges.reaching(), [&](int lane) { origins[lane] = BlameForLane(lane, 0); });
-  memory.MakeEqual(ranges, step_.wave.index);
+  memory.MakeEqual(ranges, WriterOf(step_));
   ForEachLane(ranges.reaching(), [&](int lane) {
     if (origins[lane].kind == Kind::kNotReadYet) return;
     const size_t first = memory.IndexOf(ranges, lane);

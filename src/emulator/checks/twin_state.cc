@@ -1,7 +1,9 @@
 #include "emulator/checks/twin_state.h"
 
 #include <algorithm>
-#include <type_traits>
+
+#include "emulator/state/constant_size.h"
+#include "emulator/state/host_simd.h"
 
 namespace kw::emulator {
 namespace {
@@ -30,51 +32,50 @@ bool StartsUnwritten(const WorkgroupShape& shape, int slot) {
   return slot < sgprs || slot == kVccLow || slot == kVccLow + 1 || slot == kM0 || slot == kScc;
 }
 
-// Calls `visit` with `bytes`, as a constant if it is a usual width, so that a lane takes one move.
-void WithWidth(size_t bytes, const auto& visit) {
-  switch (bytes) {
-    case 2:
-      return visit(std::integral_constant<size_t, 2>());
-    case 4:
-      return visit(std::integral_constant<size_t, 4>());
-    case 8:
-      return visit(std::integral_constant<size_t, 8>());
-    case 16:
-      return visit(std::integral_constant<size_t, 16>());
-    default:
-      return visit(bytes);
+KW_INLINE void BlendHalves(TwinRegisters::Difference taken, const Lanes& from, Lanes& to) {
+  for (uint64_t lane = 0; lane < kMostLanes; ++lane) {
+    const uint32_t low_bits = HasBit(taken.low, lane) ? 0x0000FFFF : 0;
+    const uint32_t high_bits = HasBit(taken.high, lane) ? 0xFFFF0000 : 0;
+    to[lane] ^= (to[lane] ^ from[lane]) & (low_bits | high_bits);
   }
+}
+
+// Like ForEachLane, but a run of lanes from 0 takes a counted loop, which the compiler unrolls.
+KW_INLINE void ForEachLaneQuickly(LaneMask lanes, const auto& visit) {
+  if ((lanes & (lanes + 1)) != 0) return ForEachLane(lanes, visit);
+  const int count = std::countr_one(lanes);
+  for (int lane = 0; lane < count; ++lane) visit(lane);
 }
 
 }  // namespace
 
-void TwinRegisters::Reset(const WorkgroupShape& shape) {
+TwinRegisters::Differences TwinRegisters::Differences::Initial(const WorkgroupShape& shape) {
   const LaneMask all_lanes = UINT64_MAX >> (kMostLanes - shape.processor.wave_size);
+  Differences initial;
   for (int slot = 0; slot < kSlots; ++slot) {
     const LaneMask lanes = IsVectorSlot(slot) ? all_lanes : 1;
-    const LaneMask unwritten = StartsUnwritten(shape, slot) ? lanes : 0;
-    SetDifference(slot, {.low = unwritten, .high = unwritten});
+    if (StartsUnwritten(shape, slot)) initial.Set(slot, {.low = lanes, .high = lanes});
   }
-  has_contents_.reset();
+  return initial;
+}
+
+void TwinRegisters::Differences::Set(int slot, const Difference& difference) {
+  by_slot[slot] = difference;
+  const uint8_t flag = 1U << (slot % 8);
+  flags[slot / 8] &= ~flag;
+  if (difference.lanes() != 0) flags[slot / 8] |= flag;
 }
 
 LaneMask TwinRegisters::DifferingLanes(int slot, Half half) const {
-  const Difference& difference = differences_[slot];
+  const Difference& difference = differences_.by_slot[slot];
   if (half == Half::kWhole) return difference.lanes();
   return half == Half::kLow ? difference.low : difference.high;
-}
-
-void TwinRegisters::SetDifference(int slot, const Difference& difference) {
-  differences_[slot] = difference;
-  const uint8_t flag = 1U << (slot % 8);
-  flags_[slot / 8] &= ~flag;
-  if (difference.lanes() != 0) flags_[slot / 8] |= flag;
 }
 
 void TwinRegisters::MakeEqual(const RegisterUse& use, LaneMask lanes) {
   const bool is_vector = IsVectorSlot(use.slot);
   for (int slot = use.slot; slot < use.slot + use.count; ++slot) {
-    Difference left = is_vector ? differences_[slot] : Difference{};
+    Difference left = is_vector ? differences_.by_slot[slot] : Difference{};
     if (use.half != Half::kHigh) left.low &= ~lanes;
     if (use.half != Half::kLow) left.high &= ~lanes;
     SetDifference(slot, left);
@@ -97,18 +98,14 @@ TwinRegisters::Contents& TwinRegisters::ContentsOf(int slot) {
 }
 
 void TwinRegisters::Overlay(int twin, int slot, Lanes& value) {
-  const Difference& difference = differences_[slot];
+  const Difference& difference = differences_.by_slot[slot];
   if (difference.lanes() == 0) return;
-  const Lanes& own = ContentsOf(slot).values[twin];
-  ForEachLane(difference.lanes(), [&](int lane) {
-    const uint32_t low_bits = HasBit(difference.low, lane) ? 0x0000FFFF : 0;
-    const uint32_t high_bits = HasBit(difference.high, lane) ? 0xFFFF0000 : 0;
-    value[lane] ^= (value[lane] ^ own[lane]) & (low_bits | high_bits);
-  });
+  static const auto blend = ForThisHost<BlendHalves>();
+  blend(difference, ContentsOf(slot).values[twin], value);
 }
 
 void TwinRegisters::Overlay(int twin, int slot, uint32_t& value) {
-  if (differences_[slot].lanes() != 0) value = ContentsOf(slot).values[twin][0];
+  if (differences_.by_slot[slot].lanes() != 0) value = ContentsOf(slot).values[twin][0];
 }
 
 void TwinMemory::Reset(size_t bytes, size_t lane_stride) {
@@ -120,33 +117,35 @@ void TwinMemory::Reset(size_t bytes, size_t lane_stride) {
 bool TwinMemory::AnyDiffers(const LaneRanges& ranges) const {
   constexpr uint64_t kInEveryByte = 0x0101010101010101;
   uint64_t seen = 0;
-  WithWidth(ranges.bytes, [&](auto bytes) {
-    ForEachLane(ranges.reaching(), [&](int lane) {
+  WithConstantSize(ranges.bytes, [&](auto bytes) {
+    uint64_t merged = 0;
+    ForEachLaneQuickly(ranges.reaching(), [&](int lane) {
       const uint8_t* states = states_.data() + IndexOf(ranges, lane);
-      for (size_t done = 0; done < bytes; done += sizeof seen) {
+      for (size_t done = 0; done < bytes; done += sizeof merged) {
         uint64_t some = 0;
         std::memcpy(&some, states + done, std::min<size_t>(bytes - done, sizeof some));
-        seen |= some;
+        merged |= some;
       }
     });
+    seen = merged;
   });
   return (seen & (kDiffering * kInEveryByte)) != 0;
 }
 
-void TwinMemory::MakeEqual(const LaneRanges& ranges, int writing_wave) {
-  // Copies, which the stores below cannot be taken to change.
-  uint8_t* const states = states_.data();
-  const size_t lane_stride = lane_stride_;
-  WithWidth(ranges.bytes, [&](auto bytes) {
-    ForEachLane(ranges.reaching(), [&](int lane) {
-      std::memset(states + (lane * lane_stride) + ranges.addresses[lane], writing_wave, bytes);
-    });
+void TwinMemory::MakeEqual(const LaneRanges& ranges, int writer) {
+  WithConstantSize(ranges.bytes, [&](auto bytes) {
+    // These are copies, so that the compiler need not load them again after each store.
+    const auto mark = [&ranges, bytes, writer, states = states_.data(),
+                       stride = lane_stride_](int lane) {
+      std::memset(states + (lane * stride) + ranges.addresses[lane], writer, bytes);
+    };
+    ForEachLaneQuickly(ranges.reaching(), mark);
   });
 }
 
 void TwinMemory::SetDifferent(size_t index, const std::array<char, kTwins>& values,
                               const FirstRead& origin) {
-  states_[index] = kDerived;
+  states_[index] |= kDerived;
   std::unique_ptr<Page>& page = pages_[index / kPageBytes];
   if (!page) page = std::make_unique<Page>();
   page->values[index % kPageBytes] = values;
@@ -154,14 +153,14 @@ void TwinMemory::SetDifferent(size_t index, const std::array<char, kTwins>& valu
 }
 
 char TwinMemory::ValueAt(int twin, size_t index) const {
-  if (states_[index] == kDerived)
+  if ((states_[index] & kDerived) != 0)
     return pages_[index / kPageBytes]->values[index % kPageBytes][twin];
   const uint32_t word = UnwrittenWord(twin, index / sizeof word);
   return static_cast<char>(word >> (8 * (index % sizeof word)));
 }
 
 FirstRead TwinMemory::OriginAt(size_t index) const {
-  if (states_[index] != kDerived) return {};
+  if ((states_[index] & kDerived) == 0) return {};
   return pages_[index / kPageBytes]->origins[index % kPageBytes / sizeof(uint32_t)];
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <cstring>
 #include <memory>
@@ -48,17 +49,31 @@ class TwinRegisters {
     std::array<FirstRead, kMostLanes> origins;
   };
 
-  void Reset(const WorkgroupShape& shape);
+  // Which registers differ, and where.
+  struct Differences {
+    // As a wave starts.
+    static Differences Initial(const WorkgroupShape& shape);
+
+    void Set(int slot, const Difference& difference);
+
+    std::array<Difference, kSlots> by_slot{};
+    std::array<uint8_t, (kSlots / 8) + sizeof(uint64_t)> flags{};  // A bit for each slot.
+  };
+
+  void Reset(const Differences& initial) {
+    differences_ = initial;
+    has_contents_.reset();
+  }
 
   // Whether any of at most 56 registers differs anywhere. This is all that most instructions cost.
   bool AnyDiffers(int slot, int count) const {
     uint64_t window = 0;
-    std::memcpy(&window, &flags_[slot / 8], sizeof window);
+    std::memcpy(&window, &differences_.flags[slot / 8], sizeof window);
     return ((window >> (slot % 8)) & ((uint64_t{1} << count) - 1)) != 0;
   }
 
   LaneMask DifferingLanes(int slot, Argument::Half half = Argument::Half::kWhole) const;
-  void SetDifference(int slot, const Difference& difference);
+  void SetDifference(int slot, const Difference& difference) { differences_.Set(slot, difference); }
   void MakeEqual(const RegisterUse& use, LaneMask lanes);
 
   Contents& ContentsOf(int slot);
@@ -68,8 +83,7 @@ class TwinRegisters {
   void Overlay(int twin, int slot, uint32_t& value);
 
  private:
-  std::array<uint8_t, (kSlots / 8) + sizeof(uint64_t)> flags_{};  // A bit for each slot.
-  std::array<Difference, kSlots> differences_{};
+  Differences differences_;
   std::bitset<kSlots> has_contents_;  // Since the wave started.
   std::array<std::unique_ptr<Contents>, kSlots> contents_;
 };
@@ -77,6 +91,8 @@ class TwinRegisters {
 // The twins' LDS, or the scratch of one wave's twins.
 class TwinMemory {
  public:
+  static constexpr int kAtomicWriter = 0x3F;
+
   // `lane_stride` is 0 if the lanes share their addresses.
   void Reset(size_t bytes, size_t lane_stride);
 
@@ -86,11 +102,15 @@ class TwinMemory {
 
   bool AnyDiffers(const LaneRanges& ranges) const;
   bool Differs(size_t index) const { return (states_[index] & kDiffering) != 0; }
-  bool IsEqualAndWrittenByAnother(size_t index, int wave) const {
-    return !Differs(index) && states_[index] != wave;
+  bool WasStoredByAnother(size_t index, int wave) const {
+    const int writer = states_[index] & ~kDerived;
+    return writer < kAtomicWriter && writer != wave;
   }
 
-  void MakeEqual(const LaneRanges& ranges, int writing_wave);
+  // `writer` is a wave's number, or kAtomicWriter.
+  void MakeEqual(const LaneRanges& ranges, int writer);
+
+  // Of a byte that has just been made equal.
   void SetDifferent(size_t index, const std::array<char, kTwins>& values, const FirstRead& origin);
 
   // Of a byte that differs.
@@ -98,7 +118,7 @@ class TwinMemory {
   FirstRead OriginAt(size_t index) const;
 
  private:
-  // A byte's state is one of the first two, or else the number of the wave that last wrote it.
+  // A byte's state is kUnwritten or its last writer, to which kDerived may be added.
   static constexpr uint8_t kUnwritten = 0x80;
   static constexpr uint8_t kDerived = 0x40;  // What was written to it differs.
   static constexpr uint8_t kDiffering = kUnwritten | kDerived;
@@ -113,6 +133,11 @@ class TwinMemory {
   std::vector<uint8_t> states_;
   std::vector<std::unique_ptr<Page>> pages_;  // Null until one of its bytes is derived.
 };
+
+// Atomics do not race with each other, so their waves need not be told apart.
+inline int WriterOf(const Step& step) {
+  return step.operation.is_atomic ? TwinMemory::kAtomicWriter : step.wave.index;
+}
 
 // What one wave's twins can reach.
 struct TwinState {

@@ -31,7 +31,10 @@ bool CrossesLanes(const Operation& operation) {
 class UninitializedCheck final : public Observer {
  public:
   UninitializedCheck(const WorkgroupShape& shape, FaultLog& faults)
-      : shape_(shape), states_(shape.waves), reports_(shape, lds_, faults) {
+      : shape_(shape),
+        initial_registers_(TwinRegisters::Differences::Initial(shape)),
+        states_(shape.waves),
+        reports_(shape, lds_, faults) {
     for (TwinState& state : states_) state.lds = &lds_;
   }
 
@@ -42,7 +45,7 @@ class UninitializedCheck final : public Observer {
   void StartWorkgroup(std::span<const Wave> waves) override {
     lds_.Reset(shape_.lds_bytes, /*lane_stride=*/0);
     for (const Wave& wave : waves) {
-      states_[wave.index].registers.Reset(shape_);
+      states_[wave.index].registers.Reset(initial_registers_);
       states_[wave.index].scratch.Reset(wave.scratch.size(), wave.scratch_bytes);
     }
     reports_.StartWorkgroup();
@@ -69,7 +72,7 @@ class UninitializedCheck final : public Observer {
 
  private:
   struct KnownInstruction {
-    uint64_t address = UINT64_MAX;
+    uint32_t address = UINT32_MAX;
     bool crosses_lanes = false;
   };
 
@@ -124,7 +127,7 @@ class UninitializedCheck final : public Observer {
     if (!step.operation.accesses_memory()) return;
     for (const LaneRanges& ranges : step.wave.access.parts()) {
       TwinMemory* memory = state.MemoryOf(ranges.space);
-      if (memory != nullptr && ranges.writes) memory->MakeEqual(ranges, step.wave.index);
+      if (memory != nullptr && ranges.writes) memory->MakeEqual(ranges, WriterOf(step));
     }
   }
 
@@ -140,11 +143,12 @@ class UninitializedCheck final : public Observer {
   bool CrossesLanesAt(const Step& step) {
     KnownInstruction& known = known_[step.address / sizeof(uint32_t) % known_.size()];
     if (known.address != step.address)
-      known = {.address = step.address, .crosses_lanes = CrossesLanes(step.operation)};
+      known = {.address = U32(step.address), .crosses_lanes = CrossesLanes(step.operation)};
     return known.crosses_lanes;
   }
 
   const WorkgroupShape& shape_;
+  const TwinRegisters::Differences initial_registers_;
   TwinMemory lds_;
   std::vector<TwinState> states_;  // For each wave.
   TwinRun run_;

@@ -71,7 +71,7 @@ void UninitializedReports::Add(const FirstRead& origin, const Step& reached,
 
 void UninitializedReports::Settle() {
   for (const FirstRead& read : doubtful_reads_) {
-    const bool is_raced = lds_.IsEqualAndWrittenByAnother(read.place, read.wave);
+    const bool is_raced = lds_.WasStoredByAnother(read.place, read.wave);
     standings_[read.place] = is_raced ? Standing::kRaced : Standing::kUnread;
   }
   doubtful_reads_.clear();
