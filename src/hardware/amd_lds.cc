@@ -1,11 +1,11 @@
 // Sources:
-//   [guide]       nod-ai/amd-shark-ai, docs/amdgpu_kernel_optimization_guide.md
-//   [latencies]   nod-ai/amd-shark-ai, docs/empirical-lds: timed on MI300X, MI350X, W7900, RX 9070
-//   XT [counters]    HazyResearch/HipKittens, analysis/paper_experiments/phases:
-//   SQ_LDS_BANK_CONFLICT
-//                 for each pair of lanes on gfx950
-//   [tutorials]   ROCm/gfx950-gluon-tutorials, docs/lds_throughput.md and its thread traces
-//   [rocRoller]   ROCm/rocm-libraries, shared/rocroller/lib/source/LDSBankModel.cpp
+//
+// - [guide] nod-ai/amd-shark-ai, docs/amdgpu_kernel_optimization_guide.md.
+// - [latencies] The same, docs/empirical-lds. Timed on MI300X, MI350X, W7900 and RX 9070 XT.
+// - [counters] HazyResearch/HipKittens, analysis/paper_experiments/phases. SQ_LDS_BANK_CONFLICT for
+//   each pair of lanes on gfx950.
+// - [tutorials] ROCm/gfx950-gluon-tutorials, docs/lds_throughput.md and its experiment.
+// - [rocRoller] ROCm/rocm-libraries, shared/rocroller/lib/source/LDSBankModel.cpp.
 #include "hardware/amd_lds.h"
 
 #include <algorithm>
@@ -46,19 +46,22 @@ constexpr auto kCdna3Rows = std::to_array<LdsRow>({
     {.access = kWrite, .bytes = 16, .rule = {.first_group = k8Neighbours}},
 });
 
-// [counters], and [tutorials] for transposed and misaligned reads. Only reads of 8 and 16 bytes are
-// known to use all 64 banks. ds_read_b32 has no row, as [latencies] gives it 64 and [rocRoller] 32.
+// [counters], and [tutorials] for transposed reads. Misaligned lanes never conflict in [counters],
+// and a wave of them takes 64 cycles in [tutorials]. Only reads of 8 and 16 bytes are known to use
+// all 64 banks. ds_read_b32 has no row, since [latencies] gives it 64 and [rocRoller] 32.
 constexpr auto kCdna4Rows = std::to_array<LdsRow>({
-    {.access = kRead, .bytes = 8, .rule = {.first_group = k32Neighbours, .banks = 64}},
-    {.access = kRead, .bytes = 12, .rule = {.first_group = k8Interleaved}},
+    {.access = kRead,
+     .bytes = 8,
+     .rule = {.first_group = k32Neighbours, .banks = 64, .needs_alignment = true}},
+    {.access = kRead, .bytes = 12, .rule = {.first_group = k8Interleaved, .needs_alignment = true}},
     {.access = kRead,
      .bytes = 16,
-     .rule = {.first_group = k16Interleaved, .banks = 64, .misaligned_cycles = 64}},
+     .rule = {.first_group = k16Interleaved, .banks = 64, .needs_alignment = true}},
     {.access = kTransposedRead, .bytes = 8, .rule = {.first_group = k32Neighbours, .banks = 64}},
     {.access = kTransposedRead,
      .bytes = 12,
      .rule = {.first_group = k8Interleaved, .is_assumed = true}},
-    {.access = kWrite, .bytes = 8, .rule = {.first_group = k16Neighbours}},
+    {.access = kWrite, .bytes = 8, .rule = {.first_group = k16Neighbours, .needs_alignment = true}},
 });
 
 // [latencies].

@@ -39,8 +39,9 @@ struct LdsRule {
   int banks = 32;
   bool shares_words = true;  // If not, lanes that name the same word take turns too.
 
-  // What the instruction takes if an address is no multiple of its width. 0 is unknown.
-  int misaligned_cycles = 0;
+  // If an address is no multiple of the width, rounded up to a power of two, the lanes are served
+  // one at a time. False where that is unknown.
+  bool needs_alignment = false;
 
   // Nothing published settles it, so it follows the instructions that are most like it.
   bool is_assumed = false;

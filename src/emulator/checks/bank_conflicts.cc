@@ -54,18 +54,18 @@ int64_t PaddingThatMends(const AccessPattern& pattern, const LdsRule& rule, int6
 }
 
 bool IsMisaligned(const AccessPattern& pattern) {
+  const int64_t alignment = std::bit_ceil(pattern.bytes);
   return std::ranges::any_of(pattern.offsets,
-                             [&](int64_t offset) { return offset % pattern.bytes != 0; });
+                             [&](int64_t offset) { return offset % alignment != 0; });
 }
 
 }  // namespace
 
 LdsCost LdsCostOf(const AccessPattern& pattern, const LdsRule& rule) {
   LdsCost cost = CountCycles(pattern, rule);
-  if (rule.misaligned_cycles > 0 && IsMisaligned(pattern)) {
-    // It was measured for a whole wave, where it is a cycle for each lane.
-    const int cycles = rule.misaligned_cycles * std::popcount(pattern.lanes) / kMostLanes;
-    cost.cycles = std::max(cost.cycles, cycles);
+  if (rule.needs_alignment && IsMisaligned(pattern)) {
+    cost.cycles = std::popcount(pattern.lanes);
+    cost.worst_ways = 1;
     cost.is_misaligned = true;
     return cost;
   }

@@ -92,7 +92,7 @@ int64_t ConflictCycles(const Tally& tally) {
 
 std::string ConflictSuggestion(const CountedInstruction& instruction) {
   if (instruction.tally.is_lds_misaligned)
-    return "Make the array's start, its rows and any padding multiples of 16 bytes.";
+    return "Make the array's start, its rows and any padding multiples of the access's width.";
   if (DirectionOf(instruction.text) == Direction::kAtomic) {
     return "Lanes that update the same bank take turns, even for the same address. Combine their "
            "values in the wave first, or give groups of lanes their own copies in other banks.";
@@ -120,7 +120,7 @@ Fault ConflictWarning(const SourceAccess& access, const Tally& launch) {
                                 : Format("{}-way bank conflicts", tally.worst_conflict_ways);
   Fault fault = WarningAt("bank_conflicts", access);
   fault.message = Format(
-      "with {}, {} {} LDS cycles where {} would do, which wastes {:.0f}% of the launch's", cause,
+      "with {}, {} {} LDS cycles where {} would do, which wastes {:.0f}% of all LDS cycles", cause,
       SubjectAnd("take", "s", access), Grouped(tally.lds_cycles), Grouped(tally.fewest_lds_cycles),
       100 * Ratio(tally.lds_cycles - tally.fewest_lds_cycles, launch.lds_cycles));
   if (tally.is_lds_rule_assumed) fault.message += " (its lane groups are assumed)";
@@ -149,7 +149,7 @@ Fault StrideWarning(const SourceAccess& access, const Tally& launch, int line_by
   Fault fault = WarningAt("uncoalesced_access", access);
   fault.message = Format(
       "with lanes {} bytes apart, {} {} cache lines of {} bytes where {} would do, which wastes "
-      "{:.0f}% of the launch's",
+      "{:.0f}% of all lines touched",
       Grouped(access.costliest->tally.pitch.bytes), SubjectAnd("touch", "es", access),
       Grouped(tally.cache_lines), line_bytes, Grouped(tally.fewest_cache_lines),
       100 * Ratio(tally.cache_lines - tally.fewest_cache_lines, launch.cache_lines));

@@ -4,7 +4,7 @@
 
 #include <array>
 #include <cstdint>
-#include <vector>
+#include <memory>
 
 #include "emulator/state/memory_access.h"
 
@@ -35,11 +35,11 @@ class PatternMemo {
  public:
   // `kind` tells apart patterns that are equal and yet cost differently.
   const Cost& CostOf(const AccessPattern& pattern, uint32_t kind, const auto& work_out) {
-    if (entries_.empty()) entries_.resize(kEntries);
-    Entry& entry = entries_[(pattern.hash + kind) % kEntries];
-    if (entry.kind != kind || entry.pattern != pattern)
-      entry = {.pattern = pattern, .kind = kind, .cost = work_out()};
-    return entry.cost;
+    std::unique_ptr<Entry>& entry = entries_[(pattern.hash + kind) % kEntries];
+    if (!entry) entry = std::make_unique<Entry>();
+    if (entry->kind != kind || entry->pattern != pattern)
+      *entry = {.pattern = pattern, .kind = kind, .cost = work_out()};
+    return entry->cost;
   }
 
  private:
@@ -51,7 +51,7 @@ class PatternMemo {
     Cost cost;
   };
 
-  std::vector<Entry> entries_;
+  std::array<std::unique_ptr<Entry>, kEntries> entries_;
 };
 
 }  // namespace kw::emulator
