@@ -9,7 +9,7 @@ from real_data import RealData
 from roofline_helpers import TOY_GPU
 from servers import slurm_cluster, ssh_server
 
-pytest_plugins = ["isolation", "strict_skips"]
+pytest_plugins = ["isolation", "strict_skips", "traffic_helpers"]
 
 
 @pytest.fixture(scope="session")
