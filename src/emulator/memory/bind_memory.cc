@@ -48,6 +48,13 @@ struct CachePolicy {
   bool asks_return = false;  // Of an atomic.
 };
 
+// One that LLVM has no name for is left, since its number may ask an atomic to return.
+std::string_view TakeTemporalHint(Statement& statement) {
+  const auto hint = std::ranges::find(statement.modifiers, "th", &Statement::Modifier::name);
+  if (hint == statement.modifiers.end() || !hint->value.starts_with("TH_")) return {};
+  return *statement.Take("th");
+}
+
 CachePolicy TakeCachePolicy(Statement& statement) {
   const bool glc = statement.TakeFlag("glc");
   const bool sc0 = statement.TakeFlag("sc0");
@@ -56,7 +63,7 @@ CachePolicy TakeCachePolicy(Statement& statement) {
   const bool dlc = statement.TakeFlag("dlc");
   const bool slc = statement.TakeFlag("slc");
   statement.TakeFlag("nt");
-  const std::string_view hint = statement.Take("th").value_or("");
+  const std::string_view hint = TakeTemporalHint(statement);
   const std::string_view scope = statement.Take("scope").value_or("SCOPE_CU");
 
   CachePolicy policy{.asks_return = glc || sc0 || hint.ends_with("_RETURN")};
