@@ -95,6 +95,13 @@ def test_races_go_by_bytes_and_spare_atomics(bodies):
     check(*bodies)
 
 
+def test_one_lost_barrier_is_a_few_reports():
+    reads = "".join(f"{READ} offset:{256 * i}\n" for i in range(12))
+    writes = "".join(f"ds_write_b32 v1, v0 offset:{256 * i}\n" for i in range(12))
+    for bodies in ((writes, reads), (reads, writes)):
+        assert [report.line for report in races("gfx942", *bodies)] == reads.splitlines()[:4]
+
+
 def put(value):
     return f"v_mov_b32 v3, {value}\nds_write_b32 v1, v3\n"
 

@@ -51,6 +51,8 @@ struct WaveHistory {
 
   int64_t time = kRememberedStates;
   int64_t watchful_until = 0;  // The last time at which any instruction may come too soon.
+  int64_t store_reads_until = 0;
+  int64_t matrix_reads_until = 0;
   int64_t matrix_unit_free = 0;
   int64_t delayed_at = 0;  // The time of the last instruction that takes longer than it counts.
   std::array<RecentInstruction, kRememberedStates> recent;
@@ -183,13 +185,18 @@ class HazardCheck final : public Observer {
     }
   }
 
-  void Check(const Step& step, WaveHistory& history) {
+  // Out of line, so that the instructions that skip it save no registers for it.
+  [[gnu::noinline]] void Check(const Step& step, WaveHistory& history) {
     const Operation& operation = step.operation;
     const HazardTraits& traits = operation.hazard_traits;
     Shortfall worst;
     if ((traits.after_valu_exec | traits.after_salu_m0) != 0)
       CheckSpecialRegisters(operation, history, worst);
+    const bool is_matrix = operation.unit == Unit::kMatrix;
+    const bool may_meet_read = history.time <= history.store_reads_until ||
+                               (!is_matrix && history.time <= history.matrix_reads_until);
     for (const RegisterUse& use : operation.uses()) {
+      if (is_matrix && !use.is_read && !may_meet_read) continue;
       ForEachRecent(history, history.written_at, use,
                     [&](const RecentInstruction& earlier, int64_t then, int slot) {
                       const int longest = std::max(earlier.traits.reach, traits.after_valu_vgpr);
@@ -198,7 +205,7 @@ class HazardCheck final : public Observer {
                               slot, worst);
                       if (has_erratum_ && use.is_read) CheckErratum(step, history, then, slot);
                     });
-      if (!use.is_written) continue;
+      if (!use.is_written || !may_meet_read) continue;
       ForEachRecent(history, history.read_late_at, use,
                     [&](const RecentInstruction& earlier, int64_t then, int slot) {
                       Require(history, NeedAfterRead(hazards_, earlier, operation), then, slot,
@@ -230,7 +237,7 @@ class HazardCheck final : public Observer {
   }
 
   // The wave then goes on as if the wait states were there, so that one gap is one report.
-  void Report(const Step& step, WaveHistory& history, const Shortfall& worst) {
+  [[gnu::cold]] void Report(const Step& step, WaveHistory& history, const Shortfall& worst) {
     const int64_t missing = worst.ready_time - history.time;
     faults_.Add("missing_gap", step.party(), [&](Fault& fault) {
       fault.other =
@@ -271,11 +278,15 @@ class HazardCheck final : public Observer {
     }
     if (traits.reach == 0) return;
     history.watchful_until = std::max(history.watchful_until, now + traits.reach);
+    if (traits.is_transcendental) history.transcendentals = {history.transcendentals.back(), now};
+    if (operation.unit == Unit::kVector) return;
+    int64_t& reads_until =
+        traits.is_wide_store ? history.store_reads_until : history.matrix_reads_until;
+    reads_until = std::max(reads_until, now + traits.reach);
     for (const RegisterUse& use : operation.uses()) {
       if (KeepsReading(operation, use))
         std::fill_n(&history.read_late_at[use.slot], use.count, now);
     }
-    if (traits.is_transcendental) history.transcendentals = {history.transcendentals.back(), now};
   }
 
   const AmdHazards& hazards_;

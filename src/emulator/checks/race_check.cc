@@ -10,6 +10,8 @@ namespace {
 // No counter lets more be outstanding, even if each is a ds_read2 with its two parts.
 constexpr size_t kMostOutstanding = 128;
 
+constexpr int kMostPlacesInInterval = 4;
+
 bool HasSplitBarriers(const AmdFamily& family) { return family.generation >= 12; }
 
 // One wave may be between a signal and its wait while another has signalled the next barrier.
@@ -110,7 +112,7 @@ void RaceCheck::Start(std::span<const char> lds) {
     record.synchronisation = Polling::kNone;
     record.met_carried.reset();
   }
-  for (size_t i = 0; i < intervals_.size(); ++i) intervals_[i].Start(static_cast<int64_t>(i), lds);
+  for (OpenInterval& interval : intervals_) interval.shadow.Start(/*number=*/-1, lds);
 }
 
 void RaceCheck::CheckOwnLoads(const Step& step, WaitCheck& waits) {
@@ -197,21 +199,35 @@ void RaceCheck::AddNow(const Wave& wave, const LdsFootprint& footprint) {
   if (wave.barriers_signalled > wave.barriers_awaited) AddTo(wave.barriers_awaited + 1, footprint);
 }
 
-void RaceCheck::AddTo(int64_t interval, const LdsFootprint& footprint) {
+void RaceCheck::AddTo(int64_t number, const LdsFootprint& footprint) {
   if (footprint.start >= footprint.end || footprint.end > lds_.size()) return;
-  IntervalShadow& shadow = intervals_[interval % intervals_.size()];
+  OpenInterval& interval = intervals_[number % intervals_.size()];
+  IntervalShadow& shadow = interval.shadow;
   // Only a wave that signals twice with no wait between gets that far ahead.
-  if (shadow.number() > interval) return;
-  if (shadow.number() < interval) shadow.Start(interval, lds_);
+  if (shadow.number() > number) return;
+  if (shadow.number() < number) {
+    shadow.Start(number, lds_);
+    interval.reported.clear();
+  }
   const IntervalShadow::Overlaps& overlaps = shadow.Add(footprint);
   if (overlaps.meets_change) {
     Polling& synchronisation = records_[footprint.accessor.wave].synchronisation;
     synchronisation = std::max(synchronisation, footprint.accessor.polling);
   }
-  for (const LdsConflict& conflict : overlaps.conflicts) Judge(footprint, conflict);
+  for (const LdsConflict& conflict : overlaps.conflicts) Judge(footprint, conflict, interval);
 }
 
-void RaceCheck::Judge(const LdsFootprint& footprint, const LdsConflict& conflict) {
+bool RaceCheck::OpenInterval::Admits(uint64_t address, Severity severity) {
+  const std::pair place(address, severity);
+  if (std::ranges::find(reported, place) != reported.end()) return true;
+  const auto is_as_severe = [&](const auto& other) { return other.second == severity; };
+  if (std::ranges::count_if(reported, is_as_severe) >= kMostPlacesInInterval) return false;
+  reported.push_back(place);
+  return true;
+}
+
+void RaceCheck::Judge(const LdsFootprint& footprint, const LdsConflict& conflict,
+                      OpenInterval& interval) {
   const LdsAccessor& own = footprint.accessor;
   // They met before the barrier too.
   if (own.is_carried && conflict.other.is_carried) return;
@@ -232,6 +248,7 @@ void RaceCheck::Judge(const LdsFootprint& footprint, const LdsConflict& conflict
     if (met == severity || met == Severity::kError) return;
     met = severity;
   }
+  if (!interval.Admits(subject.address, severity)) return;
 
   faults_.Add("lds_race", {.address = subject.address, .wave = subject.wave}, [&](Fault& fault) {
     const AmdFamily& family = shape_.processor.family();

@@ -58,16 +58,24 @@ class RaceCheck {
     std::optional<Severity> met_carried;       // The worst that was reported of a lost wait.
   };
 
+  struct OpenInterval {
+    // Whether to report a race at this instruction. One lost barrier can put dozens in a race.
+    bool Admits(uint64_t address, Severity severity);
+
+    IntervalShadow shadow;
+    std::vector<std::pair<uint64_t, Severity>> reported;
+  };
+
   void LetPollsGo(const Wave& wave);
   void AddNow(const Wave& wave, const LdsFootprint& footprint);
-  void AddTo(int64_t interval, const LdsFootprint& footprint);
-  void Judge(const LdsFootprint& footprint, const LdsConflict& conflict);
+  void AddTo(int64_t number, const LdsFootprint& footprint);
+  void Judge(const LdsFootprint& footprint, const LdsConflict& conflict, OpenInterval& interval);
 
   const WorkgroupShape& shape_;
   FaultLog& faults_;
   std::span<const char> lds_;
   std::vector<WaveRecord> records_;
-  std::vector<IntervalShadow> intervals_;  // Those that a wave can still be in, by number mod size.
+  std::vector<OpenInterval> intervals_;  // Those that a wave can still be in, by number mod size.
 };
 
 }  // namespace kw::emulator
