@@ -244,8 +244,8 @@ def paged_attention(path: str) -> Launch:
 
     rows = [attend(q[i, :, None], context(k, i), context(v, i))[:, 0] for i in range(batch)]
     # Each keeps 16 bytes together along the dimension that is summed over.
-    k_cache = k.unflatten(3, (-1, run)).transpose(2, 3).contiguous()
-    v_cache = v.unflatten(2, (-1, run)).transpose(3, 4).contiguous()
+    k_cache = torch.unflatten(k, 3, (-1, run)).transpose(2, 3).contiguous()
+    v_cache = torch.unflatten(v, 2, (-1, run)).transpose(3, 4).contiguous()
     o, scale = unwritten(*q.shape), math.log2(math.e) / math.sqrt(HEAD_SIZE)
     further_queries = 0
     arguments: Arguments = [o, q, k_cache, v_cache, table, int32(lengths)]
@@ -322,7 +322,7 @@ def fused_moe(path: str) -> Launch:
     down = random_int8(moe.experts, moe.width, moe.hidden)
     down_scales = random_scales(moe.experts, moe.width, 1)
     # Each workgroup scales its tile of activations to int8, and cuts off the fractions.
-    pieces = moe.activations().unflatten(2, (moe.grid[0], -1))
+    pieces = torch.unflatten(moe.activations(), 2, (moe.grid[0], -1))
     steps = pieces.abs().amax(dim=3, keepdim=True) / 127
     activations = (pieces / steps).float().trunc() * steps
     results = moe.routed(activations.flatten(2) @ (down.double() * down_scales).mT)

@@ -258,6 +258,15 @@ def float_wmma_cases(form, rng):
             yield Product.random(form, rng, modifiers="op_sel:[0,0,1]", half=1, d_at=d_at).case()
 
 
+def half_constant_case(form, rng):
+    """An integer constant gives the bits of each half, which here are those of a denormal."""
+    product = Product.random(form, rng, constant="16")
+    product.a[:] = 0
+    least = 2.0 ** (-24 if form.result == "f16" else -133)
+    is_flushed = form.machine.generation == 11 and form.result == "bf16"
+    return product.case(product.sums(c=0.0 if is_flushed else 16 * least))
+
+
 def small_float_cases(form, rng, modifiers=""):
     """B picks single elements of A, which has every value of its type."""
     table = TABLES[form.a]
@@ -329,6 +338,8 @@ def cases_of(form, rng):
         yield from small_float_cases(form, rng)
         return
     yield from rounding_cases(form, rng)
+    if bits_of(form.result) == 16:
+        yield half_constant_case(form, rng)
     if form.result == "f32" and form.a != "xf32" and form.size == 16:
         yield from denormal_cases(form, rng)
 
@@ -388,6 +399,13 @@ def test_undefined_modifiers_are_not_emulated(mnemonic, modifiers):
     machine = Machine("gfx942", 64)
     case = random_product(machine, mnemonic, modifiers=modifiers).case()
     assert mnemonic in refusal(machine, case)
+
+
+def test_indexed_registers_are_not_emulated():
+    machine = Machine("gfx942", 64)
+    case = random_product(machine, "v_mfma_f32_16x16x16_f16", inputs={"s1": 0}).case()
+    case.text = f"s_set_gpr_idx_on s1, gpr_idx(SRC0)\n{case.text}"
+    assert "s_set_gpr_idx_on" in refusal(machine, case)
 
 
 def test_copies_that_differ_are_not_emulated():

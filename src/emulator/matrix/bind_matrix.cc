@@ -215,16 +215,13 @@ ConstantFormat ConstantFormatOf(ElementEncoding result) {
 }
 
 void ListUses(const MatrixVariant& variant, Operation& operation) {
-  const bool uses_halves = variant.unit == MatrixUnit::kRdna3 && BitsOf(variant.result) == 16;
-  if (uses_halves) {
+  if (variant.unit == MatrixUnit::kRdna3 && BitsOf(variant.result) == 16) {
     const Argument::Half half =
         variant.uses_high_halves ? Argument::Half::kHigh : Argument::Half::kLow;
     operation.arguments[kMatrixC].half = half;
     operation.arguments[kMatrixD].half = half;
   }
-  RegisterUse& d = operation.Writes(kMatrixD);
-  d.is_read = variant.form->is_sparse;
-  d.is_merged = uses_halves;
+  operation.Writes(kMatrixD).is_read = variant.form->is_sparse;
   for (int position = kMatrixA; position < operation.argument_count; ++position)
     operation.Reads(position);
 }

@@ -126,6 +126,10 @@ class MatrixOperands {
   // Returns false if it has stopped the wave.
   template <typename T>
   bool ReadInputs(Wave& wave, const Operation& operation, T* a_values, T* b_values) const {
+    if (wave.is_indexing) {
+      StopAsUnknown(wave, operation, "after s_set_gpr_idx_on");
+      return false;
+    }
     if (repeats_inputs_ && !(IsRepeated(wave, operation.arguments[kMatrixA]) &&
                              IsRepeated(wave, operation.arguments[kMatrixB]))) {
       StopAsUnknown(wave, operation,
@@ -216,7 +220,7 @@ class FloatMatrixProduct final : public Behavior {
       FlushDenormals(a, is_f16 ? kF16LeastNormal : kF32LeastNormal);
       FlushDenormals(b, is_f16 ? kF16LeastNormal : kF32LeastNormal);
     }
-    if (always_flushes()) FlushDenormals(sums, kF32LeastNormal);
+    if (flushes_sums()) FlushDenormals(sums, kF32LeastNormal);
     // What FP16_OVFL does to a matrix instruction that overflows is not known for sure.
     const bool may_saturate =
         wave.mode.saturates_overflow() && AreFinite(a) && AreFinite(b) && AreFinite(sums);
@@ -225,7 +229,7 @@ class FloatMatrixProduct final : public Behavior {
 
     if (may_saturate && Overflows(sums))
       return StopAsUnknown(wave, operation, "when it overflows with FP16_OVFL set");
-    if (always_flushes()) FlushDenormals(sums, kF32LeastNormal);
+    if (flushes_sums()) FlushDenormals(sums, kF32LeastNormal);
     operands_.WriteD(wave, operation, sums.data());
   }
 
@@ -233,6 +237,12 @@ class FloatMatrixProduct final : public Behavior {
   // CDNA 2 has no denormals anywhere in its f16 and bf16 forms.
   bool always_flushes() const {
     return variant_.unit == MatrixUnit::kCdna2 && BitsOf(variant_.a) == 16;
+  }
+
+  // gfx11 has none in a C or D of bf16.
+  bool flushes_sums() const {
+    return always_flushes() ||
+           (variant_.unit == MatrixUnit::kRdna3 && variant_.result == ElementEncoding::kBf16);
   }
 
   // Only an A and B of f32 follow MODE.
