@@ -33,7 +33,7 @@ def argument_offsets(readelf: str, code_object: Path) -> list[int]:
 
 
 def argument_words(launch: Launch, offsets: list[int], folder: Path) -> list[str]:
-    """One for each entry of the metadata, which lists the padding too, and some unused arguments."""
+    """One for each entry of the metadata, which also lists padding and unused arguments."""
     words = []
     for number, offset in enumerate(offsets):
         slot, rest = divmod(offset, SLOT_BYTES)
