@@ -1,5 +1,7 @@
 // Conversions of fp8 and bf8 that have no scale, and stochastic rounding. The same mnemonics mean
 // the FNUZ formats on gfx942, and the OCP formats on gfx950 and gfx12.
+#include <algorithm>
+
 #include "emulator/vector/convert_numbers.h"
 #include "emulator/vector/convert_small.h"
 #include "emulator/vector/float_row.h"
@@ -51,10 +53,23 @@ KW_INLINE uint16_t NarrowRandomly(float value, uint32_t random, const LaneContex
   return EncodeStochastically(value, random, kCodes, context);
 }
 
+// These instructions read SDWA's selection in their own way, which is known only where it has the
+// size of their source.
+bool Selects(const Statement& statement, std::string_view part) {
+  return std::ranges::any_of(statement.modifiers, [&](const Statement::Modifier& modifier) {
+    return modifier.name == "src0_sel" && modifier.value.starts_with(part);
+  });
+}
+
 bool TakeByteSelect(const Processor& /*processor*/, Statement& statement,
                     VectorModifiers& modifiers) {
   modifiers.byte_sel = statement.TakeInteger("byte_sel").value_or(0) & 3;
-  return true;
+  return !Selects(statement, "WORD_1");
+}
+
+bool AcceptHalfSelect(const Processor& /*processor*/, Statement& statement,
+                      VectorModifiers& /*modifiers*/) {
+  return !Selects(statement, "BYTE");
 }
 
 using Fp8 = Fp8Conversions<kFp8>;
@@ -63,14 +78,15 @@ using Fp8Fnuz = Fp8Conversions<kFp8Fnuz>;
 using Bf8Fnuz = Fp8Conversions<kBf8Fnuz>;
 
 constexpr RuleTraits kFromByte{.suits_any_rounding = true, .prepare = TakeByteSelect};
+constexpr RuleTraits kFromHalf{.suits_any_rounding = true, .prepare = AcceptHalfSelect};
 constexpr RuleTraits kToByte{.owns_op_sel = true, .is_merged = true, .prepare = TakeByteSelect};
 constexpr RuleTraits kToHalf{.keeps_other_half = true};
 
 constexpr auto kRows = std::to_array<Rule>({
     Fp8Row<Fp8Fnuz::Decode, Fp8::Decode>("v_cvt_f32_fp8", kFromByte),
     Fp8Row<Bf8Fnuz::Decode, Bf8::Decode>("v_cvt_f32_bf8", kFromByte),
-    Fp8Row<Fp8Fnuz::DecodePair, Fp8::DecodePair>("v_cvt_pk_f32_fp8", kAnyRounding),
-    Fp8Row<Bf8Fnuz::DecodePair, Bf8::DecodePair>("v_cvt_pk_f32_bf8", kAnyRounding),
+    Fp8Row<Fp8Fnuz::DecodePair, Fp8::DecodePair>("v_cvt_pk_f32_fp8", kFromHalf),
+    Fp8Row<Bf8Fnuz::DecodePair, Bf8::DecodePair>("v_cvt_pk_f32_bf8", kFromHalf),
     Fp8Row<Fp8Fnuz::EncodePair, Fp8::EncodePair>("v_cvt_pk_fp8_f32", kToHalf),
     Fp8Row<Bf8Fnuz::EncodePair, Bf8::EncodePair>("v_cvt_pk_bf8_f32", kToHalf),
     Fp8Row<Fp8Fnuz::EncodeRandomly, Fp8::EncodeRandomly>("v_cvt_sr_fp8_f32", kToByte),

@@ -24,10 +24,18 @@ KW_INLINE Integer TruncateToInteger(From source) {
 // From an integer or another float. It rounds as float_arithmetic.h does.
 template <typename To, typename From>
 KW_INLINE To ConvertToFloat(From source, const LaneContext& context) {
-  if constexpr (std::is_integral_v<From>)
-    return Narrow<To>(static_cast<RealOf<To>>(source), context.mode);
-  else
-    return Narrow<To>(static_cast<RealOf<To>>(Widen(source)), context.mode);
+  using Real = RealOf<To>;
+  if constexpr (std::is_integral_v<From>) {
+    if (sizeof(To) < 8 && context.mode.rounding(8 * sizeof(To)) == FloatMode::Rounding::kDown) {
+      // A compiler may convert an unsigned number by subtracting floats, which here makes 0 into
+      // -0.
+      const volatile int64_t of_unknown_sign = source;
+      return Narrow<To>(static_cast<Real>(of_unknown_sign), context.mode);
+    }
+    return Narrow<To>(static_cast<Real>(source), context.mode);
+  } else {
+    return Narrow<To>(static_cast<Real>(Widen(source)), context.mode);
+  }
 }
 
 // Two halves in a register, as v_cvt_pkrtz_f16_f32 gives them.

@@ -1,5 +1,6 @@
 // Conversions among integers, f16, bf16, f32 and f64.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -41,15 +42,37 @@ KW_INLINE uint32_t PackHalves(float low, float high, const LaneContext& context)
                     FlushIf(flushes, NarrowToNearest<Float16>(high, context.mode)));
 }
 
-KW_INLINE uint32_t PackBfloats(float low, float high, const LaneContext& context) {
-  return JoinHalves(NarrowToNearest<Bfloat16>(low, context.mode),
-                    NarrowToNearest<Bfloat16>(high, context.mode));
+// `clamp` applies to each half. It gives the same before the rounding as after it.
+template <uint32_t (*kPack)(float, float, const LaneContext&)>
+KW_INLINE void RunPackingHalves(const LaneInputs& inputs, Lanes* __restrict result) {
+  LaneInputs step = inputs;
+  std::array<Lanes, 2> clamped;
+  if (inputs.context.modifiers.clamp) {
+    for (size_t i = 0; i < clamped.size(); ++i) {
+      clamped[i] = *inputs.sources[i];
+      FlushAndClamp(LaneAccess<float>::kType, inputs.context, clamped[i]);
+      step.sources[i] = &clamped[i];
+    }
+  }
+  LoopOver<Calling<kPack>>::template Run<false>(step, result);
+}
+
+template <auto kPack>
+constexpr Rule PackingRow(std::string_view mnemonics) {
+  return WaveRow<Words<1>(float, float)>(mnemonics, ForThisHost<RunPackingHalves<kPack>>,
+                                         {.suits_any_rounding = true, .owns_clamp = true});
+}
+
+// These two give Words and no integer, so that `clamp` and omod are refused and not ignored.
+KW_INLINE Words<1> PackBfloats(float low, float high, const LaneContext& context) {
+  return {JoinHalves(NarrowToNearest<Bfloat16>(low, context.mode),
+                     NarrowToNearest<Bfloat16>(high, context.mode))};
 }
 
 // It is no plain move: its sources are flushed, and a NaN is made quiet.
-KW_INLINE uint32_t PackWithoutConverting(Float16 low, Float16 high, const LaneContext& context) {
+KW_INLINE Words<1> PackWithoutConverting(Float16 low, Float16 high, const LaneContext& context) {
   const bool quiets = context.generation >= 12 || context.mode.is_ieee();
-  return quiets ? JoinHalves(QuietIfNan(low), QuietIfNan(high)) : JoinHalves(low, high);
+  return {quiets ? JoinHalves(QuietIfNan(low), QuietIfNan(high)) : JoinHalves(low, high)};
 }
 
 // Unlike other conversions to an integer, it rounds as MODE says.
@@ -103,10 +126,10 @@ constexpr auto kRows = std::to_array<Rule>({
     Row("v_cvt_i32_i16", [](int16_t value) { return int32_t{value}; }),
     Row("v_cvt_u32_u16", [](uint16_t value) { return uint32_t{value}; }),
 
-    Row<PackHalvesTowardZero>("v_cvt_pkrtz_f16_f32 v_cvt_pk_rtz_f16_f32"),
-    Row<PackHalves>("v_cvt_pk_f16_f32"),
-    Row<PackBfloats>("v_cvt_pk_bf16_f32"),
-    Row<PackWithoutConverting>("v_pack_b32_f16"),
+    PackingRow<PackHalvesTowardZero>("v_cvt_pkrtz_f16_f32 v_cvt_pk_rtz_f16_f32"),
+    PackingRow<PackHalves>("v_cvt_pk_f16_f32"),
+    Row<PackBfloats>("v_cvt_pk_bf16_f32", kAnyRounding),
+    Row<PackWithoutConverting>("v_pack_b32_f16", kAnyRounding),
     Row<ConvertPair<Float16, Normalize<int16_t, Float16>>>(
         "v_cvt_pknorm_i16_f16 v_cvt_pk_norm_i16_f16"),
     Row<ConvertPair<Float16, Normalize<uint16_t, Float16>>>(

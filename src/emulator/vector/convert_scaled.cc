@@ -5,12 +5,16 @@
 //   v_cvt_scalef32_pk_f32_fp4 v[0:1], 0x72, 4.0      gives 1.0 * 4 and 6.0 * 4
 //
 // Codes lie in their registers from the lowest bit up, and fp6 codes run on from one to the next.
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <limits>
+#include <optional>
 
 #include "emulator/vector/convert_numbers.h"
 #include "emulator/vector/convert_small.h"
 #include "emulator/vector/float_row.h"
+#include "emulator/vector/pseudorandom.h"
 
 namespace kw::emulator {
 namespace {
@@ -27,11 +31,15 @@ KW_INLINE float E8m0ToFloat(int exponent) {
   return exponent == kE8m0Nan ? F32(FloatLayout<float>::kDefaultNan) : power;
 }
 
-// It is exact unless it overflows: even the least bf8 times the least scale is an f32 denormal.
-template <const FloatFormat& kFormat>
+// It is exact unless it overflows: even the least bf8 times the least scale is an f32 denormal. On
+// the way to a 16-bit `Wide` an overflow stays finite, so that FP16_OVFL can tell it for one.
+template <const FloatFormat& kFormat, typename Wide>
 KW_INLINE float Expand(uint32_t code, float scale) {
   constexpr SmallCodes kCodes{kFormat};
-  const float product = DecodeSmall(code, kCodes) * E8m0ToFloat(ExponentOf(scale));
+  constexpr float kLargest = std::numeric_limits<float>::max();
+  const float value = DecodeSmall(code, kCodes);
+  float product = value * E8m0ToFloat(ExponentOf(scale));
+  if (sizeof(Wide) == 2 && !std::isinf(value)) product = std::clamp(product, -kLargest, kLargest);
   return std::isnan(product) ? F32(FloatLayout<float>::kDefaultNan) : product;
 }
 
@@ -53,7 +61,7 @@ KW_INLINE uint32_t CompressRandomly(float value, uint32_t& random, float scale,
                                     const LaneContext& context) {
   constexpr SmallCodes kCodes{kFormat};
   const uint32_t code = EncodeStochastically(Unscale(value, scale), random, kCodes, context);
-  random = (random << 1) ^ (HasBit(random, 31) ? 197 : 0);
+  random = NextPseudorandom(random);
   return code;
 }
 
@@ -73,14 +81,14 @@ KW_INLINE uint32_t WithSelectedByte(Old<uint32_t> word, uint32_t byte, const Lan
 
 template <const FloatFormat& kFormat>
 KW_INLINE float ExpandByte(uint32_t word, float scale, const LaneContext& context) {
-  return Expand<kFormat>(SelectedByte(word, context), scale);
+  return Expand<kFormat, float>(SelectedByte(word, context), scale);
 }
 
 template <const FloatFormat& kFormat>
 KW_INLINE uint32_t ExpandByteToHalf(uint32_t word, float scale, Old<uint32_t> old,
                                     const LaneContext& context) {
-  const auto half =
-      NarrowToNearest<Float16>(ExpandByte<kFormat>(word, scale, context), context.mode);
+  const auto half = NarrowToNearest<Float16>(
+      Expand<kFormat, Float16>(SelectedByte(word, context), scale), context.mode);
   return WithField(old.value, uint32_t{HasBit(context.modifiers.op_sel, 2)}, 16, half.bits);
 }
 
@@ -94,15 +102,16 @@ KW_INLINE uint32_t CompressToByte(float low, float high, float scale, Old<uint32
   return WithSelectedByte(old, CompressPair<kFp4>(low, high, scale, context), context);
 }
 
-// The functions of whole blocks are shared by all wide types, and kept out of line: inlined, they
+// The functions of whole blocks are kept out of line: inlined, they
 // would take long to compile and gain little.
-template <const FloatFormat& kFormat>
+template <const FloatFormat& kFormat, typename Wide>
 [[gnu::noinline]] FloatBlock ExpandFp6(const Fp6Block& codes, float scale) {
   FloatBlock values;
   for (int i = 0; i < kBlockElements; ++i) {
     const size_t word = i * kFp6Bits / 32;
     const uint64_t next = word + 1 < codes.size() ? codes[word + 1] : 0;
-    values[i] = Expand<kFormat>(U32((codes[word] | (next << 32)) >> (i * kFp6Bits % 32)), scale);
+    values[i] =
+        Expand<kFormat, Wide>(U32((codes[word] | (next << 32)) >> (i * kFp6Bits % 32)), scale);
   }
   return values;
 }
@@ -170,7 +179,8 @@ struct Scaling {
   }
 
   KW_INLINE static Pair ExpandHalf(uint16_t codes, float scale, const LaneContext& context) {
-    return Pack<2>({Expand<kFormat>(codes, scale), Expand<kFormat>(codes >> kFormat.bits(), scale)},
+    return Pack<2>({Expand<kFormat, Wide>(codes, scale),
+                    Expand<kFormat, Wide>(codes >> kFormat.bits(), scale)},
                    context.mode);
   }
 
@@ -179,7 +189,7 @@ struct Scaling {
   }
 
   KW_INLINE static Block ExpandBlock(Fp6Block codes, float scale, const LaneContext& context) {
-    return Pack(ExpandFp6<kFormat>(codes, scale), context.mode);
+    return Pack(ExpandFp6<kFormat, Wide>(codes, scale), context.mode);
   }
 
   KW_INLINE static uint16_t CompressToHalf(Pair words, float scale, const LaneContext& context) {

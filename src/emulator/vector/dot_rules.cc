@@ -121,8 +121,9 @@ bool AcceptDot(const Processor& /*processor*/, Statement& statement, VectorModif
   return unknown == 0 && !HasAbsOrNeg(statement, 2);
 }
 
-// LLVM takes an inline float to fill the low half alone. AMD's guides say that for bf16, and for
-// some forms from gfx11 on, it fills the other half or both.
+// LLVM takes an inline float to fill the low half alone. Other bf16 instructions are reported to
+// find it in the high half, and v_pk_fmac_f16 from gfx11 on in both, so it is in doubt for their
+// like.
 bool HasInlineFloatFactor(const Statement& statement) {
   for (size_t i = 1; i <= 2 && i < statement.arguments.size(); ++i) {
     const Argument& factor = statement.arguments[i];
@@ -139,9 +140,20 @@ bool AcceptFloatDot(const Processor& processor, Statement& statement, VectorModi
          (kTakesInlineFloats || !HasInlineFloatFactor(statement));
 }
 
+// In these two, an inline constant fills both halves of a factor.
+template <ConstantFormat kFormat>
 bool AcceptNarrowDot(const Processor& /*processor*/, Statement& statement,
                      VectorModifiers& /*modifiers*/) {
-  return !HasAbsOrNeg(statement, 2) && !HasInlineFloatFactor(statement);
+  for (size_t i = 1; i <= 2 && i < statement.arguments.size(); ++i) {
+    Argument& factor = statement.arguments[i];
+    if (factor.kind != Argument::Kind::kConstant || factor.spelling == Argument::Spelling::kLiteral)
+      continue;
+    factor.FitConstant(kFormat);
+    const auto half = static_cast<uint16_t>(factor.constant);
+    factor.constant = JoinHalves(half, half);
+    factor.spelling = Argument::Spelling::kLiteral;
+  }
+  return !HasAbsOrNeg(statement, 2);
 }
 
 constexpr RuleTraits DotTraits(decltype(RuleTraits::prepare) prepare) {
@@ -169,8 +181,8 @@ constexpr auto kRows = std::to_array<Rule>({
     Row<AccumulateFloatDot<Float16>>("v_dot2acc_f32_f16", kDotWithoutInlineFloats),
     Row<AccumulateFloatDot<Bfloat16>>("v_dot2c_f32_bf16 v_dot2acc_f32_bf16",
                                       kDotWithoutInlineFloats),
-    Row<NarrowDot<Float16>>("v_dot2_f16_f16", DotTraits(AcceptNarrowDot)),
-    Row<NarrowDot<Bfloat16>>("v_dot2_bf16_bf16", DotTraits(AcceptNarrowDot)),
+    Row<NarrowDot<Float16>>("v_dot2_f16_f16", DotTraits(AcceptNarrowDot<ConstantFormat::kF16>)),
+    Row<NarrowDot<Bfloat16>>("v_dot2_bf16_bf16", DotTraits(AcceptNarrowDot<ConstantFormat::kBf16>)),
     Row<Fp8Dot<kFp8, kFp8>>("v_dot4_f32_fp8_fp8", kFp8Dot),
     Row<Fp8Dot<kFp8, kBf8>>("v_dot4_f32_fp8_bf8", kFp8Dot),
     Row<Fp8Dot<kBf8, kFp8>>("v_dot4_f32_bf8_fp8", kFp8Dot),

@@ -86,8 +86,7 @@ KW_INLINE T QuietIfNan(T value) {
 // A denormal becomes a zero of its sign.
 template <typename T>
 KW_INLINE T FlushIf(bool flushes, T value) {
-  const bool is_lost = flushes && ExponentOf(value) == 0;
-  return FromWord<T>(is_lost ? ToWord(value) & FloatLayout<T>::kSign : ToWord(value));
+  return FromWord<T>(flushes ? FloatLayout<T>::Flush(ToWord(value)) : ToWord(value));
 }
 
 // The first of `sources` that is a NaN, or else the default NaN.

@@ -88,10 +88,20 @@ KW_INLINE T Fract(T source) {
   return Narrow<T>(WithNanOf(fraction, value), FloatMode{});
 }
 
+// v_madmk_f16 and v_madak_f16 have only the short encoding, which zeroes the other half, though
+// LLVM prints no suffix.
+bool MarkShortForm(const Processor& /*processor*/, Statement& statement,
+                   VectorModifiers& /*modifiers*/) {
+  if (statement.mnemonic == "v_madmk_f16" || statement.mnemonic == "v_madak_f16")
+    statement.suffix = "e32";
+  return true;
+}
+
 constexpr RuleTraits kUnfused{.last_generation = 9,
                               .input_denormals = Denormals::kFlushed,
                               .output_denormals = Denormals::kFlushed,
-                              .suits_any_rounding = true};
+                              .suits_any_rounding = true,
+                              .prepare = MarkShortForm};
 
 constexpr auto kFmaDx9 = WithDx9Zero<FusedMultiplyAdd<float>, float>;
 constexpr auto kMadDx9 = WithDx9Zero<MultiplyThenAdd<float>, float>;

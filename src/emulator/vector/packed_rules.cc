@@ -49,6 +49,17 @@ KW_INLINE const Lanes* SourcePart(const Lanes* source, PartChoice choice,
   return copy;
 }
 
+template <typename T>
+KW_INLINE void FinishPart(const LaneContext& context, Lanes& part) {
+  if (context.modifiers.clamp) {
+    FlushAndClamp(LaneAccess<T>::kType, context, part);
+  } else if (context.mode.flushes_outputs(FloatLayout<T>::kWidth)) {
+    // Many assembly kernels run in this mode, where a call would cost as much as the loop.
+    for (int lane = 0; lane < WholeLanes(context.lane_count); ++lane)
+      part[lane] = FloatLayout<T>::Flush(part[lane]);
+  }
+}
+
 // Fills a register of `results` for each part. `kLoop` is that of the instruction for one T.
 template <typename T, int kSources, LaneLoop kLoop>
 KW_INLINE void RunParts(const LaneInputs& inputs, Lanes* __restrict results) {
@@ -65,8 +76,7 @@ KW_INLINE void RunParts(const LaneInputs& inputs, Lanes* __restrict results) {
       parts.sources[i] = SourcePart<T>(inputs.sources[i], choice, context, &copies[i]);
     }
     kLoop(parts, &results[part]);
-    if (!std::is_integral_v<T> && (modifiers.clamp || context.mode.flushes_outputs(8 * sizeof(T))))
-      FlushAndClamp(LaneAccess<T>::kType, context, results[part]);
+    if constexpr (!std::is_integral_v<T>) FinishPart<T>(context, results[part]);
   }
 }
 
