@@ -108,8 +108,8 @@ std::string ConflictSuggestion(const CountedInstruction& instruction) {
         Grouped(pitch.bytes), pitch.padding_bytes, Grouped(pitch.bytes), kSwizzle);
   }
   return Format(
-      "Lay the data out so that neighbouring lanes use neighbouring words, or {}. In Triton, which "
-      "chooses the layout itself, try other block sizes.",
+      "Lay the data out so that neighbouring lanes use neighbouring words, or {}. Plain Triton "
+      "chooses its layouts itself, so there it may take Gluon to mend.",
       kSwizzle);
 }
 
