@@ -16,7 +16,7 @@ from pathlib import Path
 from python_types import record_types
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES_WITH_EXAMPLES = ("README.md", "docs/worked-example.md")
+PAGES_WITH_EXAMPLES = ("README.md", "docs/emulator.md", "docs/worked-example.md")
 
 
 def shell(command: str, folder: Path = ROOT) -> str:

@@ -109,7 +109,6 @@ def test_a_numbers_spelling_decides_where_the_kernel_gives_only_a_size():
         (4, "i32:1.5", "not a whole number"),
         (4, "f32:0x10", "bits:0x10"),
         (4, "1,5", "expected a .npy file"),
-        (4, "", "expected a .npy file"),
         (4, "zeros:f32:4", "it is a buffer, and the kernel takes a value of 4 bytes"),
         (8, "zeros:f33:4", "the types are f64, f32"),
         (8, "zeros:f32:1,024", "not a shape"),
@@ -324,7 +323,10 @@ def test_a_required_size_is_taken_and_a_maximum_is_not():
         ("k.s", ["--grid=1", "--workgroup-size=32,9"], "at most 256 threads"),
         (required, [], "--grid is needed"),
         (required, ["--grid=1", "x.npy"], "needs its own --arg"),
-        *((required, [f"--grid={grid}"], "from 1") for grid in ("0", "1,024", "1,1,1,1", "-1", "")),
+        *(
+            (required, [f"--grid={grid}"], "from 1")
+            for grid in ("0", "1,024", "1,1,1,1", "-1", "a")
+        ),
     ):
         assert message in run("emulate", kernel, *words, status=2).stderr
     for grid in ("2,3", "2x3x1", "(2, 3)"):

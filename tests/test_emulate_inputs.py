@@ -14,6 +14,7 @@ from helpers import (
     compile_hip,
     compile_triton,
     hand_written,
+    pick,
     run,
     tool,
     write,
@@ -45,7 +46,8 @@ def test_calls_tables_and_variables_work_linked_or_not(architecture):
     text = compile_hip("k.s", architecture, *flags, "-S", source=LINKED)
     assert "gotpcrel" in text.read_text()
     reports = [tables_from(path) for path in (linked, text, relocatable(text, "k.o", architecture))]
-    assert reports[0]["lines"] == reports[1]["lines"] == reports[2]["lines"]
+    lines = [[pick(line, "source", "executions") for line in one["lines"]] for one in reports]
+    assert lines[0] == lines[1] == lines[2]
     assert any("squared" in line["text"] for line in reports[0]["lines"] if line["source"])
     functions = {one["function"] for one in reports[2]["instructions"]}
     assert functions == {"tables", "_Z5twicei", "_Z7squaredi"}

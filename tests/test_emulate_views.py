@@ -20,7 +20,7 @@ extern "C" __global__ __launch_bounds__(128, 1) void faulty(const int* in, int* 
   tile[THREAD * 32] = in[THREAD];  // Every lane is in one bank. {HOSTILE}
   int sum = 0;
 #pragma unroll
-  for (int i = 1; i <= 4; ++i) sum += peek(&tile[(THREAD + 64 + i) % 128 * 32]);  // No barrier.
+  for (int i = 0; i < 4; ++i) sum += peek(&tile[((THREAD ^ 64) / 4 * 4 + i) * 32]);  // No barrier.
 #pragma nounroll
   for (int i = 0; i < passes; ++i) sum = sum * sum + i;
   if (passes < 0) out[THREAD + 1] = 0;
@@ -111,7 +111,7 @@ def test_text_leads_with_the_verdict_and_lists_on_request(faulty):
     assert "// No barrier." in text
     assert "s_endpgm" not in text
     listing = shown(faulty, "--listing")
-    assert re.search(rf"^  ! +k.hip:{STORE_LINE} .* 384 / 12 .*bank_conflicts", listing, re.M)
+    assert re.search(rf"^  !>? +k.hip:{STORE_LINE} .* 384 / 12 .*bank_conflicts", listing, re.M)
     assert re.search(rf"^  > +0x\w+ +k.hip:{LOOP_LINE} +300 ", listing, re.M)
     markdown = shown(faulty, "--listing", "--format=markdown")
     assert "| s\\_endpgm |" in markdown

@@ -53,6 +53,8 @@ tl::unexpected<Error> FailAsEmpty(const std::string& path, const Query& query,
 }
 
 Result<emulator::LoadedObject> Load(const Kernel& kernel, const Blob& elf) {
+  if (!kernel.wave_size && kernel.source_type == "code_object")
+    return Fail("the descriptor of {} cannot be read", kernel.kernel_name);
   KW_TRY(emulator::LoadedObject object,
          emulator::LoadObject(elf.bytes(), *FindAmdTarget(kernel.architecture)));
   if (object.program.kernels.contains(kernel.kernel_name)) return object;
@@ -82,14 +84,12 @@ std::string WhyNotEmulated(const Kernel& kernel) {
 }
 
 Result<Report> ScanMachineCode(const std::vector<std::string>& paths, const Query& query,
-                               bool follows_calls, CodeVisitor visit) {
+                               CodeVisitor visit) {
   ScanOptions options = query.scan;
   if (query.architectures.size() == 1)
     options.read.assumed_architecture = query.architectures.front();
   options.launch.architectures = query.architectures;
-  options.read.wanted = [&](const Kernel& kernel) {
-    return follows_calls && IsCandidate(query, kernel);
-  };
+  options.read.wanted = [](const Kernel& /*kernel*/) { return false; };
   options.on_machine_code = std::move(visit);
   Report report = Scanner(std::move(options)).Scan(paths);
   // A folder may hold profiles too, and --kernel would count in those.
@@ -114,7 +114,7 @@ Result<ChosenKernel> ChooseKernel(const std::string& path, const Query& query) {
       objects.emplace(kernel.get(), elf);
     }
   };
-  KW_TRY(Report report, ScanMachineCode({path}, query, /*follows_calls=*/false, keep));
+  KW_TRY(Report report, ScanMachineCode({path}, query, keep));
   KernelList& kernels = report.kernels;
   if (kernels.empty()) return FailAsEmpty(path, query, report);
   const auto lacks_code = [&](const auto& kernel) { return !objects.contains(kernel.get()); };

@@ -28,10 +28,10 @@ Result<ChosenKernel> ChooseKernel(const std::string& path, const Query& query);
 bool IsCandidate(const Query& query, const Kernel& kernel);
 
 // Reads `paths` and keeps the kernels that `query` selects. `visit` gets each AMD code object with
-// all of its kernels, from any thread. Only with `follows_calls` is their code decoded.
+// all of its kernels, from any thread. Their code is not decoded.
 using CodeVisitor = std::function<void(const Blob& elf, const KernelList& kernels)>;
 Result<Report> ScanMachineCode(const std::vector<std::string>& paths, const Query& query,
-                               bool follows_calls, CodeVisitor visit);
+                               CodeVisitor visit);
 
 // Why a kernel that was not a candidate, or had no code object, cannot be emulated.
 std::string WhyNotEmulated(const Kernel& kernel);

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "emulate/code_places.h"
+#include "kernels/amd/code_object.h"
 
 namespace kw::emulate {
 namespace {
@@ -20,6 +21,17 @@ struct CheckedCode {
   std::string failure;
 };
 
+// Each kernel of an object that has functions too, by name, with the calls that it makes. Finding
+// those decodes all of the code a second time, which most objects are spared.
+std::map<std::string, Kernel> FollowCalls(const Blob& elf, const LoadedObject& object) {
+  std::map<std::string, Kernel> callers;
+  if (std::ranges::all_of(object.functions, &LoadedObject::Function::is_kernel)) return callers;
+  Contents contents;
+  if (!kCodeObjectReader.read({.data = elf}, {}, contents)) return callers;
+  for (const auto& kernel : contents.kernels) callers.emplace(kernel->kernel_name, *kernel);
+  return callers;
+}
+
 // A call that cannot be followed may lead to any function of the object.
 std::vector<const LoadedObject::Function*> FunctionsOf(const Kernel& kernel,
                                                        const LoadedObject& object) {
@@ -29,7 +41,7 @@ std::vector<const LoadedObject::Function*> FunctionsOf(const Kernel& kernel,
   }
   std::vector<const LoadedObject::Function*> functions;
   for (const LoadedObject::Function& function : object.functions) {
-    const bool may_be_called = !function.is_kernel && KnownAbove(kernel.unfollowed_calls, 0);
+    const bool may_be_called = !function.is_kernel && kernel.unfollowed_calls != 0;
     if (may_be_called || names.contains(function.name)) functions.push_back(&function);
   }
   return functions;
@@ -55,12 +67,18 @@ class InstructionChecker {
   explicit InstructionChecker(const Query& query) : query_(query) {}
 
   void CheckObject(const Blob& elf, const KernelList& kernels) {
-    std::optional<Result<LoadedObject>> object;
+    const auto is_candidate = [&](const auto& kernel) { return IsCandidate(query_, *kernel); };
+    if (std::ranges::none_of(kernels, is_candidate)) return;
+    const Result<LoadedObject> object =
+        emulator::LoadObject(elf.bytes(), *FindAmdTarget(kernels.front()->architecture));
+    std::map<std::string, Kernel> callers;
+    if (object) callers = FollowCalls(elf, *object);
     for (const auto& kernel : kernels) {
-      if (!IsCandidate(query_, *kernel)) continue;
-      if (!object) object = emulator::LoadObject(elf.bytes(), *FindAmdTarget(kernel->architecture));
-      CheckedCode checked = *object ? CheckKernel(*kernel, **object)
-                                    : CheckedCode{.failure = object->error().message};
+      if (!is_candidate(kernel)) continue;
+      const auto caller = callers.find(kernel->kernel_name);
+      const Kernel& with_calls = caller != callers.end() ? caller->second : *kernel;
+      CheckedCode checked = object ? CheckKernel(with_calls, *object)
+                                   : CheckedCode{.failure = object.error().message};
       const std::scoped_lock lock(mutex_);
       checked_[kernel.get()] = std::move(checked);
     }
@@ -118,7 +136,7 @@ Result<InstructionSupportReport> CheckInstructions(const std::vector<std::string
   const auto check = [&](const Blob& elf, const KernelList& kernels) {
     checker.CheckObject(elf, kernels);
   };
-  KW_TRY(Report scanned, ScanMachineCode(paths, query, /*follows_calls=*/true, check));
+  KW_TRY(Report scanned, ScanMachineCode(paths, query, check));
 
   InstructionSupportReport report{.problems = std::move(scanned.problems)};
   report.kernels.reserve(scanned.kernels.size());

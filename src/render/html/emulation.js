@@ -6,15 +6,16 @@ const VERDICTS = {
   not_emulated: ["warning", "No verdict: it needs something that is not emulated"],
   stopped: ["warning", "Stopped: a wave reached the limit on its instructions"],
 };
-const COUNT_COLUMNS = ["lds_cycles:LDS cycles", "fewest_lds_cycles:fewest", "worst_conflict_ways:ways",
-  "cache_lines:cache lines", "fewest_cache_lines:fewest", "finding_ids:findings"];
+const COUNT_COLUMNS = ["lds_cycles:LDS", "fewest_lds_cycles:fewest", "cache_lines:lines", "fewest_cache_lines:fewest", "finding_ids:findings"];
+const COUNT_FACTS = ["source", "inlined_from", "function", "executions_pct", "active_lanes", "worst_conflict_ways", "lds_conflict_cycles", "excess_cache_lines"];
 const hexText = (address) => `0x${address.toString(16).padStart(4, "0")}`;
 const sizeText = (size) => size.slice(0, Math.max(1, size.findLastIndex((extent) => extent > 1) + 1)).join("×");
 
 // A faulty row has its severity's colour, and one that never ran is faint.
-function countsTable(title, rows, specs, options = {}) {
+function countsTable(title, rows, specs, moreAbout) {
   const tone = (row, name) => present([row.severity, !row.executions && "faint", name === "executions" && row.is_hot && "hot"]).join(" ");
-  return new DataTable(title, rows, specs, { tone, ...options });
+  const detail = (row) => card(html("code", {}, row.instruction ?? row.text ?? row.line ?? "No source line"), facts(row, COUNT_FACTS), moreAbout?.(row));
+  return new DataTable(title, rows, [...specs, "executions", ...COUNT_COLUMNS], { tone, detail });
 }
 
 function emulatedFinding(finding, lines, reveal) {
@@ -38,13 +39,10 @@ function emulationPage(data) {
   const placed = (row) => ({ ...row, line: row.source && fileName(row.source) });
   const lines = (data.lines ?? []).map(placed);
   const instructions = (data.instructions ?? []).map((row) => ({ ...placed(row), offset: hexText(row.address) }));
-  const callsOut = instructions.some((row) => row.function !== data.kernel_name);
-  const listing = countsTable("Listing", instructions, ["offset:address", "line:source", callsOut ? "function" : "", "*instruction", "executions",
-    "active_lanes:lanes", ...COUNT_COLUMNS]);
+  const listing = countsTable("Listing", instructions, ["offset:address", "line:source", "*instruction"]);
   const reveal = (address) => instructions.length && listing.reveal(instructions.find((row) => row.address === address) ?? instructions[0]);
-  const byLine = countsTable("Source lines", lines, ["line:source", "*text", "executions", "executions_pct:share", ...COUNT_COLUMNS], {
-    detail: (line) => faint(line.source ?? "No source line", ": ", html("button", { class: "link",
-      onclick: () => reveal(instructions.find((row) => row.source === line.source)?.address) }, counted(line.instructions, "instruction"))) });
+  const byLine = countsTable("Source lines", lines, ["line:source", "*text"], (line) => instructions.length && faint(html("button", { class: "link",
+    onclick: () => reveal(instructions.find((row) => row.source === line.source)?.address) }, counted(line.instructions, "instruction"))));
   const worst = (title, name, index) => {
     const rows = (lines.length ? lines : instructions).filter((row) => row[name] > 0).sort((a, b) => b[name] - a[name]).slice(0, MOST_BARS);
     return rows.length && card(title, bars(rows.map((row) =>
