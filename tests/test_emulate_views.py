@@ -41,7 +41,7 @@ def faulty(tmp_path_factory):
 
 
 def shown(path, *words):
-    return run("emulate", path, *LAUNCH, *words, status=1).stdout
+    return run("emulate", path, *LAUNCH, *words, status=1, env={"COLUMNS": "200"}).stdout
 
 
 def result(path, *words):
@@ -65,6 +65,19 @@ def test_a_fault_is_reported_once_on_the_users_own_line(faulty):
     conflicts = [finding for finding in found["findings"] if finding["id"] == "bank_conflicts"]
     assert f"{source}:{STORE_LINE}" in [finding["source"] for finding in conflicts]
     assert "wave" not in conflicts[0]["evidence"]
+
+
+def test_a_line_that_both_loads_and_stores_badly_has_one_warning_of_both():
+    source = """#include "mini_hip.h"
+    __global__ void spread(const int* in, int* out) { out[THREAD * 64] = in[THREAD * 64]; }"""
+    flags = ["-gline-tables-only", f"-I{ROOT}/tests/inputs"]
+    code = compile_hip("k.co", "gfx942", *flags, source=write("k.hip", source))
+    done = emulate(code, "zeros:i32:4096", "zeros:i32:4096", workgroup_size=64)
+    assert done.ids == ["uncoalesced_access"]
+    finding = done.findings[0]
+    told = finding["evidence"]["instruction"] + finding["message"]
+    assert "global_load" in told
+    assert "global_store" in told
 
 
 def test_the_listing_is_llvm_objdumps_and_the_lines_sum_it(faulty):

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "emulator/checks/traffic_findings.h"
 #include "support/files.h"
@@ -17,8 +16,13 @@ using emulator::Fault;
 struct FaultGroup {
   const Fault* first = nullptr;  // Of the most severe.
   int64_t count = 0;
-  std::set<uint64_t> addresses;
+  std::vector<const Fault*> faults;  // Each at an instruction of its own.
 };
+
+// Such a warning sums over the whole launch, so no one wave is at fault.
+bool IsAboutTraffic(const Fault& fault) {
+  return fault.id == "bank_conflicts" || fault.id == "uncoalesced_access";
+}
 
 std::vector<FaultGroup> GroupByLine(std::span<const Fault> faults, CodePlaces& places) {
   std::vector<FaultGroup> groups;
@@ -32,7 +36,7 @@ std::vector<FaultGroup> GroupByLine(std::span<const Fault> faults, CodePlaces& p
     FaultGroup& group = groups[index];
     if (fault.severity < group.first->severity) group.first = &fault;
     group.count += fault.count;
-    if (fault.party) group.addresses.insert(fault.party->address);
+    group.faults.push_back(&fault);
   }
   return groups;
 }
@@ -52,10 +56,9 @@ void AddParty(const FaultGroup& group, CodePlaces& places, Value::Object& eviden
                       {"source", TextOrNull(place.source)},
                       {"inlined_from", TextOrNull(place.inlined_from)},
                   });
-  // These sum over the whole launch, so no one wave is at fault.
-  if (fault.id == "bank_conflicts" || fault.id == "uncoalesced_access") return;
+  if (IsAboutTraffic(fault)) return;
   evidence.insert(evidence.end(),
-                  {{"instructions", group.addresses.size()},
+                  {{"instructions", group.faults.size()},
                    {"workgroup", Value::List(fault.workgroup.begin(), fault.workgroup.end())},
                    {"wave", fault.party->wave},
                    {"lane", fault.lane}});
@@ -75,9 +78,16 @@ std::string MessageOf(const FaultGroup& group, CodePlaces& places) {
   const uint64_t address = fault.party->address;
   std::string message =
       Format("At {}, {}.", ShortPlace(address, places.SourceAt(address).source), fault.message);
-  if (group.addresses.size() > 1)
-    message +=
-        Format(" {} instructions of that line do the like.", Grouped(std::ssize(group.addresses)));
+  if (group.faults.size() == 1) return message;
+  if (!IsAboutTraffic(fault)) {
+    return Format("{} {} instructions of that line have this fault.", message,
+                  Grouped(std::ssize(group.faults)));
+  }
+  // The line's loads and its stores are judged apart.
+  for (const Fault* more : group.faults) {
+    if (more != &fault)
+      message += Format(" As for its {}, {}.", Before(more->instruction, " "), more->message);
+  }
   return message;
 }
 

@@ -158,9 +158,9 @@ Table CountsTable(const std::vector<Row>& rows, std::vector<Column> leading,
   columns.insert(columns.end(), leading.begin(), leading.end());
   columns.push_back({.name = "executions", .kind = kNumber});
   if (total.lds_cycles)
-    columns.push_back({.name = "lds", .heading = "LDS cycles / fewest", .kind = kNumber});
+    columns.push_back({.name = "lds", .heading = "LDS cycles", .kind = kNumber});
   if (total.cache_lines)
-    columns.push_back({.name = "global", .heading = "lines / fewest", .kind = kNumber});
+    columns.push_back({.name = "global", .heading = "cache lines", .kind = kNumber});
   if (std::ranges::any_of(rows, [](const Row& row) { return row.severity.has_value(); }))
     columns.push_back({.name = "findings", .dispensable = 1});
   columns.insert(columns.end(), trailing.begin(), trailing.end());
@@ -189,7 +189,8 @@ Table CountsTable(const std::vector<Row>& rows, std::vector<Column> leading,
 }
 
 void DrawListing(const EmulationReport& report, Page& page) {
-  constexpr std::string_view kLegend = "! has a finding, and > is hot";
+  constexpr std::string_view kLegend =
+      "! has a finding, > is hot, and after a / is the fewest that would do";
   const std::vector<EmulatedLine>& lines = *report.lines;
   const std::vector<EmulatedInstruction>& instructions = *report.instructions;
   if (!lines.empty()) {

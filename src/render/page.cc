@@ -4,6 +4,7 @@
 
 #include "render/verdicts.h"
 #include "support/encoding.h"
+#include "support/text.h"
 
 namespace kw {
 namespace {
@@ -71,6 +72,7 @@ void Page::Section(std::string_view title, std::string_view remark) {
 }
 
 void Page::Fact(std::string_view label, std::string_view text, Tone tone) {
+  if (markdown_ && Consume(label, "  ")) output_.Write("  ");
   if (markdown_)
     return output_.Write(label.empty() ? Format("  {}\n", MarkdownText(text))
                                        : Format("- **{}:** {}\n", label, MarkdownText(text)));

@@ -17,7 +17,8 @@ class Page {
   void Chapter(std::string_view title, const Table& table);  // One that is nothing but a table.
   void Section(std::string_view title, std::string_view remark = {});
 
-  // One fact under a short label. An empty label continues the one above.
+  // One fact under a short label. An empty label continues the one above, and one that starts with
+  // two spaces is a detail of it.
   void Fact(std::string_view label, std::string_view text, Tone tone = Tone::kPlain);
   void Paragraph(std::string_view text, Tone tone = Tone::kPlain);
   void Verbatim(std::string_view line);  // Neither wrapped nor escaped.

@@ -49,8 +49,8 @@ inline constexpr std::string_view kSearchLatency = "hide memory latency pipelini
 inline constexpr auto kFindingKinds = std::to_array<FindingKind>({
     {.id = "cannot_launch",
      .about = Topic::kKernel,
-     .description = "Not even one workgroup fits. `gemm check` and `gemm verify` also report a "
-                    "launch that its kernel cannot take.",
+     .description = "Not even one workgroup fits. `emulate`, `gemm check` and `gemm verify` also "
+                    "report a launch that its kernel cannot take.",
      .search = kSearchOccupancy,
      .check_kernel = CannotLaunch},
     {.id = "spill_in_loop",
@@ -134,12 +134,14 @@ inline constexpr auto kFindingKinds = std::to_array<FindingKind>({
 
     {.id = "uncoalesced_access",
      .about = Topic::kLaunch,
-     .description = "A quarter or more of global sectors would go with coalescing.",
+     .description = "A quarter or more of global sectors would go with coalescing. In `emulate`, a "
+                    "source line touches far more cache lines than its bytes need.",
      .search = kSearchCoalescing,
      .check_launch = UncoalescedAccess},
     {.id = "bank_conflicts",
      .about = Topic::kLaunch,
-     .description = "A fifth or more of shared-memory or LDS work is bank conflicts.",
+     .description = "A fifth or more of shared-memory or LDS work is bank conflicts. In `emulate`, "
+                    "the conflicts of a source line are a large share of the launch's LDS cycles.",
      .search = "shared memory bank conflicts",
      .check_launch = BankConflicts},
     {.id = "local_memory",
@@ -262,7 +264,8 @@ inline constexpr auto kFindingKinds = std::to_array<FindingKind>({
          "An element of the output differs from the reference's by more than rounding allows."},
     {.id = "missing_wait",
      .about = Topic::kEmulation,
-     .description = "A register is used before a wait covers the load that fills it."},
+     .description =
+         "A register, or LDS that a load writes directly, is used before a wait covers that load."},
     {.id = "lds_race",
      .about = Topic::kEmulation,
      .description = "Two waves use a byte of LDS, one of them changes it, and no wait and barrier "
@@ -272,7 +275,8 @@ inline constexpr auto kFindingKinds = std::to_array<FindingKind>({
      .description = "An access is outside a buffer, LDS, scratch or the kernel's registers."},
     {.id = "missing_gap",
      .about = Topic::kEmulation,
-     .description = "There are too few wait states before or after a matrix instruction."},
+     .description = "Two instructions that the hardware does not interlock have too few wait "
+                    "states between them, as after a matrix instruction."},
     {.id = "uninitialized_read",
      .about = Topic::kEmulation,
      .description = "A result, an address or a branch depends on a register, LDS or scratch that "
@@ -286,10 +290,12 @@ inline constexpr auto kFindingKinds = std::to_array<FindingKind>({
      .description = "The kernel stops itself with s_trap, as a failed assertion does."},
     {.id = "unknown_instruction",
      .about = Topic::kEmulation,
-     .description = "The kernel runs an instruction that is not emulated."},
+     .description = "The kernel reaches an instruction, a service of the runtime or an undefined "
+                    "symbol that is not emulated. That is no verdict on the kernel."},
     {.id = "endless_loop",
      .about = Topic::kEmulation,
-     .description = "A wave passes the limit on its instructions."},
+     .description =
+         "A wave passes the limit on its instructions, which `emulate --max-instructions` raises."},
 
     // Only an HTML page shows these, and its scripts raise them.
     {.id = "below_roofline",
