@@ -121,7 +121,7 @@ def test_text_leads_with_the_verdict_and_lists_on_request(faulty):
     text = shown(faulty)
     assert re.match(r"Verdict +Failed: 1 error", text)
     assert f"lds_race: At k.hip:{RACE_LINE}" in text
-    assert "// No barrier." in text
+    assert "sum += peek(" in text
     assert "s_endpgm" not in text
     listing = shown(faulty, "--listing")
     assert re.search(rf"^  !>? +k.hip:{STORE_LINE} .* 384 / 12 .*bank_conflicts", listing, re.M)
