@@ -46,6 +46,11 @@ def test_uses_of_loads(arch, body):
     check(body, arch)
 
 
+def test_a_register_that_is_read_and_written_is_said_to_be_read():
+    (report,) = check(load(2) + "v_not_b32 v2, v2 ; error")
+    assert "v2 is read before" in report.message
+
+
 def test_one_lost_wait_is_one_report_and_the_next_is_found_too():
     body = load(2) + load(3) + "v_mov_b32 v4, v2 ; error\nv_mov_b32 v5, v3\n"
     body += load(6) + "v_mov_b32 v7, v6 ; error"

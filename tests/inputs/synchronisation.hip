@@ -1,5 +1,5 @@
-// Kernels for the emulator's checks of waits, wait states, races and barriers. Each takes one buffer
-// and runs 256 threads. A line that must be reported says so. With -DMENDED none may be.
+// Kernels for the emulator's checks of waits, wait states, races and barriers. Each takes one
+// buffer and runs 256 threads. A line that must be reported says so. With -DMENDED none may be.
 #include "mini_hip.h"
 
 #define KERNEL extern "C" __global__ __launch_bounds__(256, 1) void
@@ -39,13 +39,16 @@ typedef float Floats __attribute__((ext_vector_type(4)));
 KERNEL hasty_product(unsigned* data) {
   const Halves factor = reinterpret_cast<Halves*>(data)[THREAD];
   Floats sum;
-  asm volatile("v_mfma_f32_16x16x16_f16 %0, %1, %1, 0" MEND("\n s_nop 6") : "=&v"(sum) : "v"(factor));
+  asm volatile("v_mfma_f32_16x16x16_f16 %0, %1, %1, 0" MEND("\n s_nop 6")
+               : "=&v"(sum)
+               : "v"(factor));
   reinterpret_cast<Floats*>(data)[THREAD] = sum * 5;  // missing_gap
 }
 #endif
 
 #ifdef __gfx950__
 #define SPACE(number) __attribute__((address_space(number)))
+#define READ_AND_WAIT "ds_read_b32 %0, %1\n s_waitcnt lgkmcnt(0)"
 
 // A double buffer, in which each wave reads what it has loaded itself.
 KERNEL unawaited_prefetch(unsigned* data) {
@@ -58,7 +61,7 @@ KERNEL unawaited_prefetch(unsigned* data) {
     MEND(asm volatile("s_waitcnt vmcnt(1)"));
     const unsigned address = (unsigned)(unsigned long)(SPACE(3) void*)&tiles[~k & 1][THREAD ^ 1];
     unsigned value;
-    asm volatile("ds_read_b32 %0, %1\n s_waitcnt lgkmcnt(0)" : "=v"(value) : "v"(address));  // missing_wait
+    asm volatile(READ_AND_WAIT : "=v"(value) : "v"(address));  // missing_wait
     if (k > 0) sum += value;
   }
   data[THREAD] = sum;

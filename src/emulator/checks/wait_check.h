@@ -32,8 +32,10 @@ class WaitCheck {
   // For every instruction, before Issue.
   void CheckUses(const Step& step) {
     if (flagged_count_ == 0) return;
-    for (const RegisterUse& use : step.operation.uses()) {
-      if (IsAnyFlagged(use)) CheckUse(step, use);
+    // Sources are listed last, and a read says more about what is wrong than a write does.
+    const std::span<const RegisterUse> uses = step.operation.uses();
+    for (auto use = uses.rbegin(); use != uses.rend(); ++use) {
+      if (IsAnyFlagged(*use)) CheckUse(step, *use);
     }
   }
 
