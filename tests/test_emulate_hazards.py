@@ -34,14 +34,18 @@ def wait_states_of(report):
 
 
 def check_against(arch, pairs, needed):
-    """The suggestion has so many wait states, they are enough, and one fewer is not."""
+    """The suggestion has so many wait states, they are enough, and one fewer is not. llc accepts
+    19 where it would pad to 20."""
     found = asked_for(arch, pairs)
     assert dict(zip(pairs, map(wait_states_of, found), strict=True)) == dict(
         zip(pairs, needed, strict=True)
     )
     assert not any(asked_for(arch, pairs, needed))
-    one_short = asked_for(arch, pairs, [max(0, states - 1) for states in needed])
-    assert list(map(wait_states_of, one_short)) == [min(1, states) for states in needed]
+    too_few = [min(18, max(0, states - 1)) for states in needed]
+    found = asked_for(arch, pairs, too_few)
+    assert list(map(wait_states_of, found)) == [
+        states - given for states, given in zip(needed, too_few, strict=True)
+    ]
 
 
 MFMA = "v_mfma_f32_16x16x4f32 v[16:19], v2, v3, v[20:23]"
@@ -128,6 +132,13 @@ def test_each_hazard_after_a_matrix_instruction(arch):
             needed.append(0 if is_held else states)
     assert any(needed)
     check_against(arch, pairs, needed)
+
+
+def test_what_llc_leaves_unpadded_after_a_long_product_is_not_reported():
+    product = "v_mfma_f32_32x32x4_2b_f16 v[32:63], v[2:3], v[4:5], v[32:63]\n"
+    pieces = [product + "v_mov_b32 v9, 0\n" * count + "v_mov_b32 v8, v32" for count in (18, 19)]
+    asked = list(map(wait_states_of, asked_for("gfx950", pieces)))
+    assert asked == missing_wait_states("gfx950", pieces) == [2, 0]
 
 
 def llcs_wait_states(arch, mir):

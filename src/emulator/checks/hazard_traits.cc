@@ -10,6 +10,10 @@
 namespace kw::emulator {
 namespace {
 
+// llc 22 looks back only so many wait states. After gfx950's longest MFMAs it pads 18 up to 20, but
+// leaves 19 as they are, so 19 have to do.
+constexpr int kLlvmLookBack = 19;
+
 // Whether the result goes through the logic that moves it to a byte or a half of its register.
 bool WritesPart(const Operation& operation) {
   const std::string_view mnemonic = operation.mnemonic;
@@ -50,7 +54,7 @@ HazardTraits MatrixTraits(const AmdHazards& hazards, const Operation& operation)
   traits.after_valu_vgpr =
       std::max(hazards.valu_vgpr_to_matrix_input, hazards.valu_vgpr_to_matrix_c);
   traits.after_valu_sgpr = hazards.valu_sgpr_to_valu;
-  traits.reach = LongestAfter(operation.matrix_timing->wait_states);
+  traits.reach = std::min(LongestAfter(operation.matrix_timing->wait_states), kLlvmLookBack);
   return traits;
 }
 
