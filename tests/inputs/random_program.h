@@ -56,7 +56,7 @@ template <class T> INLINE T Least(T a, T b) { return a < b ? a : b; }
 template <class T> INLINE T Most(T a, T b) { return a > b ? a : b; }
 template <class T> INLINE T Divisor(T b) { return b == 0 || b == T(-1) ? T(3) : b; }
 template <class T> INLINE T Number(T a) { return a == a ? a : T(1); }
-template <class T> INLINE T Bounded(T a, T low, T high) { return a > low ? Least(a, high) : low; }
+template <class T> INLINE T Bounded(T a, T low, T high) { return Least(Most(a, low), high); }
 
 INLINE u32 BitsOf(f32 a) { return __builtin_bit_cast(u32, Number(a)); }
 INLINE u64 BitsOf(f64 a) { return __builtin_bit_cast(u64, Number(a)); }
