@@ -166,7 +166,14 @@ FORMS = {
         (i64)Bounded<f32>($f32, -9e18f, 9e18f)
         (u64)Bounded<f64>($f64, 0, 1e19)
     """),
-    "f16": [*float_forms("f16", None), "$f32", "$f64", "FloatOf($u16)", "$f16x2.y"],
+    "f16": [
+        *float_forms("f16", None),
+        "Opaque($f32)",
+        "__builtin_fmaf($f16, $f32, $f32)",
+        "$f64",
+        "FloatOf($u16)",
+        "$f16x2.y",
+    ],
     "f32": [
         *float_forms("f32", "f"),
         "$f16",
@@ -186,15 +193,15 @@ FORMS = {
         __builtin_elementwise_max((i16x2)$u16x2, (i16x2)$u16x2)
         __builtin_elementwise_min($u16x2, $u16x2)
         __builtin_elementwise_add_sat($u16x2, $u16x2)
-        u16x2{$u16, $u16}
-        u16x2{Load<u16>(m, $u32), Load<u8>(m, $u32)}
+        u16x2{(u16)Opaque<u32>($u16), $u16}
+        u16x2{(u16)Opaque($u32), Load<u8>(m, $u32)}
     """),
     "f16x2": lines("""
         $f16x2 + $f16x2
         $f16x2 * -$f16x2.yx
         $f16x2 - $f16x2.xx
         f16x2{$f16, $f16}
-        __builtin_convertvector($f32x2, f16x2)
+        __builtin_convertvector(Opaque($f32x2), f16x2)
     """),
     "f32x2": lines("""
         $f32x2 + $f32x2

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from emulate_helpers import emulate
-from helpers import ROOT, compile_hip
+from emulate_helpers import emulate, pointer_arguments
+from helpers import ROOT, assembly, compile_hip, write
 
 SOURCE = ROOT / "tests/inputs/scheduling.hip"
 TARGETS = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "gfx1201 -mwavefrontsize64"]
@@ -122,3 +122,30 @@ def test_a_trap_keeps_the_work_of_earlier_workgroups_alone(code, jobs):
     )
     assert (result.report["completed"], result.ids) == (False, ["trap"])
     assert np.array_equal(result.buffers[0], np.arange(100) < 40)
+
+
+def one_wave(body, status=0, target="gfx942", **options):
+    """Runs `body` with s[2:3] pointing to 64 words of 0x11223344, and v1 at each lane's own."""
+    start = "s_load_dwordx2 s[2:3], s[0:1], 0\nv_lshlrev_b32 v1, 2, v0\ns_waitcnt lgkmcnt(0)\n"
+    directives = ".amdhsa_user_sgpr_kernarg_segment_ptr 1"
+    text = assembly(start + body, metadata=pointer_arguments(1), directives=directives, **options)
+    path = write("k.s", text.replace("amdhsa--gfx942", f"amdhsa--{target}"))
+    return emulate(path, np.full(64, 0x11223344, np.uint32), workgroup_size=64, status=status)
+
+
+def test_vgprs_may_go_past_the_first_agpr_unless_one_has_both_names():
+    body = "v_mov_b32 v20, 7\nv_accvgpr_write_b32 a{}, 9\nglobal_store_dword v1, v20, s[2:3]"
+    assert np.all(one_wave(body.format(5), vgprs=16, agprs=16).buffers[0] == 7)
+    result = one_wave(body.format(4), vgprs=16, agprs=16, status=3)
+    assert "both v20 and a4" in result.findings[0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("target", "loaded"), [("gfx942", 0x3344), ("gfx942:sramecc-", 0xFFFF3344)]
+)
+def test_a_load_of_half_a_register_keeps_the_other_only_without_ecc(target, loaded):
+    body = """v_mov_b32 v2, -1
+        global_load_short_d16 v2, v1, s[2:3]
+        s_waitcnt vmcnt(0)
+        global_store_dword v1, v2, s[2:3]"""
+    assert np.all(one_wave(body, target=target).buffers[0] == loaded)

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "emulator/decode/decoder.h"
@@ -50,7 +51,7 @@ class Emulator {
   Decoder& DecoderFor(const Processor& processor);
 
  private:
-  std::map<std::pair<const AmdTarget*, int>, Decoder> decoders_;
+  std::map<std::tuple<const AmdTarget*, int, bool>, Decoder> decoders_;
 };
 
 }  // namespace kw::emulator

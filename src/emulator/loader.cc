@@ -74,6 +74,8 @@ class Loader {
     ListKernels();
     ListFunctions();
     KW_CHECK(ReadMetadata());
+    constexpr uint32_t kSramEccMask = 0xC00, kSramEccOff = 0x800;  // EF_AMDGPU_FEATURE_SRAMECC_V4
+    object_.program.is_ecc_off = (elf_.header().e_flags & kSramEccMask) == kSramEccOff;
     return std::move(object_);
   }
 

@@ -20,6 +20,7 @@ struct Program {
   static Result<Program> Load(const std::string& path, std::string_view architecture);
 
   const AmdTarget* target = nullptr;
+  bool is_ecc_off = false;              // It was built for sramecc-.
   std::string image;                    // It is loaded at kCodeBase, and relocated for that.
   uint64_t writable_from = UINT64_MAX;  // Where its variables start. Each launch gets a copy.
   std::map<std::string, Entry, std::less<>> kernels;

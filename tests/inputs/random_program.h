@@ -65,6 +65,15 @@ INLINE f32 FloatOf(u32 a) { return Number(__builtin_bit_cast(f32, a)); }
 INLINE f64 FloatOf(u64 a) { return Number(__builtin_bit_cast(f64, a)); }
 INLINE f16 FloatOf(u16 a) { return Number(__builtin_bit_cast(f16, a)); }
 
+// Keeps clang 22 from two mistakes. It makes (f16)(a * b) an FMA that adds +0, which loses the sign
+// of a zero. And on gfx11 it may drop a load that is the lower half of a pair.
+template <class T> INLINE T Opaque(T a) {
+#ifdef __HIP_DEVICE_COMPILE__
+  asm("" : "+v"(a));
+#endif
+  return a;
+}
+
 INLINE f32 ThroughBfloat16(f32 a) {
 #ifdef __HIP_DEVICE_COMPILE__
   return (f32)(__bf16)Number(a);
@@ -96,10 +105,10 @@ INLINE void Begin(State& v, const Buffers& m, u32 group, u32 tid, u32 seed) {
   v.q0 = Load<u64>(m, at), v.q1 = (u64)(i64)(i32)m.in[at + 3];
   v.f0 = (f32)(i16)v.u0 / 256, v.f1 = FloatOf(m.in[at + 4]), v.f2 = (f32)v.u2;
   v.d0 = (f64)(i32)v.u1 / 1000, v.d1 = FloatOf(v.q0);
-  v.h0 = (f16)((f32)(i8)v.u1 / 16), v.h1 = FloatOf(Load<u16>(m, at));
+  v.h0 = (f16)Opaque((f32)(i8)v.u1 / 16), v.h1 = FloatOf(Load<u16>(m, at));
   v.s0 = Load<u16>(m, at + 1), v.b0 = Load<u8>(m, at);
   v.ss = Load<u16x2>(m, at + 7), v.bb = Load<u8x4>(m, at + 9);
-  v.hh = {v.h0, (f16)(v.f2 / 512)}, v.ff = {v.f0, v.f2};
+  v.hh = {v.h0, (f16)Opaque(v.f2 / 512)}, v.ff = {v.f0, v.f2};
 }
 
 INLINE void End(const State& v, const Buffers& m) {

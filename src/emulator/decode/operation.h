@@ -28,6 +28,7 @@ struct Processor {
 
   const AmdTarget* target = nullptr;
   int wave_size = kMostLanes;
+  bool is_ecc_off = false;  // As in gfx90a:sramecc-.
 };
 
 // The meaning of an instruction. It takes register numbers from the operation that it is given,

@@ -154,13 +154,15 @@ Status InitialState::SetShape(const Program& program, const Dispatch& dispatch,
     return Fail("it asks for more scratch than there is");
 
   const int64_t registers = descriptor.vgprs.value_or(0);
-  const int64_t vgprs = std::min(descriptor.first_agpr.value_or(registers), registers);
+  first_agpr_ = static_cast<int>(std::min(descriptor.first_agpr.value_or(registers), registers));
   const int64_t stack_bytes = descriptor.dynamic_stack ? kDynamicStackBytes : 0;
   workgroup_size_ = dispatch.workgroup_size;
-  shape_ = {.processor = {.target = program.target, .wave_size = descriptor.wave_size},
+  shape_ = {.processor = {.target = program.target,
+                          .wave_size = descriptor.wave_size,
+                          .is_ecc_off = program.is_ecc_off},
             .waves = static_cast<int>(DivideCeil(ThreadsIn(workgroup_size_), descriptor.wave_size)),
-            .vgprs = static_cast<int>(std::min<int64_t>(vgprs, kRegistersInFile)),
-            .agprs = static_cast<int>(std::min<int64_t>(registers - vgprs, kRegistersInFile)),
+            .vgprs = static_cast<int>(std::min<int64_t>(registers, kRegistersInFile)),
+            .agprs = static_cast<int>(std::min<int64_t>(registers - first_agpr_, kRegistersInFile)),
             .lds_bytes = static_cast<size_t>(descriptor.lds_bytes + dispatch.dynamic_lds_bytes),
             .scratch_bytes = static_cast<size_t>(descriptor.scratch_bytes + stack_bytes)};
   return {};

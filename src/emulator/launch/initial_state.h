@@ -24,6 +24,7 @@ class InitialState {
   ~InitialState();
 
   const WorkgroupShape& shape() const { return shape_; }
+  int first_agpr() const { return first_agpr_; }  // In the file that they share with the VGPRs.
 
   // Sets all of `wave` but its ways to global memory and LDS.
   void Start(Wave& wave, int wave_index, const Triple& workgroup) const;
@@ -49,6 +50,7 @@ class InitialState {
   std::string variables_;           // This launch's copy of the code object's.
   std::vector<uint64_t> provided_;  // The addresses of what was put in `memory_`.
   WorkgroupShape shape_;
+  int first_agpr_ = 0;
   Triple workgroup_size_{};
   uint64_t entry_address_ = 0;
   FloatMode mode_;

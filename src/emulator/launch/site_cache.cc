@@ -18,6 +18,10 @@ tl::expected<Site*, NotEmulated> SiteCache::At(
   if (!decoded) return tl::unexpected(decoded.error());
   Site site{.address = address, .operation = *decoded};
   site.exceeds_registers = ExceedsRegisters(*site.operation, launch_.initial.shape());
+  site.loads_to_lds = site.operation->decoded.opcode->memory_kind == AmdMemoryKind::kLoad &&
+                      site.operation->use_count > 0 &&
+                      std::ranges::none_of(site.operation->uses(),
+                                           [](const RegisterUse& use) { return use.is_written; });
   for (size_t i = 0; i < observers.size(); ++i) {
     const Observer::Interest interest = observers[i]->InterestIn(*site.operation);
     if (interest.before) site.told_before |= 1U << i;

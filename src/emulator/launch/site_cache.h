@@ -21,6 +21,7 @@ struct Site {
   uint8_t told_before = 0;
   uint8_t told_after = 0;
   bool exceeds_registers = false;  // It names one that the kernel has not asked for.
+  bool loads_to_lds = false;
   Tally tally;
 };
 

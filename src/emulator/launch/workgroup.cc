@@ -1,6 +1,10 @@
 // The waves of a workgroup take turns in passes. In each, a wave runs until it reaches a barrier,
 // ends or has run a slice of instructions. That is one of many orders that a GPU might choose, so
 // the checks are made not to depend on it.
+//
+// A kernel with a race does depend on it, and some that ship have races which a GPU always wins. So
+// the order is kept like a GPU's: slices are short, and one also ends before a load to LDS, whose
+// data would take long enough to arrive for the other waves to catch up.
 #include "emulator/launch/workgroup.h"
 
 #include <algorithm>
@@ -11,11 +15,11 @@
 namespace kw::emulator {
 namespace {
 
-constexpr int kSliceInstructions = 1024;
+constexpr int kSliceInstructions = 256;
 
 // How long a turn may last, and how long the other waves go on once one needs the turn. They
 // cannot be left to finish, since they may be spinning until that one sets a flag in LDS.
-constexpr int kMostPasses = 32;
+constexpr int kMostPasses = 128;
 
 // A workgroup that has logged more takes its turn, which empties the log.
 constexpr size_t kMostLoggedBytes = size_t{4} << 20;
@@ -144,7 +148,7 @@ void Workgroup::RunSlice(Wave& wave, SiteCache& sites) {
     Site*& link = falls_through ? site->next : site->target;
     if (link == nullptr || link->address != wave.pc) link = Reach(wave, sites, site);
     site = link;
-    if (site == nullptr || wave.instructions >= end) return;
+    if (site == nullptr || wave.instructions >= end || site->loads_to_lds) return;
   }
 }
 

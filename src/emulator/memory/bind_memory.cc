@@ -290,8 +290,8 @@ bool BindAccess(const Processor& processor, AccessName name, Statement& statemen
                 Operation& operation) {
   AccessForm& form = name.form;
   form.generation = processor.generation();
-  // CDNA's registers have ECC, so a load writes all 32 bits. LLVM assumes the same.
-  form.keeps_other_half = processor.generation() >= 11;
+  // With ECC in CDNA's registers, a load writes all 32 bits. LLVM assumes the same.
+  form.keeps_other_half = processor.generation() >= 11 || processor.is_ecc_off;
   TakeAddressModifiers(statement, name);
   if (name.is_to_lds && !AllowLoadToLds(processor, name)) return false;
 
