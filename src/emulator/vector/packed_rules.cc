@@ -29,35 +29,47 @@ struct PartChoice {
   bool is_negated = false;
 };
 
+template <typename T>
+KW_INLINE void FlushLanes(const Lanes& from, Lanes& to, int lane_count) {
+  for (int lane = 0; lane < WholeLanes(lane_count); ++lane)
+    to[lane] = FloatLayout<T>::Flush(from[lane]);
+}
+
 // That is the register itself where nothing has to change, and otherwise `copy`.
 template <typename T>
 KW_INLINE const Lanes* SourcePart(const Lanes* source, PartChoice choice,
-                                  const LaneContext& context, Lanes* __restrict copy) {
-  const Lanes* whole = sizeof(T) == 4 && choice.is_high ? source + 1 : source;
-  const int shift = sizeof(T) == 2 && choice.is_high ? 16 : 0;
-  const bool flushes = !std::is_integral_v<T> && context.mode.flushes_inputs(8 * sizeof(T));
-  if (shift == 0 && !choice.is_absolute && !choice.is_negated && !flushes) return whole;
-
+                                  const LaneContext& context, Lanes& copy) {
   constexpr uint32_t kSign = 1U << ((8 * sizeof(T)) - 1);
-  const uint32_t kept = choice.is_absolute ? ~kSign : UINT32_MAX;
-  const uint32_t flipped = choice.is_negated ? kSign : 0;
-  for (int lane = 0; lane < WholeLanes(context.lane_count); ++lane) {
-    uint32_t bits = (((*whole)[lane] >> shift) & kept) ^ flipped;
-    if constexpr (!std::is_integral_v<T>) bits = ToWord(FlushIf(flushes, FromWord<T>(bits)));
-    (*copy)[lane] = bits;
+  const int lane_count = WholeLanes(context.lane_count);
+  const Lanes& whole = source[sizeof(T) == 4 && choice.is_high ? 1 : 0];
+  const int shift = sizeof(T) == 2 && choice.is_high ? 16 : 0;
+  const bool is_altered = shift != 0 || choice.is_absolute || choice.is_negated;
+  if (is_altered) {
+    const uint32_t kept = choice.is_absolute ? ~kSign : UINT32_MAX;
+    const uint32_t flipped = choice.is_negated ? kSign : 0;
+    for (int lane = 0; lane < lane_count; ++lane)
+      copy[lane] = ((whole[lane] >> shift) & kept) ^ flipped;
   }
-  return copy;
+  if constexpr (!std::is_integral_v<T>) {
+    if (context.mode.flushes_inputs(FloatLayout<T>::kWidth)) {
+      // Each call is vectorised only as long as it is plain whether its registers are one.
+      if (is_altered)
+        FlushLanes<T>(copy, copy, lane_count);
+      else
+        FlushLanes<T>(whole, copy, lane_count);
+      return &copy;
+    }
+  }
+  return is_altered ? &copy : &whole;
 }
 
+// Many assembly kernels flush, and there a call would cost as much as the loop.
 template <typename T>
 KW_INLINE void FinishPart(const LaneContext& context, Lanes& part) {
-  if (context.modifiers.clamp) {
+  if (context.modifiers.clamp)
     FlushAndClamp(LaneAccess<T>::kType, context, part);
-  } else if (context.mode.flushes_outputs(FloatLayout<T>::kWidth)) {
-    // Many assembly kernels run in this mode, where a call would cost as much as the loop.
-    for (int lane = 0; lane < WholeLanes(context.lane_count); ++lane)
-      part[lane] = FloatLayout<T>::Flush(part[lane]);
-  }
+  else if (context.mode.flushes_outputs(FloatLayout<T>::kWidth))
+    FlushLanes<T>(part, part, context.lane_count);
 }
 
 // Fills a register of `results` for each part. `kLoop` is that of the instruction for one T.
@@ -73,7 +85,7 @@ KW_INLINE void RunParts(const LaneInputs& inputs, Lanes* __restrict results) {
     const uint8_t negated = part == 0 ? modifiers.neg_lo : modifiers.neg_hi;
     for (int i = 0; i < kSources; ++i) {
       const PartChoice choice{.is_high = HasBit(selected, i), .is_negated = HasBit(negated, i)};
-      parts.sources[i] = SourcePart<T>(inputs.sources[i], choice, context, &copies[i]);
+      parts.sources[i] = SourcePart<T>(inputs.sources[i], choice, context, copies[i]);
     }
     kLoop(parts, &results[part]);
     if constexpr (!std::is_integral_v<T>) FinishPart<T>(context, results[part]);
@@ -84,7 +96,8 @@ template <typename T, int kSources, LaneLoop kLoop>
 KW_INLINE void RunHalves(const LaneInputs& inputs, Lanes* __restrict result) {
   std::array<Lanes, 2> halves;
   RunParts<T, kSources, kLoop>(inputs, halves.data());
-  for (int lane = 0; lane < WholeLanes(inputs.context.lane_count); ++lane)
+  const int lane_count = WholeLanes(inputs.context.lane_count);
+  for (int lane = 0; lane < lane_count; ++lane)
     (*result)[lane] = halves[0][lane] | (halves[1][lane] << 16);
 }
 
@@ -107,20 +120,20 @@ template <typename Result>
 KW_INLINE void RunMixed(const LaneInputs& inputs, Lanes* __restrict result) {
   const LaneContext& context = inputs.context;
   const VectorModifiers& modifiers = context.modifiers;
+  const int lane_count = WholeLanes(context.lane_count);
   std::array<Lanes, kMostSources> floats;
   LaneInputs step = inputs;
   for (int i = 0; i < kMostSources; ++i) {
     PartChoice choice{.is_absolute = HasBit(modifiers.absolute, i),
                       .is_negated = HasBit(modifiers.negated, i)};
     if (!HasBit(modifiers.op_sel_hi, i)) {
-      step.sources[i] = SourcePart<float>(inputs.sources[i], choice, context, &floats[i]);
+      step.sources[i] = SourcePart<float>(inputs.sources[i], choice, context, floats[i]);
       continue;
     }
     choice.is_high = HasBit(modifiers.op_sel, i);
     Lanes copy;
-    const Lanes& halves = *SourcePart<Float16>(inputs.sources[i], choice, context, &copy);
-    for (int lane = 0; lane < WholeLanes(context.lane_count); ++lane)
-      floats[i][lane] = Bits(HalfToFloat(halves[lane]));
+    const Lanes& halves = *SourcePart<Float16>(inputs.sources[i], choice, context, copy);
+    for (int lane = 0; lane < lane_count; ++lane) floats[i][lane] = Bits(HalfToFloat(halves[lane]));
     step.sources[i] = &floats[i];
   }
 
