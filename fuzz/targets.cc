@@ -11,6 +11,7 @@
 #include "corpus/sections.h"
 #include "emulate/npy.h"
 #include "emulator/emulator.h"
+#include "emulator/loader.h"
 #include "eval/sweep/plan.h"
 #include "gemm/build/recipes.h"
 #include "gemm/runtime/problem.h"
@@ -177,6 +178,10 @@ const std::map<std::string, Fuzz>& Targets() {
          Ignore(WordsOf(bytes));
        }},
       {"npy", ReadNpy},
+      {"loader",
+       [](std::string_view bytes) {
+         Ignore(emulator::LoadObject(bytes, *FindAmdTarget("gfx942")));
+       }},
       {"logic", BuildFirstKernel},
       {"catalogue",
        [](std::string_view bytes) {

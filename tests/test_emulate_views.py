@@ -127,7 +127,7 @@ def test_text_leads_with_the_verdict_and_lists_on_request(faulty):
     assert re.search(rf"^  !>? +k.hip:{STORE_LINE} .* 384 / 12 .*bank_conflicts", listing, re.M)
     assert re.search(rf"^  > +0x\w+ +k.hip:{LOOP_LINE} +300 ", listing, re.M)
     markdown = shown(faulty, "--listing", "--format=markdown")
-    assert "| s\\_endpgm |" in markdown
+    assert "| s_endpgm |" in markdown
     assert HOSTILE not in markdown
 
 
@@ -187,8 +187,9 @@ def test_the_page_marks_lines_and_keeps_text_as_text(load, faulty):  # noqa: F81
     lines = page.get_by_role("grid", name="Source lines")
     assert lines.locator(".row:has(.error)").inner_text().startswith(f"k.hip:{RACE_LINE}")
     assert lines.locator(".row:has(.hot)").inner_text().startswith(f"k.hip:{LOOP_LINE}")
-    page.locator(".finding.error").get_by_role("button", name="ds_write").click()
     listing = page.get_by_role("grid", name="Listing")
+    assert "lds_race" in listing.locator("[aria-selected=true]").inner_text()
+    page.locator(".finding.error").get_by_role("button", name="ds_write").click()
     assert "ds_write" in listing.locator("[aria-selected=true]").inner_text()
 
 

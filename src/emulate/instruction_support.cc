@@ -1,6 +1,8 @@
 #include "emulate/instruction_support.h"
 
 #include <algorithm>
+#include <atomic>
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <set>
@@ -19,6 +21,46 @@ struct CheckedCode {
   int64_t instructions = 0;
   std::map<std::string, LackedInstruction> lacked;  // By `what`.
   std::string failure;
+};
+
+// A decoder behind a table of the encodings of one and two words that are known to bind. A library
+// repeats few encodings millions of times, and the table answers those with no lock. Thread-safe.
+class BindingTest {
+ public:
+  explicit BindingTest(const emulator::Processor& processor) : decoder_(processor) {}
+
+  // The size of the instruction that `code` starts with.
+  tl::expected<uint32_t, emulator::NotEmulated> Try(std::string_view code) {
+    for (const uint32_t size : {4, 8}) {
+      if (size > code.size()) break;
+      const uint64_t key = KeyOf(code, size);
+      if (SlotOf(key, size).load(std::memory_order_relaxed) == key && key != 0) return size;
+    }
+    KW_TRY(const emulator::Operation* operation, decoder_.Decode(code));
+    const uint32_t size = operation->size_bytes;
+    if (size <= sizeof(uint64_t))
+      SlotOf(KeyOf(code, size), size).store(KeyOf(code, size), std::memory_order_relaxed);
+    return size;
+  }
+
+ private:
+  static constexpr int kSlotBits = 18;
+
+  static uint64_t KeyOf(std::string_view code, uint32_t size) {
+    uint64_t key = 0;
+    std::memcpy(&key, code.data(), size);
+    return key;
+  }
+
+  // Each size has half of the slots. One that is empty holds 0.
+  std::atomic<uint64_t>& SlotOf(uint64_t key, uint32_t size) {
+    constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+    const size_t slot = (key * kGoldenRatio) >> (64 - kSlotBits);
+    return slots_[(2 * slot) + (size / sizeof(uint64_t))];
+  }
+
+  emulator::Decoder decoder_;
+  std::vector<std::atomic<uint64_t>> slots_ = std::vector<std::atomic<uint64_t>>(2 << kSlotBits);
 };
 
 // Each kernel of an object that has functions too, by name, with the calls that it makes. Finding
@@ -48,14 +90,14 @@ std::vector<const LoadedObject::Function*> FunctionsOf(const Kernel& kernel,
 }
 
 void CheckFunction(const LoadedObject::Function& function, const LoadedObject& object,
-                   emulator::Decoder& decoder, CheckedCode& checked) {
+                   BindingTest& test, CheckedCode& checked) {
   const std::string_view image = object.program.image;
   const uint64_t end = EndOfInstructions(object, function);
   for (uint64_t address = function.start; address < end; ++checked.instructions) {
-    const auto operation = decoder.Decode(image.substr(address));
-    address += operation ? (*operation)->size_bytes : operation.error().size_bytes;
-    if (operation) continue;
-    const emulator::NotEmulated& missing = operation.error();
+    const auto size = test.Try(image.substr(address));
+    address += size ? *size : size.error().size_bytes;
+    if (size) continue;
+    const emulator::NotEmulated& missing = size.error();
     LackedInstruction& lacked = checked.lacked[missing.what];
     if (lacked.instructions++ == 0) lacked.example = missing.instruction;
   }
@@ -95,22 +137,22 @@ class InstructionChecker {
     if (!object.program.kernels.contains(kernel.kernel_name) || !kernel.wave_size)
       return {.failure = "it has no descriptor, so it cannot be launched"};
     if (object.FunctionCalled(kernel.kernel_name) == nullptr) return {.failure = "it has no code"};
-    emulator::Decoder& decoder = DecoderFor(
+    BindingTest& test = TestFor(
         {.target = object.program.target, .wave_size = static_cast<int>(*kernel.wave_size)});
     CheckedCode checked;
     for (const LoadedObject::Function* function : FunctionsOf(kernel, object))
-      CheckFunction(*function, object, decoder, checked);
+      CheckFunction(*function, object, test, checked);
     return checked;
   }
 
-  emulator::Decoder& DecoderFor(const emulator::Processor& processor) {
+  BindingTest& TestFor(const emulator::Processor& processor) {
     const std::scoped_lock lock(mutex_);
-    return decoders_.try_emplace({processor.target, processor.wave_size}, processor).first->second;
+    return tests_.try_emplace({processor.target, processor.wave_size}, processor).first->second;
   }
 
   const Query& query_;
   std::mutex mutex_;
-  std::map<std::pair<const AmdTarget*, int>, emulator::Decoder> decoders_;
+  std::map<std::pair<const AmdTarget*, int>, BindingTest> tests_;
   std::unordered_map<const Kernel*, CheckedCode> checked_;
 };
 

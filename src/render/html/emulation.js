@@ -26,7 +26,7 @@ function emulatedFinding(finding, lines, reveal) {
   const element = findingCard(finding, text && html("p", {}, html("code", {}, text)));
   element.append(...present([
     isKnown(evidence.address) && faint(place(evidence.address, evidence.instruction, evidence.inlined_from)),
-    isKnown(evidence.wave) && faint(`${counted(evidence.count, "time")}, first in ${isKnown(evidence.lane) ? `lane ${evidence.lane} of ` : ""}`,
+    isKnown(evidence.wave) && faint(`${evidence.count > 1 ? `${numberText(evidence.count)} times, first in` : "In"} ${isKnown(evidence.lane) ? `lane ${evidence.lane} of ` : ""}`,
       `wave ${evidence.wave} of workgroup (${evidence.workgroup.join(", ")})`),
     isKnown(evidence.other_address) && faint("The other party: ", place(evidence.other_address, evidence.other_instruction, evidence.other_source),
       `, in wave ${evidence.other_wave}`)]));
@@ -41,6 +41,12 @@ function emulationPage(data) {
   const instructions = (data.instructions ?? []).map((row) => ({ ...placed(row), offset: hexText(row.address) }));
   const listing = countsTable("Listing", instructions, ["offset:address", "line:source", "*instruction"]);
   const reveal = (address) => instructions.length && listing.reveal(instructions.find((row) => row.address === address) ?? instructions[0]);
+  // The listing opens at the worst finding, or else at the hot code. It can scroll only once it is on the page.
+  const first = instructions.find((row) => row.address === data.findings[0]?.evidence.address) ?? instructions.find((row) => row.is_hot);
+  if (first) queueMicrotask(() => {
+    listing.grid.scrollTop = (instructions.indexOf(first) - 3) * ROW_PIXELS;
+    listing.choose(first);
+  });
   const byLine = countsTable("Source lines", lines, ["line:source", "*text"], (line) => instructions.length && faint(html("button", { class: "link",
     onclick: () => reveal(instructions.find((row) => row.source === line.source)?.address) }, counted(line.instructions, "instruction"))));
   const worst = (title, name, index) => {
