@@ -5,6 +5,9 @@
 Both get the same code object and the same tensors. tinygrad (MIT licence) compiles each new form of
 instruction for the host with clang, so its first launch is timed apart from its second. It reads
 and writes host memory unchecked, and so has a process to itself.
+
+Two things help it to run Triton's code at all. Both sides get code without buffer instructions,
+which it lacks for RDNA, and in its copy the instructions that flush caches become s_nop.
 """
 
 from __future__ import annotations
@@ -20,6 +23,7 @@ from unittest import mock
 
 import kernwright
 import torch
+import triton
 from emulator_speed import cpu_seconds, least_cpu_seconds
 from kernwright._triton.arguments import flatten
 from kernwright._triton.launcher import Launcher
@@ -30,6 +34,13 @@ FAMILIES = {"gfx9": "cdna", "gfx11": "rdna3", "gfx12": "rdna4"}
 LDS_GRANULE_BYTES = 512
 LDS_SIZE_SHIFT = 15  # In COMPUTE_PGM_RSRC2.
 KERNARG_POINTER_ENABLED = 1 << 3  # In the descriptor's code properties, of which 7 add user SGPRs.
+S_NOP = bytes.fromhex("000080bf")
+# tinygrad does not have these, and needs none of them, as it has no caches.
+CACHE_CONTROLS = {
+    "cdna": rb"\x00\x80[\xa0\xa4]\xe0\0{4}",  # buffer_wbl2 and buffer_inv
+    "rdna3": rb"\x00\x00[\xac\xb0]\xe0\0{4}",  # buffer_gl0_inv and buffer_gl1_inv
+    "rdna4": rb"\x7c(\xc0\x0a|\x00\x0b)\xee\0\0[\x04\x08]\0{5}",  # global_inv and global_wb
+}
 
 
 class TinygradKernel:
@@ -37,7 +48,11 @@ class TinygradKernel:
         self.run_asm = importlib.import_module("test.mockgpu.amd.emu").run_asm
         load = importlib.import_module("tinygrad.runtime.support.elf").elf_loader
         image, sections, _ = load(compiled.kernel)
-        self.image = ctypes.create_string_buffer(bytes(image))
+        self.family = FAMILIES[compiled.metadata.arch[:-2]]
+        code = re.sub(
+            CACHE_CONTROLS[self.family], lambda found: S_NOP * (len(found[0]) // 4), bytes(image)
+        )
+        self.image = ctypes.create_string_buffer(code)
         self.compiled = compiled
 
         (descriptor,) = (
@@ -69,13 +84,14 @@ class TinygradKernel:
             *(self.entry, len(self.image), *grid, threads, 1, 1, ctypes.addressof(arguments)),
             rsrc2=self.rsrc2,
             scratch_size=self.scratch_bytes,
-            arch=FAMILIES[metadata.arch[:-2]],
+            arch=self.family,
         )
 
 
 def main() -> None:
     name, architecture, size = sys.argv[1:]
     ours, theirs = (WORKLOADS[name](architecture, Size(size)) for _ in range(2))
+    triton.knobs.amd.use_buffer_ops = False
     with kernwright.emulate(architecture, jobs=1):
         kernel = TinygradKernel(ours.launch())
         figures: dict[str, object] = {"ours": least_cpu_seconds(ours.launch)}
