@@ -5,6 +5,7 @@ string: the traceback, or nothing.
 """
 
 import collections
+import contextvars
 import inspect
 import json
 import math
@@ -261,6 +262,24 @@ def test_overrun_raises_on_its_line():
 
 
 @triton.jit
+def count_in_place(out, n):
+    offsets = tl.arange(0, 64)
+    tl.atomic_add(out + offsets, 1, offsets < n)
+
+
+def test_narrow_atomic_may_touch_the_rest_of_its_word():
+    out = torch.zeros(33, dtype=torch.half)
+    with kernwright.emulate("gfx942"):
+        count_in_place[3,](out, 33)
+        assert out.tolist() == [3] * 33
+        with raises(kernwright.KernelError, "out_of_bounds"):
+            count_in_place[1,](out, 35)
+        # Other kernels keep the exact bounds.
+        with raises(kernwright.KernelError, "of out, which has 126"):
+            fill[1,](torch.zeros(63, dtype=torch.half), 64)
+
+
+@triton.jit
 def spin(flag):
     while tl.atomic_add(flag, 1) >= 0:
         pass
@@ -278,6 +297,8 @@ def test_no_verdict_does_not_blame_the_kernel():
         sample_image[1,](out)
     with kernwright.emulate("gfx90a", raise_errors=False), raises(kernwright.NotEmulatedError, ""):
         sample_image[1,](out)
+    with kernwright.emulate("gfx908"), raises(kernwright.InputError, "gfx908.*are emulated"):
+        fill[1,](torch.zeros(64), 64)
     assert not issubclass(kernwright.NotEmulatedError, kernwright.KernelError)
 
 
@@ -484,6 +505,32 @@ def test_warmup_and_compiled_kernels():
         kept(x, x, out, 512)
 
 
+def test_kernel_from_ir_with_scratch():
+    x, out = torch.ones(512), torch.zeros(512)
+    requests = []
+
+    def allocate(size, alignment, stream):
+        requests.append((size, alignment))
+        return torch.empty(size, dtype=torch.int8, device="cuda")
+
+    def launch():
+        triton.set_allocator(allocate)
+        compiled[2, 1, 1](x, x, out, 512)
+
+    with kernwright.emulate("gfx942") as emulation:
+        original = add.warmup(x, x, out, 512, BLOCK=256, grid=(1,))
+        compiled = triton.compile(original.metadata_group["add.ttgir"])
+        # Only instrumented kernels ask for scratch on these targets.
+        compiled.metadata = compiled.metadata._replace(
+            global_scratch_size=48, global_scratch_align=16, profile_scratch_size=8
+        )
+        contextvars.copy_context().run(launch)
+    assert_close(out, x * 2)
+    assert requests == [(96, 16)]
+    sizes = {buffer["name"]: buffer["bytes"] for buffer in emulation.launches[0].report["buffers"]}
+    assert (sizes["global_scratch"], sizes["profile_scratch"]) == (96, 16)
+
+
 def test_empty_grids_and_launch_hooks():
     names = []
 
@@ -538,7 +585,7 @@ def test_device_queries():
 
 def patched_state():
     owners = (driver, triton.JITFunction, triton.runtime.Autotuner, triton.compiler.CompiledKernel)
-    owners += (triton.testing, torch.cuda, torch.Tensor)
+    owners += (triton.testing, torch.cuda, torch.cuda.device, torch.Tensor)
     return (
         [dict(vars(owner)) for owner in owners],
         torch.set_default_device,
@@ -609,8 +656,13 @@ def test_cuda_means_the_cpu():
             assert (host[0], moved[0]) == (1, 2)
         with torch.device("cuda"):
             assert torch.zeros(1).device.type == "cpu"
+        torch.set_default_device("cuda")
+        assert torch.zeros(1).device.type == "cpu"
+        kept_query = torch.cuda.get_device_name
     with kernwright.emulate("gfx942", redirect_cuda=False):
         assert not host.is_cuda
+    with raises(Exception, ""):
+        kept_query("cpu")
 
 
 def serve():

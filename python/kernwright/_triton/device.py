@@ -65,7 +65,7 @@ def find_device(target: str, multiprocessor_count: int | None) -> Device:
     architectures = {
         str(entry["name"]): entry
         for entry in cast("list[ArchitectureEntry]", table["architectures"])
-        if entry["vendor"] == "amd"
+        if entry["vendor"] == "amd" and not str(entry["name"]).endswith("-generic")
     }
 
     name = target.lower()

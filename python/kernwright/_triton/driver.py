@@ -106,7 +106,7 @@ class EmulatedDriver(DriverBase):  # type: ignore[misc]
         )
 
     def get_benchmarker(self) -> Callable[..., Any]:
-        return _run_untimed
+        return _untimed_in_blocks(triton.testing.do_bench)
 
     def get_empty_cache_for_benchmark(self) -> None:
         pass
@@ -204,6 +204,17 @@ def _run_untimed(
     return [math.nan] if quantiles is None and return_mode == "all" else math.nan
 
 
+def _untimed_in_blocks(benchmark: Callable[..., Any]) -> Callable[..., Any]:
+    """A module that is imported in a block may keep the result, and call it on a real GPU."""
+
+    @functools.wraps(benchmark)
+    def choose(*values: Any, **named: Any) -> Any:
+        chosen = _run_untimed if isinstance(driver.active, EmulatedDriver) else benchmark
+        return chosen(*values, **named)
+
+    return choose
+
+
 def _with_arrays_wrapped(value: Any) -> Any:
     numpy = sys.modules.get("numpy")
     if numpy is not None and isinstance(value, numpy.ndarray):
@@ -239,8 +250,8 @@ def _patch_triton(stack: ExitStack) -> None:
     patch(stack, JITFunction, "run", run_with_arrays)
     patch(stack, Autotuner, "run", run_adopted)
     patch(stack, CompiledKernel, "_init_handles", load_adopted)
-    patch(stack, triton.testing, "do_bench", _run_untimed)
-    patch(stack, triton.testing, "do_bench_cudagraph", _run_untimed)
+    for name in ("do_bench", "do_bench_cudagraph"):
+        patch(stack, triton.testing, name, _untimed_in_blocks(getattr(triton.testing, name)))
 
 
 def install(stack: ExitStack, device: Device, emulation: Emulation, settings: Settings) -> None:

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import functools
 import sys
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -68,28 +69,29 @@ def _copy_to_cpu(tensor: torch.Tensor, /, *args: Any, **named: Any) -> torch.Ten
     return moved.clone() if moved is tensor else moved
 
 
-def _outside_torch(ours: Callable[..., Any], original: Callable[..., Any]) -> Callable[..., Any]:
+def _outside_torch(
+    stack: ExitStack, ours: Callable[..., Any], original: Callable[..., Any]
+) -> Callable[..., Any]:
+    """A module that is imported in the block may keep the result, so it yields afterwards."""
     original = getattr(original, "_kernwright_original", original)  # In a nested block.
+    has_ended = threading.Event()
+    stack.callback(has_ended.set)
 
     @functools.wraps(original)
     def choose(*args: Any, **named: Any) -> Any:
         caller = sys._getframe(1).f_globals.get("__name__", "")
-        chosen = original if caller.partition(".")[0] == "torch" else ours
-        return chosen(*args, **named)
+        if has_ended.is_set() or caller.partition(".")[0] == "torch":
+            return original(*args, **named)
+        return ours(*args, **named)
 
     vars(choose)["_kernwright_original"] = original
     return choose
 
 
-class _NoDeviceSwitch(torch.cuda.device):
-    def __init__(self, device: object) -> None:
-        pass
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, *exception: object) -> None:
-        pass
+def _select_no_device(context: Any, device: object) -> None:
+    """In place of the constructor of `torch.cuda.device`, which does nothing for this index."""
+    context.idx = -1
+    context.prev_idx = -1
 
 
 def _properties(device: Device) -> SimpleNamespace:
@@ -127,11 +129,13 @@ def install(stack: ExitStack, device: Device) -> None:
     }
     for name, answer in answers.items():
         original = getattr(torch.cuda, name)
-        patch(stack, torch.cuda, name, _outside_torch(_answering(answer), original))
-    patch(stack, torch.cuda, "device", _NoDeviceSwitch)
+        patch(stack, torch.cuda, name, _outside_torch(stack, _answering(answer), original))
+    patch(stack, torch.cuda.device, "__init__", _select_no_device)
 
     true_is_cuda = vars(torch._C.TensorBase)["is_cuda"].__get__
-    is_cuda = _outside_torch(lambda tensor: tensor.is_cpu or true_is_cuda(tensor), true_is_cuda)
+    is_cuda = _outside_torch(
+        stack, lambda tensor: tensor.is_cpu or true_is_cuda(tensor), true_is_cuda
+    )
     patch(stack, torch.Tensor, "is_cuda", property(is_cuda))
 
     set_default_device = torch.set_default_device
@@ -139,5 +143,6 @@ def install(stack: ExitStack, device: Device) -> None:
     def set_default_to_cpu(device: Any) -> None:
         set_default_device(None if _names_gpu(device) else device)
 
-    patch(stack, torch, "set_default_device", set_default_to_cpu)
+    redirected = _outside_torch(stack, set_default_to_cpu, set_default_device)
+    patch(stack, torch, "set_default_device", redirected)
     stack.enter_context(_CudaOnCpu())
