@@ -51,6 +51,9 @@ def check_against(arch, pairs, needed):
 MFMA = "v_mfma_f32_16x16x4f32 v[16:19], v2, v3, v[20:23]"
 DOT = "v_dot2_i32_i16 v2, v3, v4, v5\n"
 USE = "\nv_mov_b32 v9, v2"
+LOW, HIGH = (
+    f"v_cvt_f16_f32_sdwa v2, v0 dst_sel:WORD_{half} dst_unused:UNUSED_PRESERVE" for half in (0, 1)
+)
 MORE_PAIRS = [
     "s_setreg_b32 hwreg(HW_REG_MODE, 0, 2), s6\ns_setreg_b32 hwreg(HW_REG_MODE, 2, 2), s6",
     "v_readfirstlane_b32 s6, v0\nv_writelane_b32 v2, 0, s6",
@@ -213,6 +216,11 @@ def test_the_erratum_of_rdna_3s_transcendentals(arch):
         f"{MFMA}\ns_branch .La\ns_nop 15\n.La:\nv_mov_b32 v8, v16 ; warning",
         f"{MFMA}\ns_cbranch_execz .La\ns_nop 0\n.La:\nv_mov_b32 v8, v16 ; error",
         f"{MFMA}\nv_pk_mul_f32 v[8:9], v[0:1], v[0:1]\nv_mov_b32 v8, v16 ; warning",
+        # What hipBLASLt's kernels do, and the nearest things that they do not.
+        f"{LOW}\n{HIGH} ; warning",
+        f"{LOW}{USE} ; error",
+        f"{MFMA}\ns_nop 7\ns_barrier\nv_mov_b32 v8, v16",
+        f"{MFMA}\ns_nop 6\ns_barrier\nv_mov_b32 v8, v16 ; warning",
         # Only XNACK would replay this clause.
         "s_load_dword s6, s[4:5], 0\ns_load_dword s4, s[0:1], 0",
     ],

@@ -11,9 +11,8 @@
 // Most pairs need none. So an instruction's registers are looked at only if it is of a kind that
 // must wait for any VALU result, or if an instruction that others must wait for has just run.
 //
-// A barrier, a taken branch and a packed instruction beside a matrix one each count as one wait
-// state, but take longer, and hand-written kernels rely on that. Too few with one of them among
-// them is a warning.
+// A barrier, a taken branch and a packed instruction beside a matrix one take longer than they
+// count, and hand-written kernels rely on that. Too few with one of them among them is a warning.
 //
 // On RDNA only VALU instructions move the clock. A clause that XNACK would replay is not checked.
 #include <algorithm>
@@ -27,6 +26,10 @@ namespace {
 
 // No hazard lasts as many wait states.
 constexpr int64_t kRememberedStates = 32;
+
+// LLVM counts a barrier as one wait state. hipBLASLt's kernels that split K among their waves read
+// a matrix result one short of that count, with two barriers between.
+constexpr int kExtraStatesOfBarrier = 1;
 
 // Hardware registers are numbered after the others.
 constexpr int kHardwareRegisters = 64;
@@ -132,7 +135,10 @@ class HazardCheck final : public Observer {
     if (LeavesRoutine(operation)) return history.Forget();
     if (is_rdna_) return EndErratum(history);
     history.time += 1 + operation.idle_states;
-    if (operation.barrier != BarrierRole::kNone) history.delayed_at = history.time;
+    if (operation.barrier != BarrierRole::kNone) {
+      history.time += kExtraStatesOfBarrier;
+      history.delayed_at = history.time;
+    }
     const HazardTraits& traits = operation.hazard_traits;
     if ((traits.after_salu_m0 | traits.after_setreg) != 0) {
       Shortfall worst;

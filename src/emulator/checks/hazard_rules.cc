@@ -67,9 +67,11 @@ HazardNeed AfterValuVgpr(const AmdHazards& hazards, const RecentInstruction& ear
   if (use.is_read && earlier.traits.is_transcendental && !traits.is_transcendental)
     return {hazards.transcendental_to_valu, "a transcendental instruction has just written it"};
   const bool needs_old_value = use.is_read || use.is_merged || use.half != Argument::Half::kWhole;
-  if (needs_old_value && earlier.traits.writes_part)
-    return {hazards.partial_write_to_valu, "a VALU instruction has just written part of it"};
-  return {};
+  if (!needs_old_value || !earlier.traits.writes_part) return {};
+  // hipBLASLt's kernels fill the two halves of a register with nothing between.
+  return {.wait_states = hazards.partial_write_to_valu,
+          .cause = "a VALU instruction has just written part of it",
+          .slack = use.is_read ? 0 : hazards.partial_write_to_valu};
 }
 
 }  // namespace

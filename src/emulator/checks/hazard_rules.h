@@ -26,8 +26,7 @@ struct HazardNeed {
   int wait_states = 0;
   std::string_view cause;  // Completes "v1 needs 2 more wait states here, because ...".
 
-  // Many of aiter's hand-written kernels do without this many of them, and work. To lack no more is
-  // a warning.
+  // Many kernels that AMD ships do without this many of them. To lack no more is a warning.
   int slack = 0;
 };
 
