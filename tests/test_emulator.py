@@ -198,6 +198,23 @@ def test_each_kind_of_matrix_hazard_needs_llvms_wait_states(arch, earlier, later
         assert outcome(body, arch)["id"] == fault
 
 
+PRODUCT = "v_mfma_f32_16x16x16f16 v[16:19], v[2:3], v[2:3], v[16:19]"
+HALF = "v_cvt_f16_f32_sdwa v2, v0 dst_sel:WORD_{} dst_unused:UNUSED_PRESERVE\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "fault"),
+    [
+        (f"{PRODUCT}\ns_branch 0\nv_mov_b32 v8, v16", "missing_gap"),
+        (f"{PRODUCT}\ns_barrier\nv_mov_b32 v8, v16", "missing_gap"),
+        (f"v_mov_b32 v2, 0\ns_branch 0\n{PRODUCT}", "missing_gap"),
+        (HALF.format(0) + HALF.format(1), "wrong_result"),
+    ],
+)
+def test_a_gap_that_is_only_a_warning_fails_beside_a_matrix_instruction(body, fault):
+    assert outcome(body)["id"] == fault
+
+
 @pytest.mark.parametrize("arch", ["gfx942", "gfx90a"])
 @pytest.mark.parametrize(
     ("opcode", "inputs", "outputs"),

@@ -16,6 +16,7 @@
 #include <deque>
 
 #include "gemm/verify/reference.h"
+#include "support/text.h"
 
 namespace kw::gemm {
 namespace {
@@ -36,9 +37,13 @@ emulator::Dispatch DispatchOf(const Call& call, const std::string& arguments) {
           .checks = {.memory_traffic = false}};
 }
 
-// A library is shipped, so a race that is only unlikely to go wrong fails it too.
+// A library is shipped, so what is only unlikely to go wrong fails it too: any race, and any gap
+// beside a matrix instruction. AMD's own libraries have the other gaps that are warnings.
 bool FailsSolution(const emulator::Fault& fault) {
-  return fault.severity == Severity::kError || fault.id == FindingId("lds_race");
+  if (fault.severity == Severity::kError || fault.id == FindingId("lds_race")) return true;
+  const auto is_matrix = [](std::string_view text) { return Contains(Before(text, " "), "mfma"); };
+  return fault.id == FindingId("missing_gap") &&
+         (is_matrix(fault.instruction) || is_matrix(fault.other_instruction));
 }
 
 class Runner {
