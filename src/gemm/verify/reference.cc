@@ -209,6 +209,7 @@ void Reference::AddInput(const Input& input, std::mt19937_64& random, emulator::
   const int64_t size = BytesOf(input.stored);
   std::string bytes(Span(input.strides, input.rows, input.columns, input.batch) * size, kUntouched);
   std::vector<double>& values = values_[input.name];
+  values.reserve(input.batch * input.columns * input.rows);
   for (int64_t batch = 0; batch < input.batch; ++batch) {
     for (int64_t column = 0; column < input.columns; ++column) {
       const int64_t first = (batch * input.strides.batch) + (column * input.strides.leading);
@@ -261,6 +262,7 @@ std::vector<Reference::Expected> Reference::Compute() const {
   const double scale_d = Factor("scale_d", 0);
   const double step_error = StepError(type);
   std::vector<Expected> expected;
+  expected.reserve(m * n * problem_.batch);
   // The columns of a batch's matrices follow each other.
   for (int64_t column = 0; column < n * problem_.batch; ++column) {
     const int64_t batch = column / n;

@@ -25,6 +25,12 @@ namespace {
 // them only once, so a kernel must leave them at zero.
 constexpr size_t kSynchronizerBytes = kSynchronizerWords * sizeof(uint32_t);
 
+// To compare with this is many times faster than to search for a byte that is not zero.
+const std::string& ClearSynchronizer() {
+  static const std::string kBytes(kSynchronizerBytes, '\0');
+  return kBytes;
+}
+
 constexpr int64_t kStartBytes = sizeof(uint32_t);  // Of a problem's start in a table.
 
 emulator::Dispatch DispatchOf(const Call& call, const std::string& arguments) {
@@ -59,7 +65,7 @@ class Runner {
       members_.push_back(std::move(plan));
       references_.emplace_back(trial_.problems[i], Suffix(i), memory_);
     }
-    memory_.Add("synchronizer", std::string(kSynchronizerBytes, '\0'), /*is_writable=*/true);
+    memory_.Add("synchronizer", ClearSynchronizer(), /*is_writable=*/true);
     LayOutWorkspace();
     for (const Call& call : members_.front().calls)
       launches_.push_back({.call = call, .arguments = ArgumentBytes(call, /*member=*/0)});
@@ -101,7 +107,7 @@ class Runner {
 
   std::optional<std::string> ComplaintAbout(size_t member) const {
     if (auto complaint = references_[member].Complaint(memory_)) return complaint;
-    if (memory_.BytesOf("synchronizer").find_first_not_of('\0') != std::string::npos)
+    if (memory_.BytesOf("synchronizer") != ClearSynchronizer())
       return "it leaves the synchroniser set, which breaks the next launch";
     return std::nullopt;
   }
