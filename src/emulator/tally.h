@@ -26,6 +26,9 @@ struct StridedTraffic {
 struct Tally {
   // The order must not matter.
   void Add(const Tally& more) {
+    const bool both_conflict = worst_conflict_ways > 1 && more.worst_conflict_ways > 1;
+    has_several_pitches |= more.has_several_pitches;
+    has_several_pitches |= both_conflict && pitch.bytes != more.pitch.bytes;
     executions += more.executions;
     active_lanes += more.active_lanes;
     lds_cycles += more.lds_cycles;
@@ -58,6 +61,7 @@ struct Tally {
   // What checks/traffic_findings.h needs besides.
   StridedTraffic strided;
   RowPitch pitch;
+  bool has_several_pitches = false;  // Among its bank conflicts. `pitch` is then the largest.
 };
 
 struct InstructionTally {

@@ -29,6 +29,8 @@ constexpr double kLeastCyclesForEachInstruction = 0.1;
 constexpr double kMostUsedShare = 0.25;
 constexpr double kLeastWastedShare = 0.25;
 
+constexpr int64_t kLargestUsualStructBytes = 128;
+
 enum class Direction : uint8_t { kLoad, kStore, kAtomic };
 
 Direction DirectionOf(std::string_view text) {
@@ -90,27 +92,35 @@ int64_t ConflictCycles(const Tally& tally) {
   return tally.lds_cycles - tally.fewest_lds_cycles;
 }
 
-std::string ConflictSuggestion(const CountedInstruction& instruction) {
-  if (instruction.tally.is_lds_misaligned)
+std::string ConflictRemedy(const SourceAccess& access) {
+  const Tally& tally = access.tally;
+  if (tally.is_lds_misaligned)
     return "Make the array's start, its rows and any padding multiples of the access's width.";
-  if (DirectionOf(instruction.text) == Direction::kAtomic) {
+  if (DirectionOf(access.costliest->text) == Direction::kAtomic) {
     return "Lanes that update the same bank take turns, even for the same address. Combine their "
            "values in the wave first, or give groups of lanes their own copies in other banks.";
   }
-  const RowPitch& pitch = instruction.tally.pitch;
   constexpr std::string_view kSwizzle =
-      "XOR each row's number into its columns, in the stores and the loads alike (in Gluon, with "
-      "a SwizzledSharedLayout)";
-  if (pitch.padding_bytes > 0) {
+      "XOR each row's number into its columns, in the stores and the loads alike";
+  // A padding was tried on one pitch, and promises nothing for another.
+  if (tally.pitch.padding_bytes > 0 && !tally.has_several_pitches) {
     return Format(
         "Its lanes are {} bytes apart. With {} bytes of padding after every {}, this access has no "
         "conflict. Or {}.",
-        Grouped(pitch.bytes), pitch.padding_bytes, Grouped(pitch.bytes), kSwizzle);
+        Grouped(tally.pitch.bytes), tally.pitch.padding_bytes, Grouped(tally.pitch.bytes),
+        kSwizzle);
   }
   return Format(
-      "Lay the data out so that neighbouring lanes use neighbouring words, or {}. Plain Triton "
-      "chooses its layouts itself, so there it may take Gluon to mend.",
+      "Index the array so that neighbouring lanes use neighbouring words, or {}. A stride that "
+      "doubles at each step, as in a tree, is eased by a word of padding after every 32. An index "
+      "that comes from the data may conflict in any layout.",
       kSwizzle);
+}
+
+std::string ConflictSuggestion(const SourceAccess& access) {
+  const std::string remedy = ConflictRemedy(access);
+  if (!Contains(access.costliest->source, ".py:")) return remedy;
+  return remedy + " Plain Triton chooses its layouts itself. In Gluon, use a SwizzledSharedLayout.";
 }
 
 Fault ConflictWarning(const SourceAccess& access, const Tally& launch) {
@@ -124,7 +134,7 @@ Fault ConflictWarning(const SourceAccess& access, const Tally& launch) {
       SubjectAnd("take", "s", access), Grouped(tally.lds_cycles), Grouped(tally.fewest_lds_cycles),
       100 * Ratio(tally.lds_cycles - tally.fewest_lds_cycles, launch.lds_cycles));
   if (tally.is_lds_rule_assumed) fault.message += " (its lane groups are assumed)";
-  fault.suggestion = ConflictSuggestion(*access.costliest);
+  fault.suggestion = ConflictSuggestion(access);
   return fault;
 }
 
@@ -157,6 +167,8 @@ Fault StrideWarning(const SourceAccess& access, const Tally& launch, int line_by
       "Let neighbouring lanes take neighbouring addresses: give the thread's index to the "
       "dimension that is contiguous in memory. If another access needs the opposite order, "
       "transpose a tile through LDS.";
+  if (access.costliest->tally.pitch.bytes <= kLargestUsualStructBytes)
+    fault.suggestion += " If this is one field of a struct, give the field an array of its own.";
   return fault;
 }
 
