@@ -61,6 +61,7 @@ def test_a_load_before_a_buffer_gives_zero(code, arch):
 def test_a_word_that_is_partly_outside_counts(code):
     finding, _ = run_faulty(code["gfx942"], "load_words", words(), np.zeros(255, np.int8), 0)
     assert "reads bytes 252 to 255 of " in finding["message"]
+    assert "round its buffer up to 4 bytes" in finding["suggestion"]
 
 
 def test_an_atomic_is_checked(code):
@@ -173,9 +174,10 @@ def test_deliberate_idioms_are_no_fault(body):
             "s_mov_b64 s[8:9], src_shared_base\ns_nop 4\nglobal_load_dword v2, v1, s[8:9]",
             "through a pointer to LDS",
         ),
-        ("v_mov_b32 v32, 0", "uses v32, but the kernel has 32 VGPRs"),
+        ("v_mov_b32 v1, 4\nds_add_u64 v1, v[0:1]", "bytes 4 to 11 of LDS, but an atomic must be"),
+        ("v_mov_b32 v40, 0", "uses v40, but the kernel has 40 VGPRs"),
         ("ds_read_b64 a[8:9], v0", "uses a9, but the kernel has 8 AGPRs"),
-        (INDEXED.format("DST"), "uses v42, but the kernel has 32 VGPRs"),
+        (INDEXED.format("DST"), "uses v42, but the kernel has 40 VGPRs"),
     ],
 )
 def test_hand_written_faults(body, said):

@@ -68,6 +68,9 @@ def test_the_cause_of_an_endless_loop_is_reported():
 def run_by_hand(body, arch, status):
     """v0 is the lane's number, v1 four times that and s[4:5] a buffer. Semicolons end lines."""
     text = f"s_load_dwordx2 s[4:5], s[0:1], 0; v_lshlrev_b32 v1, 2, v0; s_waitcnt 0; {body}"
+    text = text.replace(
+        "STORE_PAIR", "v_lshlrev_b32 v6, 3, v0; global_store_dwordx2 v6, v[2:3], s[4:5]"
+    )
     gap = "\ns_nop 7\ns_nop 7\ns_waitcnt 0\n"  # So that no other check has anything to say.
     is_cdna = arch.startswith("gfx9")
     source = hand_written(
@@ -116,6 +119,10 @@ FAULTS = {
         "byte 2 of LDS",
         "what is stored",
     ),
+    # None of these has the shape of a struct's padding.
+    "first_field": ("v_mov_b32 v3, 0; STORE_PAIR", "v2", "what is stored"),
+    "one_lanes_field": (f"v_mov_b32 v2, 0; {HALF_WRITTEN}; STORE_PAIR", "v3", "what is stored"),
+    "computed_field": ("v_mov_b32 v2, 0; v_add_u32 v3, 1, v8; STORE_PAIR", "v8", "what is stored"),
     "beside_harmless": (
         "ds_read_b32 v3, v1; v_mov_b32 v4, 0; v_mad_u64_u32 v[4:5], vcc, v3, 3, v[4:5]; v_mov_b32 v2, v4; STORE",
         "byte 0 of LDS",
@@ -151,6 +158,14 @@ def test_what_decides_a_result_is_one_error(name):
 @pytest.mark.parametrize("name", HARMLESS)
 def test_computing_on_unwritten_values_is_no_error(name):
     assert run_by_hand(HARMLESS[name], "gfx942", status=0).findings == []
+
+
+def test_what_may_be_padding_is_a_warning_and_does_not_hide_a_use():
+    copy = "ds_read_b32 v3, v1; v_mov_b32 v2, 0; STORE_PAIR"
+    (warning,) = run_by_hand(copy, "gfx942", status=0).findings
+    assert (warning["id"], warning["severity"]) == ("uninitialized_read", "warning")
+    (error,) = run_by_hand(f"{copy}; v_mov_b32 v2, v3; STORE", "gfx942", status=1).findings
+    assert "decides what is stored" in error["message"]
 
 
 def test_a_register_is_written_half_by_half():

@@ -73,6 +73,7 @@ class Loader {
     KW_CHECK(Relocate());
     ListKernels();
     ListFunctions();
+    ListVariables();
     KW_CHECK(ReadMetadata());
     constexpr uint32_t kSramEccMask = 0xC00, kSramEccOff = 0x800;  // EF_AMDGPU_FEATURE_SRAMECC_V4
     object_.program.is_ecc_off = (elf_.header().e_flags & kSramEccMask) == kSramEccOff;
@@ -280,6 +281,46 @@ class Loader {
         function.end = std::min(function.end, next->first);
       object_.functions.push_back(std::move(function));
     }
+  }
+
+  void ListVariables() {
+    std::map<uint64_t, const ElfFile::Symbol*> by_start;
+    for (const ElfFile::Symbol& symbol : symbols_) {
+      const std::optional<uint64_t> start = PlaceOf(symbol);
+      if (!start || symbol.type() != STT_OBJECT) continue;
+      if (*start < image().size() && symbol.entry.st_size - 1 < image().size() - *start)
+        by_start[*start] = &symbol;
+    }
+    std::set<uint64_t> other_starts = {kLargestImage};
+    for (uint32_t index = 0; index < section_starts_.size(); ++index) {
+      if (section_starts_[index]) other_starts.insert(*section_starts_[index]);
+    }
+    for (const auto& [symbol, slot] : table_slots_) other_starts.insert(slot);
+
+    std::vector<Program::Variable>& variables = object_.program.variables;
+    for (auto one = by_start.begin(); one != by_start.end(); ++one) {
+      const auto& [start, symbol] = *one;
+      const bool is_alias = !variables.empty() && start < variables.back().end;
+      if (is_alias || symbol->name.ends_with(kDescriptorSuffix)) continue;
+      const uint64_t end = start + symbol->entry.st_size;
+      uint64_t next = *other_starts.upper_bound(start);
+      if (const auto later = std::next(one); later != by_start.end())
+        next = std::min(next, later->first);
+      variables.push_back({.name = std::string(symbol->name),
+                           .start = start,
+                           .end = end,
+                           .padding_end = IsPadding(*symbol, end, next) ? next : end});
+    }
+  }
+
+  // Of bytes that follow a variable, and have no symbol. Strings and a switch's
+  // table have none either, but are not all zero.
+  bool IsPadding(const ElfFile::Symbol& variable, uint64_t start, uint64_t end) {
+    if (end <= start || variable.entry.st_shndx == SHN_COMMON) return false;
+    const Elf64_Shdr& header = elf_.sections()[variable.section].header;
+    if (start == *section_starts_[variable.section] + header.sh_size) return true;
+    const std::string_view bytes = std::string_view(image()).substr(start, end - start);
+    return end - start < header.sh_addralign && bytes.find_first_not_of('\0') == bytes.npos;
   }
 
   void AddMetadata(const Value& kernel) {

@@ -9,6 +9,7 @@
 
 #include "emulator/decode/operation.h"
 #include "emulator/fault.h"
+#include "emulator/program.h"
 #include "emulator/state/wave.h"
 #include "emulator/tally.h"
 
@@ -27,6 +28,7 @@ struct WorkgroupShape {
   size_t lds_bytes = 0;                   // Static and dynamic.
   size_t scratch_bytes = 0;               // For each lane.
   std::bitset<kSlots> initial_registers;  // Those that hold something when a wave starts.
+  std::span<const Program::Variable> variables;
 };
 
 // One wave's running of one instruction.

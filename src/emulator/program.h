@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "hardware/amd_targets.h"
 #include "support/result.h"
@@ -16,6 +17,14 @@ struct Program {
     std::map<std::string, uint64_t, std::less<>> hidden_arguments;  // Offsets, by kind.
   };
 
+  // A __device__ or __constant__ variable, in `image`.
+  struct Variable {
+    std::string name;
+    uint64_t start = 0;
+    uint64_t end = 0;
+    uint64_t padding_end = 0;  // From `end` to here there is known to be no other data.
+  };
+
   // From a bare or bundled file. Of a bundle it takes the code for `architecture`.
   static Result<Program> Load(const std::string& path, std::string_view architecture);
 
@@ -24,6 +33,7 @@ struct Program {
   std::string image;                    // It is loaded at kCodeBase, and relocated for that.
   uint64_t writable_from = UINT64_MAX;  // Where its variables start. Each launch gets a copy.
   std::map<std::string, Entry, std::less<>> kernels;
+  std::vector<Variable> variables;  // By address.
 };
 
 bool CanEmulate(std::string_view architecture);

@@ -7,11 +7,14 @@
 // Hardware drops a write beyond the workgroup's LDS, and reads zero there. Code generators use that
 // to switch a lane off without a branch, by giving it one agreed address far beyond any LDS. Those
 // addresses are passed over.
+//
+// The code object's variables share one buffer, so a lane that leaves one of them is not stray. It
+// is found where it lands in padding, or carries on into the next from where another lane ended.
 #include <algorithm>
 
 #include "emulator/checks/checks.h"
 #include "emulator/state/addresses.h"
-#include "support/format.h"
+#include "support/text.h"
 
 namespace kw::emulator {
 namespace {
@@ -70,9 +73,34 @@ void DescribeWildPointer(const LaneRanges& ranges, uint64_t address, Fault& faul
   }
 }
 
-void DescribeGlobal(const Memory& memory, const LaneRanges& ranges, int lane, Fault& fault) {
+// Whether `offset` is that of a small negative index, taken as an unsigned one of 32 bits.
+bool IsWrappedIndex(int64_t offset) {
+  constexpr uint32_t kFurthestBack = 1 << 16;
+  return offset > 0 && U32(offset) > UINT32_MAX - kFurthestBack;
+}
+
+std::string GlobalSuggestion(const Operation& operation, int64_t offset, uint32_t bytes,
+                             int64_t size) {
+  if (offset < 0) {
+    return "The index is negative. Guard the first elements, and look for an index that overflows "
+           "32 bits.";
+  }
+  if (offset > size && IsWrappedIndex(offset))
+    return "An unsigned index seems to have wrapped below zero. Guard the first elements.";
+  std::string suggestion =
+      "Guard or mask the lanes beyond the last element, and check that the buffer is as large as "
+      "the grid and the other arguments say.";
+  const bool is_last_word = bytes == sizeof(uint32_t) && offset % bytes == 0 && offset < size;
+  if (is_last_word && operation.unit == Unit::kMemory) {
+    suggestion +=
+        " An atomic on 8 or 16 bits swaps their whole word, so round its buffer up to 4 bytes.";
+  }
+  return suggestion;
+}
+
+void DescribeGlobal(const Step& step, const LaneRanges& ranges, int lane, Fault& fault) {
   const uint64_t address = ranges.addresses[lane];
-  const Memory::Buffer* buffer = memory.Nearest(address);
+  const Memory::Buffer* buffer = step.wave.memory->Nearest(address);
   if (buffer == nullptr) return DescribeWildPointer(ranges, address, fault);
   const int64_t offset = I64(address - buffer->address);
   const std::string what = Format("it {} {} of {}", VerbOf(ranges),
@@ -84,10 +112,45 @@ void DescribeGlobal(const Memory& memory, const LaneRanges& ranges, int lane, Fa
   }
   fault.message = Format("{}, which has {}", what, buffer->bytes.size());
   fault.suggestion =
-      offset < 0 ? "The index is negative. Guard the first elements, and look for an index that "
-                   "overflows 32 bits."
-                 : "Guard or mask the lanes beyond the last element, and check that the buffer is "
-                   "as large as the grid and the other arguments say.";
+      GlobalSuggestion(step.operation, offset, ranges.BytesOf(lane), std::ssize(buffer->bytes));
+}
+
+std::string_view LdsSuggestion(int32_t offset, size_t size) {
+  if (size == 0) {
+    return "Give an extern array its dynamic LDS with --dynamic-lds. In assembly, set "
+           ".amdhsa_group_segment_fixed_size.";
+  }
+  if (offset < 0) return "The index into the shared array is negative. Guard the first elements.";
+  return "Check the index against the shared array's size. If the array is extern, the launch must "
+         "give enough dynamic LDS, which --dynamic-lds counts in bytes.";
+}
+
+std::string_view ScratchSuggestion(size_t size) {
+  if (size == 0) return "Give the kernel scratch with .amdhsa_private_segment_fixed_size.";
+  return "Check the index into the local array, or the depth of the recursion.";
+}
+
+// Those of `ranges` whose address is no multiple of their width.
+LaneMask MisalignedLanes(const LaneRanges& ranges) {
+  LaneMask misaligned = 0;
+  ForEachLane(ranges.reaching(), [&](int lane) {
+    misaligned |= LaneMask{(ranges.addresses[lane] & (ranges.bytes - 1)) != 0} << lane;
+  });
+  return misaligned;
+}
+
+// The last that starts before `place`, or null.
+const Program::Variable* VariableBefore(std::span<const Program::Variable> variables,
+                                        uint64_t place) {
+  const auto next = std::ranges::lower_bound(variables, place, {}, &Program::Variable::start);
+  return next == variables.begin() ? nullptr : &*(next - 1);
+}
+
+bool SomeLaneEndsAt(const LaneRanges& ranges, uint64_t address) {
+  bool is_found = false;
+  ForEachLane(ranges.lanes,
+              [&](int lane) { is_found |= ranges.addresses[lane] + ranges.bytes == address; });
+  return is_found;
 }
 
 void DescribeLocal(const Wave& wave, const LaneRanges& ranges, int lane, Fault& fault) {
@@ -96,15 +159,7 @@ void DescribeLocal(const Wave& wave, const LaneRanges& ranges, int lane, Fault& 
   const int32_t offset = I32(ranges.addresses[lane]);
   fault.message = Format("it {} {} of {}, which has {}", VerbOf(ranges),
                          BytesFrom(offset, ranges.bytes), is_lds ? "LDS" : "scratch", size);
-  if (!is_lds) {
-    fault.suggestion = "Check the index into the local array, or the depth of the recursion.";
-  } else if (offset < 0) {
-    fault.suggestion = "The index into the shared array is negative. Guard the first elements.";
-  } else {
-    fault.suggestion =
-        "Check the index against the shared array's size. If the array is extern, the launch must "
-        "give enough dynamic LDS.";
-  }
+  fault.suggestion = is_lds ? LdsSuggestion(offset, size) : ScratchSuggestion(size);
 }
 
 class BoundsCheck : public Observer {
@@ -120,7 +175,9 @@ class BoundsCheck : public Observer {
     CheckRegisters(step);
     if (!step.operation.accesses_memory()) return;
     for (const LaneRanges& ranges : step.wave.access.parts()) {
+      if (IsInCodeObject(ranges) && CheckVariables(step, ranges)) return;
       if (ranges.stray != 0 && CheckStrays(step, ranges)) return;
+      if (step.operation.is_atomic && CheckAlignment(step, ranges)) return;
     }
   }
 
@@ -158,7 +215,55 @@ class BoundsCheck : public Observer {
     });
   }
 
-  // Returns whether it found a fault.
+  static bool IsInCodeObject(const LaneRanges& ranges) {
+    return ranges.space == Space::kGlobal && ranges.lanes != 0 &&
+           IsInRegion(ranges.addresses[std::countr_zero(ranges.lanes)], kCodeBase);
+  }
+
+  // These three return whether they found an error.
+  bool CheckVariables(const Step& step, const LaneRanges& ranges) {
+    const Program::Variable* variable = nullptr;
+    for (LaneMask rest = ranges.lanes; rest != 0; rest &= rest - 1) {
+      const int lane = std::countr_zero(rest);
+      const uint64_t place = ranges.addresses[lane] - kCodeBase;
+      if (variable != nullptr && place >= variable->start && place < variable->end) continue;
+      variable = VariableBefore(shape_.variables, place);
+      if (variable == nullptr || place < variable->end) continue;
+      const bool is_in_padding = place < variable->padding_end;
+      const bool runs_on = place == variable->end && SomeLaneEndsAt(ranges, ranges.addresses[lane]);
+      if (!is_in_padding && !runs_on) continue;
+      faults_.Add("out_of_bounds", step.party(), [&](Fault& fault) {
+        if (step.operation.unit == Unit::kMemory) fault.lane = lane;
+        fault.message = Format("it {} {} of the variable {}, which has {}", VerbOf(ranges),
+                               BytesFrom(I64(place - variable->start), ranges.BytesOf(lane)),
+                               Demangle(variable->name), variable->end - variable->start);
+        fault.suggestion = "Check the index against the array's size.";
+        if (is_in_padding) return;
+        fault.severity = Severity::kWarning;
+        fault.suggestion += " If this lane is meant to use what follows it, nothing is wrong.";
+      });
+      return is_in_padding;
+    }
+    return false;
+  }
+
+  bool CheckAlignment(const Step& step, const LaneRanges& ranges) {
+    const LaneMask misaligned = MisalignedLanes(ranges);
+    if (misaligned == 0 || step.operation.unit != Unit::kMemory) return false;
+    faults_.Add("out_of_bounds", step.party(), [&](Fault& fault) {
+      fault.lane = std::countr_zero(misaligned);
+      const uint64_t address = ranges.addresses[*fault.lane];
+      const Memory::Buffer* buffer =
+          ranges.space == Space::kGlobal ? step.wave.memory->Find(address) : nullptr;
+      const std::string_view local = ranges.space == Space::kLds ? "LDS" : "scratch";
+      fault.message = Format("it updates {} of {}, but an atomic must be aligned to its {} bytes",
+                             BytesFrom(I64(address - (buffer ? buffer->address : 0)), ranges.bytes),
+                             buffer ? std::string_view(buffer->name) : local, int{ranges.bytes});
+      fault.suggestion = "Look for a cast from a narrower type, or for a packed struct.";
+    });
+    return true;
+  }
+
   bool CheckStrays(const Step& step, const LaneRanges& ranges) {
     const LaneMask faulty = ranges.stray & ~DiscardedLanes(step, ranges);
     if (faulty == 0) return false;
@@ -166,7 +271,7 @@ class BoundsCheck : public Observer {
     faults_.Add("out_of_bounds", step.party(), [&](Fault& fault) {
       if (step.operation.unit == Unit::kMemory) fault.lane = lane;
       if (ranges.space == Space::kGlobal)
-        DescribeGlobal(*step.wave.memory, ranges, lane, fault);
+        DescribeGlobal(step, ranges, lane, fault);
       else
         DescribeLocal(step.wave, ranges, lane, fault);
     });

@@ -31,6 +31,20 @@ std::optional<Consequence> CompareAccesses(const MemoryAccess& baseline, const M
   return std::nullopt;
 }
 
+// Whether each run of `bytes`, a bit for each byte from `address`, could be the gap before a field
+// or a struct's end: it is shorter than the alignment that it leads to, which is at most 8.
+bool IsShapedAsPadding(uint32_t bytes, uint64_t address) {
+  constexpr uint32_t kLargestAlignment = 8;
+  while (bytes != 0) {
+    const int first = std::countr_zero(bytes);
+    const uint32_t length = std::countr_one(bytes >> first);
+    const uint32_t alignment = std::bit_ceil(length + 1);
+    if (alignment > kLargestAlignment || (address + first + length) % alignment != 0) return false;
+    bytes &= UINT32_MAX << (first + length);
+  }
+  return true;
+}
+
 }  // namespace
 
 // A twin whose values are beyond what is emulated proves nothing.
@@ -59,7 +73,12 @@ std::optional<Consequence> TwinRun::Run(const Step& step, TwinState& state) {
   }
   for (int number = 0; number < kTwins; ++number) {
     if (&twin(number) == &baseline()) continue;
-    if (const auto consequence = CompareEffects(*sandboxes_[number])) return consequence;
+    std::optional<Consequence> consequence = CompareEffects(*sandboxes_[number]);
+    if (!consequence) continue;
+    const bool is_plain_store = consequence->kind == Kind::kStoredValue && !operation.is_atomic;
+    if (is_plain_store && StoresOnlyPadding(step.wave.access))
+      consequence->kind = Kind::kStoredPadding;
+    return consequence;
   }
   return std::nullopt;
 }
@@ -138,6 +157,34 @@ void TwinRun::DivertStore(Sandbox& sandbox, LaneRanges& ranges) {
     address = diverted;
   });
   ranges.buffer = &sandbox.buffer;
+}
+
+// Copying a struct copies its padding. Every lane then stores the same few unwritten bytes, as they
+// were, beside written ones. A missed element of a tile shows only in some lanes, and a value that
+// was computed from an unwritten one is not still zero in the twin that started with zeros.
+bool TwinRun::StoresOnlyPadding(const MemoryAccess& real) const {
+  const LaneRanges& ranges = real.parts().front();
+  if (ranges.space != Space::kGlobal || ranges.bytes > kMostStoredBytes) return false;
+  if (ranges.bytes <= sizeof(uint32_t)) return false;  // Likelier a value that is half written.
+  std::optional<uint32_t> common;
+  for (LaneMask rest = ranges.reaching(); rest != 0; rest &= rest - 1) {
+    const int lane = std::countr_zero(rest);
+    uint32_t differing = 0;
+    for (uint32_t byte = 0; byte < ranges.bytes; ++byte) {
+      const size_t index = (lane * kMostStoredBytes) + byte;
+      const auto differs = [&](const std::unique_ptr<Sandbox>& sandbox) {
+        return sandbox->stored[index] != sandboxes_[kBaseline]->stored[index];
+      };
+      if (std::ranges::none_of(sandboxes_, differs)) continue;
+      if (sandboxes_[kTwinOfZeros]->stored[index] != 0) return false;
+      differing |= 1U << byte;
+    }
+    if (std::popcount(differing) == ranges.bytes || differing != common.value_or(differing) ||
+        !IsShapedAsPadding(differing, ranges.addresses[lane]))
+      return false;
+    common = differing;
+  }
+  return true;
 }
 
 std::optional<Consequence> TwinRun::CompareEffects(const Sandbox& sandbox) const {

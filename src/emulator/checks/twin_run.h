@@ -15,7 +15,7 @@ namespace kw::emulator {
 
 // Where a difference stops being private to the workgroup's registers and memory.
 struct Consequence {
-  enum class Kind : uint8_t { kStoredValue, kAddress, kStoringLanes, kBranch };
+  enum class Kind : uint8_t { kStoredValue, kStoredPadding, kAddress, kStoringLanes, kBranch };
 
   Kind kind = Kind::kBranch;
   LaneMask lanes = 0;  // In which it shows.
@@ -47,6 +47,7 @@ class TwinRun {
   void CopyRegisters(int number, const Step& step, TwinRegisters& registers);
   void CopyMemory(int number, const Wave& real, TwinState& state);
   void DivertStore(Sandbox& sandbox, LaneRanges& ranges);
+  bool StoresOnlyPadding(const MemoryAccess& real) const;
   std::optional<Consequence> CompareEffects(const Sandbox& sandbox) const;
 
   std::array<std::unique_ptr<Sandbox>, kTwins + 1> sandboxes_;  // Null until the first run.

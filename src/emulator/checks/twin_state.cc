@@ -82,6 +82,18 @@ void TwinRegisters::MakeEqual(const RegisterUse& use, LaneMask lanes) {
   }
 }
 
+void TwinRegisters::MakeUnknown(int slot, uint32_t value, uint32_t unknown,
+                                const FirstRead& origin) {
+  SetDifference(slot, {.low = 1, .high = 1});
+  Contents& contents = ContentsOf(slot);
+  contents.origins[0] = origin;
+  for (int twin = 0; twin < kTwins; ++twin) {
+    // The wave itself has zeros there.
+    const uint32_t fill = twin == kTwinOfZeros ? UINT32_MAX : UnwrittenWord(twin, slot);
+    contents.values[twin][0] = (value & ~unknown) | (fill & unknown);
+  }
+}
+
 TwinRegisters::Contents& TwinRegisters::ContentsOf(int slot) {
   if (has_contents_[slot]) return *contents_[slot];
   has_contents_.set(slot);

@@ -18,15 +18,16 @@ namespace kw::emulator {
 // The real wave has NaNs. No one value would do: a NaN and a negative number both lose a maximum,
 // and all but zero pass `if (flag)`.
 inline constexpr int kTwins = 3;
+inline constexpr int kTwinOfZeros = 0;
 
 // The read that let an unwritten value into the computation.
 struct FirstRead {
   // Compilers read unwritten registers all the time, and memory only if the source does. So of
   // several origins the later kind is the likelier cause.
-  enum class Kind : uint8_t { kNotReadYet, kRegister, kScratch, kLds };
+  enum class Kind : uint8_t { kNotReadYet, kRegister, kScratch, kLds, kBeyondBuffer };
 
   uint32_t address = 0;  // Of the instruction.
-  uint32_t place = 0;    // A slot, or a byte.
+  uint32_t place = 0;    // A slot, a byte, or the number of a noted overrun.
   uint8_t wave = 0;
   uint8_t lane = 0;
   Kind kind = Kind::kNotReadYet;
@@ -75,6 +76,9 @@ class TwinRegisters {
   LaneMask DifferingLanes(int slot, Argument::Half half = Argument::Half::kWhole) const;
   void SetDifference(int slot, const Difference& difference) { differences_.Set(slot, difference); }
   void MakeEqual(const RegisterUse& use, LaneMask lanes);
+
+  // Of an SGPR that has just been loaded with `value`: the bits of `unknown` come from nowhere.
+  void MakeUnknown(int slot, uint32_t value, uint32_t unknown, const FirstRead& origin);
 
   Contents& ContentsOf(int slot);
 

@@ -11,6 +11,10 @@
 //
 // An instruction whose inputs are equal in the twins has equal outputs, and need not be run in
 // them. That is nearly every one, and it costs a test of one bit for each register.
+//
+// The twins also settle what bounds_check.cc cannot. A scalar load of four words from a buffer of
+// three may be the compiler's widening, or the source's overrun. The fourth word is taken as
+// unwritten, so it is reported only if it matters.
 #include <algorithm>
 
 #include "emulator/checks/checks.h"
@@ -39,7 +43,9 @@ class UninitializedCheck final : public Observer {
   }
 
   Interest InterestIn(const Operation& operation) const override {
-    return {.before = operation.use_count > 0 || operation.accesses_memory()};
+    return {
+        .before = operation.use_count > 0 || operation.accesses_memory(),
+        .after = operation.unit == Unit::kScalarMemory && operation.mnemonic.starts_with("s_load")};
   }
 
   void StartWorkgroup(std::span<const Wave> waves) override {
@@ -60,6 +66,23 @@ class UninitializedCheck final : public Observer {
     if (differs || step.operation.unit == Unit::kMemory) Follow(step, state, differs);
     if (reports_.IsOverdue(step.wave)) [[unlikely]]
       reports_.Settle();
+  }
+
+  void After(const Step& step) override {
+    if (step.wave.access.count == 0) return;
+    const LaneRanges& ranges = step.wave.access.parts().front();
+    if (ranges.clipped == 0 || ranges.buffer == nullptr) [[likely]]
+      return;
+    const FirstRead origin = reports_.NoteOverrun(step, *ranges.buffer);
+    for (const RegisterUse& use : step.operation.uses()) {
+      if (!use.is_written) continue;
+      for (int word = ranges.kept_bytes[0] / 4; word < use.count; ++word) {
+        const int known_bytes = std::max(ranges.kept_bytes[0] - (4 * word), 0);
+        const int slot = use.slot + word;
+        states_[step.wave.index].registers.MakeUnknown(slot, step.wave.scalars[slot],
+                                                       UINT32_MAX << (8 * known_bytes), origin);
+      }
+    }
   }
 
   void LeaveBarrier(const Wave& wave) override {
@@ -85,7 +108,9 @@ class UninitializedCheck final : public Observer {
       const FirstRead origin = tracer.Blame(consequence->lanes);
       if (origin.kind != FirstRead::Kind::kNotReadYet)
         reports_.Add(origin, step, consequence->kind);
-      Forgive(step.operation, state.registers);
+      // Padding gets only a warning, which must not hide a later use of the same bytes.
+      if (consequence->kind != Consequence::Kind::kStoredPadding)
+        Forgive(step.operation, state.registers);
     }
     if (some_register_differs) MakeRegistersEqual(step, state.registers);
     MakeMemoryEqual(step, state);

@@ -1,5 +1,7 @@
 #include "emulator/checks/uninitialized_reports.h"
 
+#include <algorithm>
+
 #include "support/format.h"
 
 namespace kw::emulator {
@@ -17,6 +19,7 @@ std::string PlaceOf(const FirstRead& origin) {
 std::string_view WhatItDecides(Consequence::Kind kind) {
   switch (kind) {
     case Consequence::Kind::kStoredValue:
+    case Consequence::Kind::kStoredPadding:
       return "what is stored to global memory";
     case Consequence::Kind::kAddress:
       return "an address";
@@ -37,8 +40,7 @@ std::string_view SuggestionFor(const FirstRead& origin) {
     return "Give the local variable or array a value on every path that leads here.";
   if (IsVectorSlot(static_cast<int>(origin.place))) {
     return "Give the variable or register a value on every path that leads here. A write leaves "
-           "out "
-           "the lanes that EXEC disables.";
+           "out the lanes that EXEC disables.";
   }
   return "Give the variable or register a value on every path that leads here. An SGPR starts with "
          "a value only if the kernel descriptor asks for one.";
@@ -58,6 +60,15 @@ void UninitializedReports::NoteLdsRead(const FirstRead& origin) {
   if (shape_.waves == 1 || standings_[origin.place] != Standing::kUnread) return;
   standings_[origin.place] = Standing::kInDoubt;
   doubtful_reads_.push_back(origin);
+}
+
+FirstRead UninitializedReports::NoteOverrun(const Step& step, const Memory::Buffer& buffer) {
+  const size_t number = std::ranges::find(overrun_buffers_, &buffer) - overrun_buffers_.begin();
+  if (number == overrun_buffers_.size()) overrun_buffers_.push_back(&buffer);
+  return {.address = U32(step.address),
+          .place = U32(number),
+          .wave = static_cast<uint8_t>(step.wave.index),
+          .kind = FirstRead::Kind::kBeyondBuffer};
 }
 
 void UninitializedReports::Add(const FirstRead& origin, const Step& reached,
@@ -84,15 +95,36 @@ void UninitializedReports::Log(const Report& report) {
   const FirstRead& origin = report.origin;
   if (origin.kind == FirstRead::Kind::kLds && standings_[origin.place] == Standing::kRaced) return;
   const Party reader{.address = origin.address, .wave = origin.wave};
-  faults_.Add("uninitialized_read", reader, [&](Fault& fault) {
-    fault.message = Format("it reads {}, which nothing has written, and that decides {}",
-                           PlaceOf(origin), WhatItDecides(report.kind));
-    fault.suggestion = SuggestionFor(origin);
-    const bool is_scalar =
-        origin.kind == FirstRead::Kind::kRegister && !IsVectorSlot(static_cast<int>(origin.place));
-    if (!is_scalar) fault.lane = origin.lane;
-    if (report.reached.address != reader.address) fault.other = report.reached;
-  });
+  const bool is_overrun = origin.kind == FirstRead::Kind::kBeyondBuffer;
+  const FindingId id = is_overrun ? FindingId("out_of_bounds") : FindingId("uninitialized_read");
+  faults_.Add(id, reader, [&](Fault& fault) { Describe(report, fault); });
+}
+
+void UninitializedReports::Describe(const Report& report, Fault& fault) const {
+  const FirstRead& origin = report.origin;
+  if (report.reached.address != origin.address) fault.other = report.reached;
+  if (origin.kind == FirstRead::Kind::kBeyondBuffer) {
+    const Memory::Buffer& buffer = *overrun_buffers_[origin.place];
+    fault.message = Format("it reads past the end of {}, which has {} bytes, and that decides {}",
+                           buffer.name, buffer.bytes.size(), WhatItDecides(report.kind));
+    fault.suggestion = "Check that the buffer has as many elements as the kernel reads.";
+    return;
+  }
+  const bool is_scalar =
+      origin.kind == FirstRead::Kind::kRegister && !IsVectorSlot(static_cast<int>(origin.place));
+  if (!is_scalar) fault.lane = origin.lane;
+  if (report.kind == Consequence::Kind::kStoredPadding) {
+    fault.severity = Severity::kWarning;
+    fault.message = Format(
+        "it reads {}, which nothing has written, and that is copied to global memory beside "
+        "written bytes, as a struct's padding would be",
+        PlaceOf(origin));
+    fault.suggestion = "Padding does no harm. If it is a field, give it a value.";
+    return;
+  }
+  fault.message = Format("it reads {}, which nothing has written, and that decides {}",
+                         PlaceOf(origin), WhatItDecides(report.kind));
+  fault.suggestion = SuggestionFor(origin);
 }
 
 }  // namespace kw::emulator

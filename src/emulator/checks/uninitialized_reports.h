@@ -23,6 +23,9 @@ class UninitializedReports {
   // `origin` has just read a byte of LDS that nothing has written.
   void NoteLdsRead(const FirstRead& origin);
 
+  // `step` is a scalar load that ends beyond `buffer`. Returns the origin of what it got there.
+  FirstRead NoteOverrun(const Step& step, const Memory::Buffer& buffer);
+
   void Add(const FirstRead& origin, const Step& reached, Consequence::Kind kind);
 
   // Call it once every wave has had its chance to write what was read: at a barrier or at the end.
@@ -41,6 +44,7 @@ class UninitializedReports {
   };
 
   void Log(const Report& report);
+  void Describe(const Report& report, Fault& fault) const;
 
   const WorkgroupShape& shape_;
   const TwinMemory& lds_;
@@ -48,6 +52,7 @@ class UninitializedReports {
   std::vector<Standing> standings_;  // For each byte of LDS. Empty until one is read unwritten.
   std::vector<FirstRead> doubtful_reads_;
   std::vector<Report> held_;
+  std::vector<const Memory::Buffer*> overrun_buffers_;
   int64_t due_ = INT64_MAX;
 };
 

@@ -164,7 +164,8 @@ Status InitialState::SetShape(const Program& program, const Dispatch& dispatch,
             .vgprs = static_cast<int>(std::min<int64_t>(registers, kRegistersInFile)),
             .agprs = static_cast<int>(std::min<int64_t>(registers - first_agpr_, kRegistersInFile)),
             .lds_bytes = static_cast<size_t>(descriptor.lds_bytes + dispatch.dynamic_lds_bytes),
-            .scratch_bytes = static_cast<size_t>(descriptor.scratch_bytes + stack_bytes)};
+            .scratch_bytes = static_cast<size_t>(descriptor.scratch_bytes + stack_bytes),
+            .variables = program.variables};
   return {};
 }
 
