@@ -99,36 +99,46 @@ def against_interpreter(options: argparse.Namespace) -> bool:
     return bool(means) and max(means.values()) < 1
 
 
-def against_tinygrad(options: argparse.Namespace) -> bool:
-    print("kernel            target     ours s  tinygrad s  speedup  with compiling s  speedup")
-    speedups = []
-    for name, architecture in itertools.product(options.kernels, options.arch):
-        with tempfile.TemporaryDirectory() as folder:
-            found = in_child(
-                [
-                    Path(__file__).with_name("tinygrad_peer.py"),
-                    name,
-                    architecture,
-                    options.size.value,
-                ],
+def time_tinygrad(name: str, architecture: str, options: argparse.Namespace) -> list[Any]:
+    """What two processes found. The second has the first's cache of compiled instructions."""
+    script = Path(__file__).with_name("tinygrad_peer.py")
+    with tempfile.TemporaryDirectory() as folder:
+        return [
+            in_child(
+                [script, name, architecture, options.size.value],
                 PYTHONPATH=os.pathsep.join([str(options.tinygrad), *sys.path]),
-                CACHEDB=f"{folder}/cache.db",  # Its cache of compiled instructions starts empty.
+                CACHEDB=f"{folder}/cache.db",
                 TMPDIR=folder,
             )
-        if isinstance(found, str):
-            print(f"{name:17} {architecture:8} is left out, as it failed: {found}")
+            for _ in range(2)
+        ]
+
+
+def against_tinygrad(options: argparse.Namespace) -> bool:
+    print("Speedups over tinygrad's first launch with an empty and a full cache, and its second:")
+    print("kernel            target     ours s     empty      full    second")
+    speedups = []
+    for name, architecture in itertools.product(options.kernels, options.arch):
+        cold, warm = time_tinygrad(name, architecture, options)
+        failures = [found for found in (cold, warm) if isinstance(found, str)]
+        if failures:
+            print(f"{name:17} {architecture:8} is left out, as it failed: {failures[0]}")
             continue
-        ours, first, later = found["ours"], found["first"], found["later"]
-        figures = f"{ours:8.3f} {later:11.2f} {later / ours:8.1f} {first:17.1f} {first / ours:8.0f}"
-        remark = "" if found["agree"] else "  left out, as tinygrad's result is not PyTorch's"
-        print(f"{name:17} {architecture:8} {figures}{remark}")
-        if found["agree"]:
-            speedups.append((later / ours, first / ours))
+        ours = min(cold["ours"], warm["ours"])
+        ratios = [seconds / ours for seconds in (cold["first"], warm["first"], warm["later"])]
+        remark = "" if warm["agree"] else "  left out, as tinygrad's result is not PyTorch's"
+        print(f"{name:17} {architecture:8} {ours:8.3f}{columns(ratios)}{remark}", flush=True)
+        if warm["agree"]:
+            speedups.append(ratios)
     if not speedups:
         return False
-    later, first = map(statistics.geometric_mean, zip(*speedups))
-    print(f"geometric mean {later:41.1f} {first:26.0f}")
-    return bool(later >= LEAST_SPEEDUP_OVER_TINYGRAD)
+    means = [statistics.geometric_mean(column) for column in zip(*speedups)]
+    print(f"{'geometric mean':35}{columns(means)}")
+    return min(means) >= LEAST_SPEEDUP_OVER_TINYGRAD
+
+
+def columns(ratios: list[float]) -> str:
+    return "".join(f"{ratio:10.1f}" for ratio in ratios)
 
 
 def ten_times_the_grid(options: argparse.Namespace) -> bool:
