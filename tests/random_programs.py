@@ -193,8 +193,8 @@ FORMS = {
         __builtin_elementwise_max((i16x2)$u16x2, (i16x2)$u16x2)
         __builtin_elementwise_min($u16x2, $u16x2)
         __builtin_elementwise_add_sat($u16x2, $u16x2)
-        u16x2{(u16)Opaque<u32>($u16), $u16}
-        u16x2{(u16)Opaque($u32), Load<u8>(m, $u32)}
+        u16x2{(u16)Opaque<u32>($u16), (u16)Opaque<u32>($u16)}
+        u16x2{Load<u16>(m, Opaque($u32)), Load<u8>(m, Opaque($u32))}
     """),
     "f16x2": lines("""
         $f16x2 + $f16x2

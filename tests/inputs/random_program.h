@@ -66,7 +66,7 @@ INLINE f64 FloatOf(u64 a) { return Number(__builtin_bit_cast(f64, a)); }
 INLINE f16 FloatOf(u16 a) { return Number(__builtin_bit_cast(f16, a)); }
 
 // Keeps clang 22 from two mistakes. It makes (f16)(a * b) an FMA that adds +0, which loses the sign
-// of a zero. And on gfx11 it may drop a load that is the lower half of a pair.
+// of a zero. And on gfx11 it drops a uniform load that is one half of a pair.
 template <class T> INLINE T Opaque(T a) {
 #ifdef __HIP_DEVICE_COMPILE__
   asm("" : "+v"(a));
