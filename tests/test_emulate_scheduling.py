@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from emulate_helpers import emulate, pointer_arguments
-from helpers import ROOT, assembly, compile_hip, write
+from helpers import ROOT, assembly, compile_hip, hand_written, write
 
 SOURCE = ROOT / "tests/inputs/scheduling.hip"
 TARGETS = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "gfx1201 -mwavefrontsize64"]
@@ -108,6 +108,55 @@ def test_a_wait_that_counts_for_ever_stops_at_the_limit(code):
     assert result.ids == ["endless_loop"]
 
 
+WAYS_TO_WAIT = ["long sleep", "broadcast", "scan", "spin on LDS", "count in memory"]
+
+
+def wait(code, way, grid, last, **options):
+    arguments = zeros(last + 1), zeros(grid), WAYS_TO_WAIT.index(way), last
+    return emulate(code, *arguments, kernel="waits", grid=grid, workgroup_size=128, **options)
+
+
+@pytest.mark.parametrize("way", WAYS_TO_WAIT)
+def test_any_way_to_wait_lets_more_workgroups_in(code, way):
+    flags = ["--no-checks", "--brief", "--max-instructions=100000"]
+    assert np.array_equal(wait(code, way, 260, 259, flags=flags).buffers[1], np.arange(260))
+
+
+@pytest.mark.parametrize("way", WAYS_TO_WAIT[:-1])
+def test_any_way_to_wait_in_vain_is_a_deadlock(code, way):
+    result = wait(code, way, 3, 299, status=1, flags=["--max-instructions=1000000"])
+    assert result.ids == ["deadlock"]
+    assert "__hip_atomic_load" in line_of(result.findings[0])
+
+
+def test_a_plain_load_after_a_fence_sees_other_workgroups(code):
+    options = {"kernel": "fenced", "workgroup_size": 64, "flags": ["--max-instructions=100000"]}
+    assert emulate(code, zeros(1), 259, grid=260, **options).report["completed"]
+    assert emulate(code, zeros(1), 259, grid=2, status=1, **options).ids == ["deadlock"]
+
+
+def test_lanes_that_contend_for_a_lock_are_told_so(code):
+    result = emulate(code, zeros(1), kernel="lanes_lock", workgroup_size=32, status=1)
+    assert "let one lane take it" in result.findings[0]["suggestion"]
+
+
+def test_a_waiting_workgroup_is_not_run_to_the_limit_while_another_works(code):
+    arguments = np.ones(1, np.int32), zeros(1), 20000
+    flags = ["--max-instructions=400000"]
+    result = emulate(code, *arguments, kernel="rereads", grid=2, workgroup_size=32, flags=flags)
+    assert result.buffers[1][0] == 20000
+
+
+@pytest.mark.parametrize("work", range(4), ids=["store", "update", "ticket", "counted looks"])
+def test_an_endless_loop_does_not_take_every_workgroup_to_the_limit(code, work):
+    grid, limit = 20, 1_000_000
+    flags = ["--no-checks", "--brief", f"--max-instructions={limit}"]
+    options = {"kernel": "endless", "grid": grid, "workgroup_size": 64, "flags": flags}
+    result = emulate(code, zeros(grid, 64), work, 0, status=1, **options)
+    assert result.ids == ["endless_loop"]
+    assert result.report["executions"] < grid * limit / 2
+
+
 @pytest.mark.parametrize("jobs", [1, 4])
 def test_a_trap_keeps_the_work_of_earlier_workgroups_alone(code, jobs):
     result = emulate(
@@ -149,3 +198,27 @@ def test_a_load_of_half_a_register_keeps_the_other_only_without_ecc(target, load
         s_waitcnt vmcnt(0)
         global_store_dword v1, v2, s[2:3]"""
     assert np.all(one_wave(body, target=target).buffers[0] == loaded)
+
+
+def test_a_wait_that_ends_by_the_clock_is_no_deadlock_though_no_register_keeps_the_time():
+    body = """again:
+        global_load_dword v2, v1, s[2:3] sc1
+        s_memtime s[4:5]
+        s_waitcnt vmcnt(0) lgkmcnt(0)
+        s_cmp_lt_u32 s4, 100000
+        s_mov_b64 s[4:5], 0
+        s_cbranch_scc1 again"""
+    assert one_wave(body).report["completed"]
+
+
+def test_running_past_the_end_of_the_code_is_the_kernels_fault():
+    path = write("k.s", assembly("s_nop 0").replace("s_endpgm", "s_nop 1"))
+    (finding,) = emulate(path, workgroup_size=64, status=1).findings
+    assert (finding["id"], finding["evidence"]["instruction"]) == ("out_of_bounds", "s_nop 1")
+
+
+def test_gfx12_has_16_bits_for_a_workgroups_y_and_z():
+    kernel = hand_written(arch="gfx1201")
+    options = {"workgroup_size": 32, "flags": ["--no-checks"]}
+    assert emulate(kernel, grid=(1, 65536), **options).report["completed"]
+    assert emulate(kernel, grid=(1, 1, 65537), status=1, **options).ids == ["cannot_launch"]

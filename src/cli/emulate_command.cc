@@ -81,9 +81,13 @@ Result<emulate::EmulateRequest> CompileRequest(const EmulateArguments& arguments
   request.checks = ChecksToRun(arguments);
   request.tables = TablesToMake(arguments);
   if (Progress::IsWanted()) {
-    request.progress = [&progress](int64_t ended, int64_t total) {
-      progress.Update(Format("{} of {}", Grouped(ended), Counted(total, "workgroup")),
-                      static_cast<double>(ended) / static_cast<double>(total));
+    const int64_t total = request.grid[0] * request.grid[1] * request.grid[2];
+    request.progress = [&progress, total](emulator::LaunchProgress done) {
+      const auto label = [&] {
+        return Format("{} of {}, {}", Grouped(done.ended_workgroups), Counted(total, "workgroup"),
+                      Counted(done.instructions, "instruction"));
+      };
+      progress.Draw(label, static_cast<double>(done.ended_workgroups) / static_cast<double>(total));
     };
   }
   return request;

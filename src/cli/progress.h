@@ -26,9 +26,10 @@ class Progress {
   void Show(const std::string& label, double share);
   void Clear();
 
- private:
+  // Calls `label` only when it is time to draw again. Thread-safe.
   void Draw(const std::function<std::string()>& label, double share);
 
+ private:
   std::mutex mutex_;
   std::chrono::steady_clock::time_point next_update_ =
       std::chrono::steady_clock::now() + std::chrono::milliseconds(400);

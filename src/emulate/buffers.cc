@@ -95,14 +95,7 @@ Status LaunchBuffers::MapAt(std::string_view place) {
     return overlaps(other.address, other.address + other.array.bytes.size());
   };
   if (std::ranges::any_of(others_, overlaps_buffer)) return FailUsage("it overlaps an earlier one");
-  // The arguments' buffers come later, at multiples of 64 GiB.
-  constexpr uint64_t kBufferSpacing = uint64_t{1} << 36;
-  constexpr uint64_t kRegionBytes = uint64_t{1} << 32;
-  const bool meets_buffers =
-      start < emulator::kCodeBase && (start - 1) / kBufferSpacing != (end - 1) / kBufferSpacing;
-  if (meets_buffers ||
-      overlaps(emulator::kCodeBase, emulator::kScratchResourceBase + kRegionBytes) ||
-      end > emulator::kSharedAperture)
+  if (overlaps(emulator::kCodeBase, emulator::kEndOfOwnRegions) || end > emulator::kSharedAperture)
     return FailUsage("the emulator keeps that address for itself");
   memory_.Place({.name = std::string(FileNameOf(file.name)),
                  .address = start,

@@ -81,7 +81,7 @@ void AddSentence(std::string_view sentence, std::string& text) {
   text += sentence;
 }
 
-// Adds what only the command knows: its flags, and what it could not find out about the launch.
+// Adds what only the command knows: its flags, and what the code object leaves undefined.
 void Advise(const EmulateRequest& request, const ChosenKernel& chosen, Fault& fault) {
   if (fault.id == "unknown_instruction") {
     // It is our lack, and not the kernel's.
@@ -102,10 +102,6 @@ void Advise(const EmulateRequest& request, const ChosenKernel& chosen, Fault& fa
                Grouped(request.most_instructions)),
         fault.suggestion);
   }
-  const bool lacks_lds_size = !request.dynamic_lds_bytes && !chosen.kernel.dynamic_lds_bytes;
-  if (fault.id == "out_of_bounds" && fault.instruction.starts_with("ds_") && lacks_lds_size)
-    AddSentence("If the launch should add LDS, give its size with --dynamic-lds.",
-                fault.suggestion);
 }
 
 EmulationVerdict VerdictOf(const emulator::LaunchOutcome& outcome) {
@@ -137,19 +133,15 @@ Result<std::vector<EmulatedBuffer>> ListAndSave(const LaunchBuffers& buffers,
 // All of the dispatch but its arguments.
 Result<emulator::Dispatch> PlanDispatch(const EmulateRequest& request, const ChosenKernel& chosen) {
   KW_TRY(const Triple workgroup_size, ChooseWorkgroupSize(request.workgroup_size, chosen));
-  emulator::Dispatch dispatch{.kernel_name = chosen.kernel.kernel_name,
-                              .grid = request.grid,
-                              .workgroup_size = workgroup_size,
-                              .dynamic_lds_bytes = request.dynamic_lds_bytes.value_or(
-                                  chosen.kernel.dynamic_lds_bytes.value_or(0)),
-                              .most_instructions = request.most_instructions,
-                              .checks = ChecksOf(request.checks),
-                              .jobs = request.query.scan.jobs};
-  if (request.progress)
-    dispatch.progress = [&request](int64_t ended) {
-      request.progress(ended, Product(request.grid));
-    };
-  return dispatch;
+  return emulator::Dispatch{.kernel_name = chosen.kernel.kernel_name,
+                            .grid = request.grid,
+                            .workgroup_size = workgroup_size,
+                            .dynamic_lds_bytes = request.dynamic_lds_bytes.value_or(
+                                chosen.kernel.dynamic_lds_bytes.value_or(0)),
+                            .most_instructions = request.most_instructions,
+                            .checks = ChecksOf(request.checks),
+                            .jobs = request.query.scan.jobs,
+                            .progress = request.progress};
 }
 
 // Returns notes on them.

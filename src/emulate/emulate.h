@@ -28,8 +28,8 @@ struct EmulateRequest {
   int64_t most_instructions = emulator::kDefaultMostInstructions;
   CountTables tables = CountTables::kLinesAndInstructions;
 
-  // Called from any thread, one call at a time. May be empty.
-  std::function<void(int64_t ended_workgroups, int64_t workgroups)> progress;
+  // As in a Dispatch. May be empty.
+  std::function<void(emulator::LaunchProgress)> progress;
 };
 
 // Fails for wrong usage, or a file that cannot be read or written. What is wrong with the kernel is

@@ -20,6 +20,11 @@ namespace kw::emulator {
 
 inline constexpr int64_t kDefaultMostInstructions = 20'000'000;
 
+struct LaunchProgress {
+  int64_t ended_workgroups = 0;
+  int64_t instructions = 0;  // Of all waves.
+};
+
 struct Dispatch {
   std::string kernel_name;
   Triple grid{1, 1, 1};  // In workgroups.
@@ -30,8 +35,8 @@ struct Dispatch {
   Checks checks;
   int jobs = 1;  // It changes nothing in the outcome, or in memory.
 
-  // Told how many workgroups have ended. It is called from any thread, but one at a time.
-  std::function<void(int64_t)> progress;
+  // It is called every few milliseconds or more often, from any thread, but one at a time.
+  std::function<void(LaunchProgress)> progress;
 };
 
 struct LaunchOutcome {

@@ -70,6 +70,10 @@ class Loader {
     // A linked object may keep the records that its linker has already applied.
     std::erase_if(relocations_, [&](const auto& one) { return (one.section == 0) != is_linked_; });
     KW_CHECK(is_linked_ ? PlaceAsLinked() : LayOut());
+    if (!object_.code_sections.empty()) {
+      object_.program.code_start = object_.code_sections.front().start;
+      object_.program.code_end = object_.code_sections.back().end;
+    }
     KW_CHECK(Relocate());
     ListKernels();
     ListFunctions();

@@ -29,8 +29,10 @@ struct Program {
   static Result<Program> Load(const std::string& path, std::string_view architecture);
 
   const AmdTarget* target = nullptr;
-  bool is_ecc_off = false;              // It was built for sramecc-.
-  std::string image;                    // It is loaded at kCodeBase, and relocated for that.
+  bool is_ecc_off = false;  // It was built for sramecc-.
+  std::string image;        // It is loaded at kCodeBase, and relocated for that.
+  uint64_t code_start = 0;
+  uint64_t code_end = 0;
   uint64_t writable_from = UINT64_MAX;  // Where its variables start. Each launch gets a copy.
   std::map<std::string, Entry, std::less<>> kernels;
   std::vector<Variable> variables;  // By address.

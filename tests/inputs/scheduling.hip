@@ -88,3 +88,83 @@ KERNEL asserts(int* out, int bad) {
   if (BID == bad) asm volatile("s_trap 2");  // clang 22 crashes on __builtin_trap for gfx1100 with -g.
   out[BID] = 1;
 }
+
+// The ways to wait for flags[last]. The last workgroup sets it, and then each one writes its number.
+enum Wait { kLongSleep, kBroadcast, kScan, kSpinOnLds, kCountInMemory };
+
+static __attribute__((device, always_inline)) int look(int* flag) {
+  return __hip_atomic_load(flag, __ATOMIC_RELAXED, AGENT);
+}
+
+KERNEL waits(int* flags, int* out, int how, int last) {
+  __attribute__((shared)) int seen;
+  if (BID == last && TID == 0) __hip_atomic_store(flags + last, 1, __ATOMIC_RELAXED, AGENT);
+  if (how == kLongSleep) {
+    while (!look(flags + last)) {
+      __builtin_amdgcn_s_sleep(1);
+      __builtin_amdgcn_s_sleep(2);
+    }
+  } else if (how == kBroadcast) {  // What Triton makes of a loop around an atomic.
+    for (int value = 0; !value; sync()) {
+      if (TID == 0) seen = look(flags + last);
+      sync();
+      value = seen;
+    }
+  } else if (how == kScan) {
+    for (int i = 0; !look(flags + i); i = i == last ? 0 : i + 1) __builtin_amdgcn_s_sleep(1);
+  } else if (how == kSpinOnLds) {
+    if (TID == 0) seen = 0;
+    sync();
+    if (TID == 0) {
+      await(flags + last, 1);
+      __hip_atomic_store(&seen, 1, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_WORKGROUP);
+    }
+    if (TID == 64) {
+      while (!__hip_atomic_load(&seen, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_WORKGROUP)) {}
+    }
+  } else if (TID == 0) {
+    while (!look(flags + last)) {
+      __hip_atomic_fetch_add(flags + BID, 1, __ATOMIC_RELAXED, AGENT);
+      __builtin_amdgcn_s_sleep(1);
+    }
+  }
+  if (TID == 0) out[BID] = BID;
+}
+
+// Loops whose end is never reached, since `step` is 0.
+enum Work { kStore, kUpdate, kTakeTicket, kCountLooks };
+
+KERNEL endless(int* data, int work, int step) {
+  int* own = data + BID * 64 + TID;
+  for (int i = 0, count = 0; i < 100; i += step, ++count) {
+    asm volatile("" ::: "memory");
+    if (work == kStore) *own = count;
+    if (work == kUpdate) *own += 1;
+    if (work == kTakeTicket) i += __hip_atomic_fetch_add(own, 2, __ATOMIC_RELAXED, AGENT) & 1;
+    if (work == kCountLooks) {
+      i += look(own) * count;
+      __builtin_amdgcn_s_sleep(1);
+    }
+  }
+}
+
+// Waits by a plain load and a fence, where the others use an atomic load.
+KERNEL fenced(int* flag, int last) {
+  if (BID == last) *flag = 1;
+  while (*flag == 0) __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent");
+}
+
+// Every lane tries for the lock, so the one that wins waits for the rest of its wave.
+KERNEL lanes_lock(int* lock) {
+  while (__hip_atomic_exchange(lock, 1, __ATOMIC_ACQUIRE, AGENT) != 0) {}
+  __builtin_amdgcn_s_barrier();
+  __hip_atomic_store(lock, 0, __ATOMIC_RELEASE, AGENT);
+}
+
+// The first workgroup waits for the second, whose long loop looks like a wait and is none.
+KERNEL rereads(volatile int* constant, int* flag, int count) {
+  if (BID == 0) return await(flag, 1);
+  int sum = 0;
+  for (int i = 0; i < count; ++i) sum += *constant;
+  __hip_atomic_store(flag, sum, __ATOMIC_RELEASE, AGENT);
+}

@@ -140,6 +140,12 @@ InitialState::~InitialState() {
 Status InitialState::SetShape(const Program& program, const Dispatch& dispatch,
                               const KernelDescriptor& descriptor) {
   KW_CHECK(CheckSizes(dispatch));
+  constexpr int64_t kMostPackedIds = 1 << 16;  // Those along y and z share a register.
+  if (program.target->family->generation >= 12 &&
+      std::max(dispatch.grid[1], dispatch.grid[2]) > kMostPackedIds) {
+    return Fail("a grid of {} can have at most {} workgroups along y and z", program.target->name,
+                Grouped(kMostPackedIds));
+  }
   const int64_t most_lds_bytes = program.target->limits != nullptr
                                      ? program.target->limits->lds_bytes_per_workgroup
                                      : int64_t{64} << 10;  // Of a generic target.
@@ -269,6 +275,7 @@ void InitialState::Start(Wave& wave, int wave_index, const Triple& workgroup) co
   wave.is_indexing = false;
   wave.skips_vectors = false;
   wave.instructions = 0;
+  wave.clock_reads = 0;
   wave.barriers_signalled = 0;
   wave.barriers_awaited = 0;
   wave.scratch_bytes = shape_.scratch_bytes;

@@ -8,6 +8,7 @@
 #include "emulator/launch/workgroup.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "emulator/state/addresses.h"
 #include "support/hash.h"
@@ -19,22 +20,33 @@ constexpr int kSliceInstructions = 256;
 
 // How long a turn may last, and how long the other waves go on once one needs the turn. They
 // cannot be left to finish, since they may be spinning until that one sets a flag in LDS.
-constexpr int kMostPasses = 128;
+constexpr int64_t kMostPasses = 128;
+constexpr int64_t kMostPassesInLoop = 1 << 14;  // Enough to scan a flag for each resident.
 
 // A workgroup that has logged more takes its turn, which empties the log.
-constexpr size_t kMostLoggedBytes = size_t{4} << 20;
+constexpr size_t kMostLoggedBytes = size_t{512} << 10;
+
+constexpr int64_t kInstructionsBetweenReports = 1 << 16;
 
 bool ReachesRuntimeServices(const LaneRanges& ranges) {
   if (ranges.stray == 0 || ranges.space != Space::kGlobal) return false;
   return IsInRegion(ranges.addresses[std::countr_zero(ranges.stray)], kRuntimeServicesBase);
 }
 
-// 0 if it reaches none.
-uint64_t FirstAddress(const MemoryAccess& access) {
-  for (const LaneRanges& ranges : access.parts()) {
-    if (ranges.lanes != 0) return ranges.addresses[std::countr_zero(ranges.lanes)];
+// Of the first lane that reaches global memory.
+Look FirstLook(const Wave& wave, uint64_t instruction) {
+  Look look{.instruction = instruction};
+  for (const LaneRanges& ranges : wave.access.parts()) {
+    if (ranges.space != Space::kGlobal || ranges.reaching() == 0) continue;
+    const int lane = std::countr_zero(ranges.reaching());
+    look.address = ranges.addresses[lane];
+    const size_t bytes = std::min<size_t>(ranges.BytesOf(lane), sizeof look.value);
+    const Memory::Buffer* buffer = wave.memory->Find(look.address);
+    if (buffer != nullptr && buffer->Holds(look.address, bytes))
+      std::memcpy(&look.value, buffer->At(look.address), bytes);
+    break;
   }
-  return 0;
+  return look;
 }
 
 template <typename T>
@@ -44,9 +56,10 @@ std::string HashOf(std::span<const T> items) {
 
 }  // namespace
 
-Workgroup::Workgroup(const LaunchContext& launch)
+Workgroup::Workgroup(const LaunchContext& launch, ProgressMeter& meter)
     : launch_(launch),
       shape_(launch.initial.shape()),
+      meter_(meter),
       // Most of a wave is registers that the kernel never touches, so they are not cleared.
       wave_storage_(std::make_unique_for_overwrite<Wave[]>(shape_.waves)),
       waves_(wave_storage_.get(), shape_.waves),
@@ -55,7 +68,6 @@ Workgroup::Workgroup(const LaunchContext& launch)
 void Workgroup::Start(const Triple& position) {
   position_ = position;
   has_ended_ = false;
-  poller_.reset();
   effects_.faults.set_workgroup(position);
   standings_.assign(waves_.size(), {});
   lds_.assign(shape_.lds_bytes, kUnsetByte);
@@ -71,24 +83,51 @@ void Workgroup::Start(const Triple& position) {
 
 bool Workgroup::needs_turn() const { return std::ranges::any_of(standings_, &Standing::is_parked); }
 
-void Workgroup::RunBeside(SiteCache& sites, const std::function<bool()>& is_abandoned) {
-  int passes_left = kMostPasses;
+bool Workgroup::IsPolling(const Wave& wave) const {
+  return wave.state != Wave::State::kEnded && standings_[wave.index].detector.is_polling();
+}
+
+bool Workgroup::is_polling() const {
+  return std::ranges::any_of(waves_, [&](const Wave& wave) { return IsPolling(wave); });
+}
+
+bool Workgroup::has_given_up() const {
+  return is_polling() && std::ranges::all_of(waves_, [&](const Wave& wave) {
+           return !IsPolling(wave) || standings_[wave.index].is_parked;
+         });
+}
+
+void Workgroup::RunBeside(SiteCache& sites, int64_t passes_while_polling,
+                          const std::function<bool()>& is_abandoned) {
+  int64_t passes_left = is_polling() ? std::min(passes_while_polling, kMostPasses) : kMostPasses;
+  passes_beside_ = 1;
   while (passes_left > 0 && !is_abandoned() && RunPass(sites)) {
+    ++passes_beside_;
     if (needs_turn()) --passes_left;
   }
   sites.TakeTallies(effects_.tallies);
 }
 
-void Workgroup::RunTurn(SiteCache& sites, int64_t patience) {
-  for (Standing& standing : standings_) standing.is_parked = false;
-  poller_.reset();
-  looks_.clear();
-  patience_ = patience;
+void Workgroup::RunTurn(SiteCache& sites, TurnLength length) {
+  for (Standing& standing : standings_) {
+    standing.is_parked = false;
+    standing.polls_in_turn = 0;
+  }
+  most_polls_ = length.polls;
   has_turn_ = true;
   effects_.writes.set_direct(true);
-  for (int pass = 0; pass < kMostPasses; ++pass) {
+  const int64_t most_passes = std::max(kMostPasses, length.least_passes);
+  for (int64_t pass = 1;; ++pass) {
     has_used_turn_ = false;
-    if (!RunPass(sites) || !has_used_turn_) break;
+    if (!RunPass(sites) || has_given_up()) break;
+    const bool is_overdue = pass >= most_passes;
+    if (!is_polling()) {
+      if (is_overdue || (!has_used_turn_ && pass >= length.least_passes)) break;
+    } else if (is_overdue) {
+      // It still finishes its loop, since a state recurs sooner if turns all end at one point.
+      if (!has_used_turn_ || pass >= most_passes + kMostPassesInLoop) break;
+      most_polls_ = 0;
+    }
   }
   effects_.writes.set_direct(false);
   has_turn_ = false;
@@ -101,9 +140,14 @@ bool Workgroup::RunPass(SiteCache& sites) {
     return wave.state == Wave::State::kRunning && !standings_[wave.index].is_parked;
   };
   for (Wave& wave : waves_) {
-    if (can_run(wave)) RunSlice(wave, sites);
+    if (!can_run(wave)) continue;
+    const int64_t before = wave.instructions;
+    RunSlice(wave, sites);
+    unmetered_instructions_ += wave.instructions - before;
     if (effects_.halt) return false;
   }
+  if (unmetered_instructions_ >= kInstructionsBetweenReports)
+    meter_.Add({.instructions = std::exchange(unmetered_instructions_, 0)});
   ReleaseBarriers();
   if (std::ranges::any_of(waves_, can_run)) return true;
   if (needs_turn()) return false;
@@ -117,6 +161,7 @@ bool Workgroup::RunPass(SiteCache& sites) {
   }
   has_ended_ = true;
   for (const auto& observer : observers_) observer->EndWorkgroup();
+  meter_.Add({.ended_workgroups = 1, .instructions = std::exchange(unmetered_instructions_, 0)});
   return false;
 }
 
@@ -160,8 +205,16 @@ Site* Workgroup::Reach(Wave& wave, SiteCache& sites, const Site* from) {
          "it calls a function that the code object does not define, which is not emulated");
     return nullptr;
   }
-  if (wave.pc >= launch_.program.image.size() || wave.pc % 4 != 0) {
-    Halt(wave, jump, "out_of_bounds", "it jumps out of the code");
+  if (wave.pc == launch_.program.code_end) {
+    Halt(wave, jump, "out_of_bounds", "it runs past the end of the code",
+         "End every path with s_endpgm.");
+    return nullptr;
+  }
+  if (wave.pc < launch_.program.code_start || wave.pc > launch_.program.code_end ||
+      wave.pc % 4 != 0) {
+    Halt(wave, jump, "out_of_bounds", "it jumps out of the code",
+         "Look for a null or stale pointer to a function, or an overrun of the stack that changed "
+         "a return address.");
     return nullptr;
   }
   const auto site = sites.At(wave.pc, observers_);
@@ -227,33 +280,47 @@ bool Workgroup::MayAccess(Wave& wave, const Operation& operation, uint64_t addre
          "the runtime's services, such as printf, assert and malloc, are not emulated");
     return false;
   }
+  // An invalidation reads nothing, so it is the next load that needs the turn. Many kernels end
+  // with one, after their last atomic, and so never need a turn.
+  if (operation.is_coherent && wave.access.count == 0) {
+    for (Standing& standing : standings_) standing.has_empty_cache = true;
+  }
   if (!NeedsTurn(wave, operation)) return true;
   has_used_turn_ = true;
-  if (has_turn_ && !IsPolling(wave, address)) return true;
-  if (has_turn_ && !poller_) poller_ = Party{.address = address, .wave = wave.index};
+  if (has_turn_ && MayLook(wave, operation, address)) return true;
   standings_[wave.index].is_parked = true;
   return false;
 }
 
 // An access needs memory as it is now if it is there to see other workgroups' writes, or reads
-// this one's own.
+// this one's own. A store needs the turn if the log is full.
 bool Workgroup::NeedsTurn(const Wave& wave, const Operation& operation) {
-  if (operation.is_coherent && wave.access.count == 0) return true;
   for (const LaneRanges& ranges : wave.access.parts()) {
     if (ranges.space != Space::kGlobal || ranges.reaching() == 0) continue;
     if (operation.is_coherent || operation.returns_value) return true;
-    if (ranges.writes && effects_.writes.size_bytes() > kMostLoggedBytes) return true;
-    if (!ranges.writes && effects_.writes.Overlaps(ranges)) return true;
+    if (ranges.writes) return effects_.writes.size_bytes() > kMostLoggedBytes;
+    if (standings_[wave.index].has_empty_cache || effects_.writes.Overlaps(ranges)) return true;
   }
   return false;
 }
 
-bool Workgroup::IsPolling(const Wave& wave, uint64_t address) {
-  if (effects_.writes.changes() != changes_at_last_look_) looks_.clear();
-  changes_at_last_look_ = effects_.writes.changes();
-  int64_t& looks = looks_[{wave.index, address, FirstAddress(wave.access)}];
-  ++looks;
-  return looks > patience_;
+// For an access in the workgroup's turn. Returns false if the wave gives up.
+bool Workgroup::MayLook(const Wave& wave, const Operation& operation, uint64_t address) {
+  Standing& standing = standings_[wave.index];
+  Look look = FirstLook(wave, address);
+  // The first load after an invalidation may be of anything, and is a wait only if the loop writes
+  // nothing.
+  const bool is_plain_load = !operation.is_coherent && !operation.returns_value;
+  if (is_plain_load) look.value += effects_.writes.changes();
+  if (standing.detector.is_polling() && standing.detector.Repeats(look)) {
+    if (standing.polls_in_turn >= most_polls_) return false;
+    ++standing.polls_in_turn;
+  }
+  standing.detector.Note(look);
+  standing.last_look = look;
+  standing.lanes_contend = operation.is_atomic && std::popcount(wave.exec()) > 1;
+  if (is_plain_load) standing.has_empty_cache = false;
+  return true;
 }
 
 // The bounds check reports their use. They get a value so that what follows is the same each time.
@@ -266,9 +333,11 @@ void Workgroup::SetSpareRegisters(Wave& wave) {
   }
 }
 
-void Workgroup::Halt(const Wave& wave, uint64_t address, FindingId id, std::string message) {
+void Workgroup::Halt(const Wave& wave, uint64_t address, FindingId id, std::string message,
+                     std::string suggestion) {
   effects_.halt = Fault{.id = id,
                         .message = std::move(message),
+                        .suggestion = std::move(suggestion),
                         .party = Party{.address = address, .wave = wave.index},
                         .workgroup = position_};
 }
@@ -276,7 +345,9 @@ void Workgroup::Halt(const Wave& wave, uint64_t address, FindingId id, std::stri
 std::string Workgroup::Fingerprint() const {
   std::string hashes = HashOf<char>(lds_);
   for (const Wave& wave : waves_) {
-    hashes += Format("{} {} ", wave.pc, wave.barriers_signalled - wave.barriers_awaited);
+    hashes += Format("{} {} {} {} {} {} {} ", wave.pc, static_cast<int>(wave.state),
+                     wave.barriers_signalled - wave.barriers_awaited, wave.mode.bits,
+                     wave.is_indexing, wave.skips_vectors, wave.clock_reads);
     hashes += HashOf<uint32_t>(wave.scalars);
     hashes += HashOf<Lanes>({&wave.Vector(kVgpr0), static_cast<size_t>(shape_.vgprs)});
     hashes += HashOf<Lanes>({&wave.Vector(kAgpr0), static_cast<size_t>(shape_.agprs)});
@@ -286,17 +357,26 @@ std::string Workgroup::Fingerprint() const {
 }
 
 Fault Workgroup::Deadlock() const {
-  const uint64_t awaited = FirstAddress(waves_[poller_->wave].access);
-  const Memory::Buffer* buffer = launch_.memory.Find(awaited);
-  const std::string place = buffer == nullptr
-                                ? "memory"
-                                : Format("byte {} of {}", awaited - buffer->address, buffer->name);
-  return {.id = "deadlock",
-          .message = Format("it waits for {} to change, and every workgroup that could change it "
-                            "is waiting too or has ended",
-                            place),
-          .party = poller_,
-          .workgroup = position_};
+  const Wave& poller =
+      *std::ranges::find_if(waves_, [&](const Wave& wave) { return IsPolling(wave); });
+  const Standing& standing = standings_[poller.index];
+  const Look& look = standing.last_look;
+  const Memory::Buffer* buffer = launch_.memory.Find(look.address);
+  const std::string place =
+      buffer == nullptr ? "memory"
+                        : Format("byte {} of {}", look.address - buffer->address, buffer->name);
+  return {
+      .id = "deadlock",
+      .message = Format("it waits for {} to change, and every workgroup that could change it "
+                        "is waiting too or has ended",
+                        place),
+      .suggestion = standing.lanes_contend
+                        ? "If this is a lock, let one lane take it: the lane that wins cannot go "
+                          "on while the others of its wave spin."
+                        : "Check the flag's first value, and that the grid has the workgroup "
+                          "which sets it.",
+      .party = Party{.address = look.instruction, .wave = poller.index},
+      .workgroup = position_};
 }
 
 }  // namespace kw::emulator

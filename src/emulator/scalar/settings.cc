@@ -8,7 +8,10 @@ namespace {
 
 // Time is not modelled. The clocks advance with the wave's own instructions, so that a loop that
 // waits for one of them ends, and ends alike each time.
-uint64_t Clock(const Wave& wave) { return uint64_t{4} * wave.instructions; }
+uint64_t Clock(Wave& wave) {
+  ++wave.clock_reads;
+  return uint64_t{4} * wave.instructions;
+}
 
 // The operand of s_getreg and s_setreg: some bits of a hardware register.
 struct HardwareField {
@@ -37,14 +40,14 @@ void SetFourModeBits(Wave& wave, const Operation& operation) {
   SetModeBits(wave, kOffset, 4, ShortConstant(operation));
 }
 
-template <uint64_t (*kRegister)(const Wave&)>
+template <auto kRegister>
 void GetField(Wave& wave, const Operation& operation) {
   const HardwareField field(operation);
   wave.WriteScalar(operation.arguments[0], Low(U32(kRegister(wave)) >> field.offset, field.width));
 }
 
 uint64_t Mode(const Wave& wave) { return wave.mode.bits; }
-uint64_t ClockHigh(const Wave& wave) { return Clock(wave) >> 32; }
+uint64_t ClockHigh(Wave& wave) { return Clock(wave) >> 32; }
 uint64_t FirstDie(const Wave& /*wave*/) { return 0; }
 
 // The waves go round the four SIMDs of the first CU.

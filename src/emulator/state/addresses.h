@@ -1,4 +1,4 @@
-// Where things lie among a kernel's 64-bit addresses. The buffers come below all of these.
+// Where things lie among a kernel's 64-bit addresses.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +14,9 @@ inline constexpr uint64_t kRuntimeServicesBase = uint64_t{0x4100} << 32;
 
 // The base in the buffer resource through which gfx90a reaches scratch.
 inline constexpr uint64_t kScratchResourceBase = uint64_t{0x4200} << 32;
+
+// No buffer lies from kCodeBase to here.
+inline constexpr uint64_t kEndOfOwnRegions = uint64_t{0x4201} << 32;
 
 // The flat addresses that lead to LDS and to scratch. Each aperture spans 4 GiB.
 inline constexpr uint64_t kSharedAperture = uint64_t{1} << 48;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "emulator/state/addresses.h"
 #include "support/format.h"
 
 namespace kw::emulator {
@@ -19,9 +20,24 @@ uint64_t Memory::Add(std::string name, std::string bytes, bool is_writable) {
   return Lend(std::move(name), kept_.emplace_back(std::move(bytes)), is_writable);
 }
 
+// The lowest multiple of the spacing that leaves half of it free on each side.
+uint64_t Memory::FreeAddress(uint64_t bytes) const {
+  constexpr uint64_t kMargin = kSpacing / 2;
+  uint64_t address = kSpacing;
+  const auto avoid = [&](uint64_t start, uint64_t end) {
+    if (start < address + bytes + kMargin && end + kMargin > address)
+      address = (end + kMargin + kSpacing - 1) / kSpacing * kSpacing;
+  };
+  for (const Buffer& buffer : buffers_) {
+    avoid(kCodeBase, kEndOfOwnRegions);
+    avoid(buffer.address, buffer.address + buffer.bytes.size());
+  }
+  avoid(kCodeBase, kEndOfOwnRegions);
+  return address;
+}
+
 uint64_t Memory::Lend(std::string name, std::span<char> bytes, bool is_writable) {
-  const uint64_t address = next_address_;
-  next_address_ += kSpacing * (1 + (2 * bytes.size() / kSpacing));
+  const uint64_t address = FreeAddress(bytes.size());
   Place({.name = std::move(name), .address = address, .bytes = bytes, .is_writable = is_writable});
   return address;
 }

@@ -54,9 +54,10 @@ class Memory {
  private:
   static constexpr uint64_t kSpacing = uint64_t{1} << 36;
 
+  uint64_t FreeAddress(uint64_t bytes) const;
+
   std::vector<Buffer> buffers_;  // By address.
   std::deque<std::string> kept_;
-  uint64_t next_address_ = kSpacing;
 };
 
 }  // namespace kw::emulator

@@ -100,6 +100,7 @@ struct Wave {
   bool is_indexing = false;    // After s_set_gpr_idx_on, M0 moves the VGPRs of VALU instructions.
   bool skips_vectors = false;  // After s_setvskip, only scalar instructions are issued.
   int64_t instructions = 0;    // That it has run. It also serves as its clock.
+  int64_t clock_reads = 0;
 
   // Barriers are numbered from 1. A wave at one waits until every wave that has not ended has
   // signalled as many as it has awaited.

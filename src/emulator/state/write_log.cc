@@ -33,13 +33,15 @@ uint64_t WriteLog::Update(const Memory::Buffer& buffer, uint64_t address,
   char* place = buffer.At(address);
   if (is_direct_) return Apply(place, update, size);
   Extend(buffer, address, size);
-  const Entry entry{.place = place, .address = address, .size = size, .atomic_bytes = size};
   const AtomicHeader header{.function = update.function, .compare = update.compare};
-  if (header != last_header_ || !JoinLast(entry)) {
-    entries_.push_back(entry);
-    Append(&header, sizeof header);
-    last_header_ = header;
-  }
+  const Entry entry{.place = place,
+                    .address = address,
+                    .size = size,
+                    .atomic_bytes = static_cast<uint8_t>(size),
+                    .has_header = header != last_header_};
+  if (entry.has_header) Append(&header, sizeof header);
+  last_header_ = header;
+  if (entry.has_header || !JoinLast(entry)) entries_.push_back(entry);
   Append(&update.data, size);
   return 0;
 }
@@ -116,29 +118,29 @@ uint64_t WriteLog::Apply(char* place, const AtomicUpdate& update, uint32_t size)
   return old;
 }
 
-// Returns the end of its data.
-const char* WriteLog::CommitAtomics(const Entry& entry, const char* data) {
-  AtomicHeader header;
-  std::memcpy(&header, data, sizeof header);
-  const char* operands = data + sizeof header;
+void WriteLog::CommitAtomics(const Entry& entry, AtomicHeader header, const char* operands) {
   AtomicUpdate update{.function = header.function, .compare = header.compare};
   for (uint32_t offset = 0; offset < entry.size; offset += entry.atomic_bytes) {
     CopyBytes(&update.data, operands + offset, entry.atomic_bytes);
     Apply(entry.place + offset, update, entry.atomic_bytes);
   }
-  return operands + entry.size;
 }
 
 void WriteLog::Commit() {
   const char* data = data_.data();
+  AtomicHeader header;
   for (const Entry& entry : entries_) {
-    if (entry.atomic_bytes != 0) {
-      data = CommitAtomics(entry, data);
-    } else {
-      Put(entry.place, data, entry.size);
-      data += entry.size;
+    if (entry.has_header) {
+      std::memcpy(&header, data, sizeof header);
+      data += sizeof header;
     }
+    if (entry.atomic_bytes != 0)
+      CommitAtomics(entry, header, data);
+    else
+      Put(entry.place, data, entry.size);
+    data += entry.size;
   }
+  last_header_ = {};
   entries_.clear();
   data_bytes_ = 0;
   extents_.clear();

@@ -52,8 +52,11 @@ class WriteLog {
     uint32_t size = 0;
 
     // 0 for a store. Otherwise it is one atomic on each of a run of values of this size, and its
-    // data are an AtomicHeader and then an operand for each.
-    uint32_t atomic_bytes = 0;
+    // data are an operand for each.
+    uint8_t atomic_bytes = 0;
+
+    // Its data start with an AtomicHeader, which holds for later entries too.
+    bool has_header = false;
   };
 
   struct AtomicHeader {
@@ -73,7 +76,7 @@ class WriteLog {
   void Extend(const Memory::Buffer& buffer, uint64_t address, uint32_t size);
   bool JoinLast(const Entry& next);
   void Append(const void* data, uint32_t size);
-  const char* CommitAtomics(const Entry& entry, const char* data);
+  void CommitAtomics(const Entry& entry, AtomicHeader header, const char* operands);
   void Put(char* place, const void* data, uint32_t size);
   uint64_t Apply(char* place, const AtomicUpdate& update, uint32_t size);
   bool MeetsAnExtent(const LaneRanges& ranges) const;
