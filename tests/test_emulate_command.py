@@ -278,6 +278,38 @@ def test_generated_buffers_have_their_type_shape_and_range():
     assert not np.array_equal(made[0], other)
 
 
+def test_rounding_takes_no_random_float_out_of_its_range():
+    ranges = [("f32", 1e6, 1e6 + 1), ("f16", -2, -1), ("f16", 0.3, 1), ("f64", 1e15, 1e15 + 1)]
+    recipes = [f"random:{name}:20000:{low}..{high}" for name, low, high in ranges]
+    made = emulate(hand_written(), *recipes, workgroup_size=1).buffers
+    for number, (_, low, high) in enumerate(ranges):
+        assert low <= float(made[number].min()) < float(made[number].max()) < high
+    assert "holds no f16" in refusal(hand_written(), "random:f16:4:1024.1..1024.9")
+
+
+def test_a_note_names_the_integers_whose_type_is_not_known():
+    kernel = kernel_taking((8, 4), (12, 4), (16, 4), (20, 4))
+    (note,) = emulate(kernel, OUT, 2, "2.0", "i32:2", 3, workgroup_size=16).report["notes"]
+    assert "number 1 and 4." in note
+
+
+def test_buffers_keep_clear_of_mapped_files_and_of_the_code():
+    Path("x.bin").write_bytes(bytes(64))
+    placed = 2**36 + 32
+    buffers = [OUT, f"struct:{','.join([OUT] * 1100)}"]
+    kernel = kernel_taking((8, 8 * 1100))
+    words = [*ONE_WAVE, *(f"--arg={one}" for one in buffers), f"--map=x.bin@{placed}", "--save=out"]
+    run("emulate", kernel, *words)
+    assert all(abs(int(start) - placed) > 2**32 for start in np.load("out/arg0.npy").view("u8"))
+    # The 1,024th multiple of the buffers' spacing is where the code is loaded.
+    body = COPY.replace(
+        "s_load_dwordx4 s[4:7], s[0:1], 0",
+        "s_load_dwordx2 s[4:5], s[0:1], 8 * 1023\ns_load_dwordx2 s[6:7], s[0:1], 0",
+    )
+    run("emulate", kernel_taking((8, 8 * 1100), body=body), *words[:-2])
+    assert "at most 1,500 buffers" in refusal(hand_written(), *[OUT] * 1501)
+
+
 def test_two_arguments_may_point_into_one_buffer(copier):
     data = np.arange(32, dtype="i4")
     wanted = [*data[16:], *data[16:]]
@@ -364,9 +396,17 @@ def test_checks_can_be_turned_off_and_the_report_says_so():
     assert "Passed" not in run("emulate", kernel, *words).stdout
 
 
-def test_a_long_run_shows_progress_on_a_terminal():
+@pytest.mark.parametrize(
+    ("body", "grid", "expected"),
+    [
+        ("", "1000000,1000000", " of 1,000,000,000,000 workgroups, "),
+        ("again: s_branch again", "1", " 0 of 1 workgroup, "),
+    ],
+)
+def test_a_long_run_shows_progress_on_a_terminal(body, grid, expected):
     ours, theirs = pty.openpty()
-    words = ["emulate", hand_written(), "--grid=1000000,1000000", "--workgroup-size=64", "-j1"]
+    words = ["emulate", hand_written(body), f"--grid={grid}", "--workgroup-size=64", "-j1"]
+    words.append("--max-instructions=2000000000")
     with subprocess.Popen([BINARY, *words], stderr=theirs, env={"TERM": "xterm"}) as process:
         os.close(theirs)
         try:
@@ -374,4 +414,4 @@ def test_a_long_run_shows_progress_on_a_terminal():
         finally:
             process.kill()
             os.close(ours)
-    assert "of 1,000,000,000,000 workgroups" in shown
+    assert expected in shown

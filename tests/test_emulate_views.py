@@ -166,14 +166,18 @@ def test_assembly_has_its_own_lines_and_code_with_none_keeps_faults_apart():
     assert stripped.report["lines"] == []
 
 
+def with_own_lines(body, **options):
+    """The .loc directives of `body` count only with a compile unit that points to them."""
+    unit = """.section .debug_abbrev\n.byte 1, 0x11, 0, 0x10, 0x17, 0, 0, 0
+        .section .debug_info\n.long 12\n.short 4\n.long 0\n.byte 8, 1\n.long 0\n"""
+    return write("k.s", hand_written(body, **options).read_text() + unit)
+
+
 def test_only_files_that_look_like_source_are_quoted():
     for name in ("key.pem", "kernel.hip"):
         write(name, "secret\n")
     body = '.file 1 "key.pem"\n.file 2 "kernel.hip"\n.loc 1 1\ns_nop 0\n.loc 2 1'
-    info = """.section .debug_abbrev\n.byte 1, 0x11, 0, 0x10, 0x17, 0, 0, 0
-        .section .debug_info\n.long 12\n.short 4\n.long 0\n.byte 8, 1\n.long 0\n"""
-    kernel = write("k.s", hand_written(body).read_text() + info)
-    lines = emulate(kernel, workgroup_size=1).report["lines"]
+    lines = emulate(with_own_lines(body), workgroup_size=1).report["lines"]
     assert {line["source"]: line["text"] for line in lines} == {
         "kernel.hip:1": "secret",
         "key.pem:1": None,
@@ -211,3 +215,15 @@ def test_the_findings_of_analyze_have_a_source_too():
     sources = {finding["id"]: finding["source"] for finding in report(kernel)["findings"]}
     assert sources["spills"] is None
     assert re.fullmatch(r"k\.s:[89]", sources["stall_after_load"])
+
+
+def test_a_fault_in_code_that_has_no_line_is_reported_near_one():
+    body = """.file 1 "merged.hip"
+        .loc 1 7 0
+        v_mov_b32 v1, 4096
+        .loc 1 0 0
+        ds_write_b32 v1, v0
+        s_nop 0
+        .loc 1 9 0"""
+    (finding,) = emulate(with_own_lines(body, lds=16), workgroup_size=1, status=1).findings
+    assert finding["message"].startswith("Near merged.hip:7, ")

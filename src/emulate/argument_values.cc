@@ -83,8 +83,18 @@ tl::unexpected<Error> Named(const Error& error, const BufferOwner& owner, std::s
 
 }  // namespace
 
-Result<EncodedValue> ArgumentEncoder::EncodeNumber(std::string_view text,
-                                                   const KernelParameter* parameter) {
+std::vector<std::string> ArgumentEncoder::Notes() const {
+  std::vector<std::string> notes = notes_;
+  if (untyped_integers_.empty()) return notes;
+  notes.push_back(
+      Format("Passed as integers, since the kernel gives no type: --arg number {}. A float needs a "
+             "point, as in 2.0.",
+             JoinWithAnd(untyped_integers_)));
+  return notes;
+}
+
+Result<EncodedValue> ArgumentEncoder::EncodeNumber(std::string_view text, const ValueSlot& slot) {
+  const KernelParameter* parameter = slot.parameter;
   const bool is_float = SpellingOf(text) == NumberSpelling::kFloat;
   const uint64_t bytes = parameter != nullptr ? parameter->bytes : kWordBytes;
   if (parameter != nullptr && parameter->kind == kLdsPointer)
@@ -102,6 +112,8 @@ Result<EncodedValue> ArgumentEncoder::EncodeNumber(std::string_view text,
   if (integer == nullptr)
     return FailUsage("the kernel takes {} bytes; give their fields, as in struct:i32:1,f32:2.5",
                      bytes);
+  if (!is_float && parameter != nullptr && bytes >= kWordBytes && ParseInteger(text) != 0)
+    untyped_integers_.push_back(std::to_string(slot.owner.argument));
   if (!is_float) return FromNumber(*integer, text);
   if (bytes < kWordBytes) {
     return FailUsage("several kinds of float have {}; name one, as in {}:{}",
@@ -203,7 +215,7 @@ Result<EncodedValue> ArgumentEncoder::EncodeFields(std::string_view list,
 
 Result<EncodedValue> ArgumentEncoder::EncodeValue(std::string_view text, const ValueSlot& slot) {
   if (IsOneOf(Lowercase(text), {"null", "nullptr", "none"})) return FromAddress(0);
-  if (SpellingOf(text)) return EncodeNumber(text, slot.parameter);
+  if (SpellingOf(text)) return EncodeNumber(text, slot);
   if (HostArray::IsRecipe(text)) {
     // Each buffer has numbers of its own, which do not change with the other buffers' sizes.
     const uint64_t seed = seed_ + (uint64_t{buffers_.of_arguments().size()} << 32);

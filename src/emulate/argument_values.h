@@ -35,7 +35,7 @@ class ArgumentEncoder {
   Result<EncodedValue> EncodeAsStruct(const std::vector<std::string>& texts);
 
   int64_t lds_bytes() const { return lds_bytes_; }  // With what lds:BYTES has taken.
-  const std::vector<std::string>& notes() const { return notes_; }
+  std::vector<std::string> Notes() const;
 
  private:
   // `parameter` is null for a field, of which nothing is known.
@@ -45,7 +45,7 @@ class ArgumentEncoder {
   };
 
   Result<EncodedValue> EncodeValue(std::string_view text, const ValueSlot& slot);
-  Result<EncodedValue> EncodeNumber(std::string_view text, const KernelParameter* parameter);
+  Result<EncodedValue> EncodeNumber(std::string_view text, const ValueSlot& slot);
   Result<EncodedValue> EncodeFile(const std::string& path, const ValueSlot& slot);
   Result<EncodedValue> EncodeBuffer(std::string_view given, HostArray array, const ValueSlot& slot);
   Result<EncodedValue> EncodeFields(std::string_view list, const BufferOwner& owner);
@@ -57,6 +57,7 @@ class ArgumentEncoder {
   int64_t lds_bytes_;
   LaunchBuffers& buffers_;
   std::vector<std::string> notes_;
+  std::vector<std::string> untyped_integers_;  // The numbers of those that could be floats.
 };
 
 }  // namespace kw::emulate

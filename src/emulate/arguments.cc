@@ -123,8 +123,12 @@ Result<ArgumentSegment> LayOutArguments(const Signature& signature, const GivenA
     if (error.is_usage()) return FailUsage("{}\n{}", Printable(error.message), signature.Text());
     return FailAs(error.kind, "{}", Printable(error.message));
   }
+  // More would not all fit, so far apart, in the 48 bits of address that a buffer resource has.
+  constexpr int64_t kMostBuffers = 1500;
+  if (std::ssize(buffers.of_arguments()) > kMostBuffers)
+    return FailUsage("a launch can have at most {} buffers", Grouped(kMostBuffers));
   segment.added_lds_bytes = encoder.lds_bytes() - extent.lds_bytes;
-  segment.notes = encoder.notes();
+  segment.notes = encoder.Notes();
   return segment;
 }
 

@@ -42,6 +42,23 @@ CodePlaces::SourcePlace CodePlaces::SourceAt(uint64_t address) {
   return place;
 }
 
+CodePlaces::SourcePlace CodePlaces::SourceNear(uint64_t address) {
+  constexpr uint64_t kFarthestBytes = 256;
+  SourcePlace place = SourceAt(address);
+  const emulator::LoadedObject::Function* function = chosen_.object.FunctionAt(address);
+  if (!place.source.empty() || function == nullptr) return place;
+  for (uint64_t distance = sizeof(uint32_t); distance <= kFarthestBytes;
+       distance += sizeof(uint32_t)) {
+    for (const uint64_t neighbour : {address - distance, address + distance}) {
+      if (neighbour < function->start || neighbour >= function->end) continue;
+      place.source = SourceAt(neighbour).source;
+      place.is_approximate = !place.source.empty();
+      if (place.is_approximate) return place;
+    }
+  }
+  return place;
+}
+
 CodePlaces::Decoded CodePlaces::InstructionAt(uint64_t address) {
   const std::string_view image = chosen_.object.program.image;
   const auto operation = decoder_.Decode(image.substr(std::min<uint64_t>(address, image.size())));

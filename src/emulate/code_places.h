@@ -20,6 +20,7 @@ class CodePlaces {
   struct SourcePlace {
     std::string source;        // "path:line", or empty.
     std::string inlined_from;  // Empty unless it differs from `source`.
+    bool is_approximate = false;
   };
   struct Decoded {
     std::string text;
@@ -32,6 +33,9 @@ class CodePlaces {
 
   // The first call reads the debug information, which takes a process of its own.
   SourcePlace SourceAt(uint64_t address);
+
+  // The same, but code that has no line, as when the compiler has merged two, gets a neighbour's.
+  SourcePlace SourceNear(uint64_t address);
   Decoded InstructionAt(uint64_t address);
 
   // A note, if the debug information was needed and is damaged.

@@ -117,6 +117,13 @@ Result<uint64_t> ParseIntegerAs(const ElementType& type, std::string_view text) 
   return (number->is_negative ? 0 - *number->magnitude : *number->magnitude) & all_bits;
 }
 
+APFloat RoundedTo(const ElementType& type, double value, APFloat::roundingMode mode) {
+  APFloat number(value);
+  bool is_inexact = false;
+  number.convert(type.semantics(), mode, &is_inexact);
+  return number;
+}
+
 }  // namespace
 
 const ElementType* FindElementType(std::string_view name, const AmdTarget& target) {
@@ -157,10 +164,15 @@ Result<uint64_t> ParseAs(const ElementType& type, std::string_view text) {
 }
 
 uint64_t TruncateTo(const ElementType& type, double value) {
-  APFloat number(value);
-  bool is_inexact = false;
-  number.convert(type.semantics(), APFloat::rmTowardZero, &is_inexact);
-  return number.bitcastToAPInt().getZExtValue();
+  return RoundedTo(type, value, APFloat::rmTowardZero).bitcastToAPInt().getZExtValue();
+}
+
+double RoundUpTo(const ElementType& type, double value) {
+  return RoundedTo(type, value, APFloat::rmTowardPositive).convertToDouble();
+}
+
+double RoundDownTo(const ElementType& type, double value) {
+  return RoundedTo(type, value, APFloat::rmTowardNegative).convertToDouble();
 }
 
 }  // namespace kw::emulate

@@ -51,7 +51,10 @@ std::optional<NumberSpelling> SpellingOf(std::string_view text);
 // A float is rounded to the nearest. It is an error if the type cannot hold the number.
 Result<uint64_t> ParseAs(const ElementType& type, std::string_view text);
 
-// Of a float type. It rounds towards zero, so that it stays inside a range around zero.
+// Of a float type: the bits of `value` rounded towards zero, and the nearest number that it holds
+// at or above `value`, and at or below it.
 uint64_t TruncateTo(const ElementType& type, double value);
+double RoundUpTo(const ElementType& type, double value);
+double RoundDownTo(const ElementType& type, double value);
 
 }  // namespace kw::emulate

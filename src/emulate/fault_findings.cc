@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "emulator/checks/traffic_findings.h"
 #include "support/files.h"
@@ -24,14 +25,23 @@ bool IsAboutTraffic(const Fault& fault) {
   return fault.id == "bank_conflicts" || fault.id == "uncoalesced_access";
 }
 
+// A warning on traffic is about all the instructions of its line, or all those that have none.
+CodePlaces::SourcePlace PlaceOf(const Fault& fault, CodePlaces& places) {
+  const uint64_t address = fault.party->address;
+  return IsAboutTraffic(fault) ? places.SourceAt(address) : places.SourceNear(address);
+}
+
 std::vector<FaultGroup> GroupByLine(std::span<const Fault> faults, CodePlaces& places) {
   std::vector<FaultGroup> groups;
-  std::map<std::pair<std::string, std::string>, size_t> by_id_and_source;
+  std::map<std::tuple<std::string, std::string, bool>, size_t> by_id_and_source;
   for (const Fault& fault : faults) {
-    const std::string source = fault.party ? places.SourceAt(fault.party->address).source : "";
+    const CodePlaces::SourcePlace place =
+        fault.party ? PlaceOf(fault, places) : CodePlaces::SourcePlace();
     size_t index = groups.size();
-    if (!source.empty())
-      index = by_id_and_source.try_emplace({fault.id.text(), source}, index).first->second;
+    if (!place.source.empty())
+      index =
+          by_id_and_source.try_emplace({fault.id.text(), place.source, place.is_approximate}, index)
+              .first->second;
     if (index == groups.size()) groups.push_back({.first = &fault});
     FaultGroup& group = groups[index];
     if (fault.severity < group.first->severity) group.first = &fault;
@@ -41,14 +51,15 @@ std::vector<FaultGroup> GroupByLine(std::span<const Fault> faults, CodePlaces& p
   return groups;
 }
 
-// "gemm.hip:12", or else "0x1a4".
-std::string ShortPlace(uint64_t address, const std::string& source) {
-  return source.empty() ? Format("{:#x}", address) : std::string(FileNameOf(source));
+// "At gemm.hip:12", "Near gemm.hip:12" or "At 0x1a4".
+std::string PlaceClause(uint64_t address, const CodePlaces::SourcePlace& place) {
+  if (place.source.empty()) return Format("At {:#x}", address);
+  return Format("{} {}", place.is_approximate ? "Near" : "At", FileNameOf(place.source));
 }
 
 void AddParty(const FaultGroup& group, CodePlaces& places, Value::Object& evidence) {
   const Fault& fault = *group.first;
-  const CodePlaces::SourcePlace place = places.SourceAt(fault.party->address);
+  const CodePlaces::SourcePlace place = PlaceOf(fault, places);
   evidence.insert(evidence.end(),
                   {
                       {"instruction", places.InstructionAt(fault.party->address).text},
@@ -68,16 +79,15 @@ void AddOtherParty(const emulator::Party& other, CodePlaces& places, Value::Obje
   evidence.insert(evidence.end(),
                   {{"other_instruction", places.InstructionAt(other.address).text},
                    {"other_address", other.address},
-                   {"other_source", TextOrNull(places.SourceAt(other.address).source)},
+                   {"other_source", TextOrNull(places.SourceNear(other.address).source)},
                    {"other_wave", other.wave}});
 }
 
 std::string MessageOf(const FaultGroup& group, CodePlaces& places) {
   const Fault& fault = *group.first;
   if (!fault.party) return Format("For the whole launch, {}.", fault.message);
-  const uint64_t address = fault.party->address;
   std::string message =
-      Format("At {}, {}.", ShortPlace(address, places.SourceAt(address).source), fault.message);
+      Format("{}, {}.", PlaceClause(fault.party->address, PlaceOf(fault, places)), fault.message);
   if (group.faults.size() == 1) return message;
   if (!IsAboutTraffic(fault)) {
     return Format("{} {} instructions of that line have this fault.", message,
@@ -86,7 +96,7 @@ std::string MessageOf(const FaultGroup& group, CodePlaces& places) {
   // The line's loads and its stores are judged apart.
   for (const Fault* more : group.faults) {
     if (more != &fault)
-      message += Format(" As for its {}, {}.", Before(more->instruction, " "), more->message);
+      message += Format(" At its {} too, {}.", Before(more->instruction, " "), more->message);
   }
   return message;
 }

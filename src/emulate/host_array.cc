@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -71,10 +72,15 @@ Status FillWithFloats(const ElementType& type, const ElementType& wide, RandomRa
   const auto high = std::bit_cast<double>(ParseAs(wide, range.high).value_or(0));
   const double width = high - low;
   if (!std::isfinite(width) || width <= 0) return FailUsage("its range is empty or not finite");
+  // Rounding must not take a value out of the range.
+  const double least = RoundUpTo(type, low);
+  const double most = RoundDownTo(type, std::nextafter(high, low));
+  if (std::isunordered(least, most) || least > most)
+    return FailUsage("its range holds no {}", type.name);
   // A draw has as many bits as the type can tell apart around 1.
   const auto draw = [&](int bits) { return random.Next() >> (64 - bits); };
   const auto value_of = [&](uint64_t drawn, int bits) {
-    return low + (width * std::ldexp(static_cast<double>(drawn), -bits));
+    return std::clamp(low + (width * std::ldexp(static_cast<double>(drawn), -bits)), least, most);
   };
   if (type.bytes == sizeof(double)) {
     constexpr int kBits = 53;
