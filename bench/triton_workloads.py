@@ -3,7 +3,7 @@
 The tests run a sample of them in the emulator, and emulator_speed.py runs them all.
 """
 
-# mypy: allow-untyped-defs, allow-untyped-calls, allow-untyped-decorators
+# mypy: allow-untyped-defs, allow-incomplete-defs, allow-untyped-calls, allow-untyped-decorators
 from __future__ import annotations
 
 import enum

@@ -194,7 +194,7 @@ FORMS = {
         __builtin_elementwise_min($u16x2, $u16x2)
         __builtin_elementwise_add_sat($u16x2, $u16x2)
         u16x2{(u16)Opaque<u32>($u16), (u16)Opaque<u32>($u16)}
-        u16x2{Load<u16>(m, Opaque($u32)), Load<u8>(m, Opaque($u32))}
+        u16x2{Load<u16>(m, $u32), Load<u8>(m, $u32)}
     """),
     "f16x2": lines("""
         $f16x2 + $f16x2
@@ -231,7 +231,7 @@ STATEMENTS = lines("""
     if ($bool) { $block } else { $block }
     for (u32 i = 0, n = $u32 % 6; i < n; ++i) { v.u3 += i; $block }
     for (u32 i = 0; i < v.U0 % 4 + 1 && i < 5; ++i) { $set if ($bool) continue; $set if ($bool) break; }
-    switch ($u32 % 5) { case 0: $set break; case 1: $set case 3: $set break; default: $set }
+    switch ($u32 % 5) { case 0: v.u0 += $u32; break; case 1: v.q0 ^= $u64; case 3: v.f0 = Opaque($f32); break; default: v.u1 -= $u32; }
     { u32 a[8]; for (u32 i = 0; i < 8; ++i) a[i] = v.u0 * i + v.u1; a[$u32 % 8] = $u32; v.u2 = a[$u32 % 8]; }
     { u16 a[70]; for (u32 i = 0; i < 70; ++i) a[i] = v.s0 + i * v.u3; a[$u32 % 70] ^= $u16; v.s0 = a[$u32 % 70]; }
     { u32 a = $u32; Bump($bool ? &a : m.own + 28, $u32); v.u1 ^= a; }
@@ -258,7 +258,7 @@ class Generator:
                     "-1.0",
                     "2.0",
                     "4.0",
-                    "0.0",
+                    "0.25",
                     "0.15915494",
                     f"{self.random.uniform(-50, 50):.3f}",
                 ]

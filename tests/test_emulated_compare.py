@@ -154,9 +154,21 @@ def selection_cases(operands):
         yield Case(".long 0xd65d0800, 0x00120402", inputs, {"v0.l": rows(chosen)})
 
 
+def half_cases(operands):
+    """Each source may be either half of its register."""
+    machine = operands.machine
+    halves = np.random.default_rng(3).standard_normal((2, machine.wave_size, 2)).astype(np.float16)
+    inputs = {"v1": halves[0].view(np.uint32).ravel(), "v2": halves[1].view(np.uint32).ravel()}
+    for left, right in itertools.product((0, 1), repeat=2):
+        sources = f"v1.{'lh'[left]}, |v2.{'lh'[right]}|"
+        holds = mask_of(halves[0, :, left] < abs(halves[1, :, right]))
+        yield Case(f"v_cmp_lt_f16 {machine.vcc}, {sources}", inputs, {"vcc": holds})
+        yield Case(f"v_cmpx_lt_f16 {sources}", inputs, {"exec": holds})
+
+
 def cases(machine):
     operands = Operands(machine, seed=2)
-    for make in (condition_cases, class_cases, flushing_cases, selection_cases):
+    for make in (condition_cases, class_cases, flushing_cases, selection_cases, half_cases):
         yield from make(operands)
 
 

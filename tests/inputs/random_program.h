@@ -65,8 +65,11 @@ INLINE f32 FloatOf(u32 a) { return Number(__builtin_bit_cast(f32, a)); }
 INLINE f64 FloatOf(u64 a) { return Number(__builtin_bit_cast(f64, a)); }
 INLINE f16 FloatOf(u16 a) { return Number(__builtin_bit_cast(f16, a)); }
 
-// Keeps clang 22 from two mistakes. It makes (f16)(a * b) an FMA that adds +0, which loses the sign
-// of a zero. And on gfx11 it drops a uniform load that is one half of a pair.
+// Hides a value from clang 22, where it would otherwise compile a program wrongly:
+// - It makes (f16)(a * b) an FMA that adds +0, which loses the sign of a zero. It loses that of
+//   0 - a too, so no float constant is 0.
+// - On gfx11 it drops a uniform load that becomes one half of a register.
+// - In a switch, it moves a cheap value such as fabs(a) to a case that not all of its users pass.
 template <class T> INLINE T Opaque(T a) {
 #ifdef __HIP_DEVICE_COMPILE__
   asm("" : "+v"(a));
@@ -85,6 +88,9 @@ INLINE f32 ThroughBfloat16(f32 a) {
 
 template <class T> INLINE T Load(const Buffers& m, u32 index) {
   T value;
+#ifdef __GFX11__
+  if (sizeof(T) < 4) index = Opaque(index);
+#endif
   __builtin_memcpy(&value, (const T*)m.in + index % (4 * kInputWords / sizeof(T)), sizeof(T));
   return value;
 }

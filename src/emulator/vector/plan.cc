@@ -99,8 +99,11 @@ class Planner {
     }
     if (traits_.is_packed || traits_.owns_op_sel) return TakeBitsInto("op_sel", modifiers().op_sel);
     const std::vector<int> items = statement_.TakeList("op_sel").value_or(std::vector<int>());
+    // The last item is the destination's, but RDNA's v_cmpx has none.
+    const bool has_destination =
+        processor_.generation() < 10 || !statement_.mnemonic.starts_with("v_cmpx_");
     for (size_t i = 0; i < items.size(); ++i) {
-      const size_t bit = i + 1 == items.size() ? kDestinationBit : i;
+      const size_t bit = has_destination && i + 1 == items.size() ? kDestinationBit : i;
       if (items[i] != 0) op_sel_ |= 1U << bit;
     }
   }
@@ -223,9 +226,10 @@ class Planner {
       const std::string_view name = number == 0 ? "src0_sel" : "src1_sel";
       source.field = SdwaField(statement_.Take(name).value_or("DWORD"), argument->is_sign_extended);
       if (source.words > 1) return false;
-    } else if (argument->is_sign_extended) {
-      return false;
-    } else if (type.bits == kHalfBits) {
+      return PlanSign(type, *argument, number, source);
+    }
+    if (argument->is_sign_extended) return false;
+    if (type.bits == kHalfBits) {
       // The loop ignores what is above a low half.
       if (TakeHalf(*argument, number).shift != 0) source.field = kHighHalf;
     } else if (argument->half == Argument::Half::kHigh && !traits_.owns_op_sel) {

@@ -58,7 +58,7 @@ struct ResultPlan {
 
   Denormals denormals = Denormals::kKept;
   LaneType type;
-  int8_t omod_exponent = 0;  // It is multiplied by this power of 2.
+  int16_t omod_exponent = 0;  // It is multiplied by this power of 2.
   bool is_clamped = false;
 
   RegisterField field;
