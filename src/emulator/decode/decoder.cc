@@ -1,5 +1,6 @@
 #include "emulator/decode/decoder.h"
 
+#include <bit>
 #include <cstring>
 
 #include "emulator/decode/binding.h"
@@ -55,9 +56,24 @@ const Operation* Decoder::FindKnown(std::string_view code) const {
   return nullptr;
 }
 
+// Each launch of a kernel asks for all of its code again. That takes one look here, and up to four
+// in `by_encoding_`, which is too large for the host's cache.
+const Operation* Decoder::FindRecentOrKnown(std::string_view code) {
+  constexpr uint64_t kSpread = 0x9E3779B97F4A7C15;
+  std::array<uint64_t, 2> start{};
+  if (code.size() < sizeof start) return FindKnown(code);
+  std::memcpy(start.data(), code.data(), sizeof start);
+  recent_.resize(size_t{1} << kRecentBits);
+  const uint64_t hash = (std::rotl(start[0] * kSpread, 32) ^ start[1]) * kSpread;
+  RecentAnswer& recent = recent_[hash >> (64 - kRecentBits)];
+  if (recent.operation == nullptr || recent.code != start)
+    recent = {.code = start, .operation = FindKnown(code)};
+  return recent.operation;
+}
+
 tl::expected<const Operation*, NotEmulated> Decoder::Decode(std::string_view code) {
   const std::scoped_lock lock(mutex_);
-  if (const Operation* known = FindKnown(code)) return known;
+  if (const Operation* known = FindRecentOrKnown(code)) return known;
   if (!disassembler_) {
     auto created = Disassembler::Create(*processor_.target, processor_.wave_size);
     if (!created) return tl::unexpected(NotEmulated{.what = std::string(processor_.target->name)});

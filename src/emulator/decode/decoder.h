@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <memory>
@@ -7,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "emulator/decode/operation.h"
 #include "isa/amd/disassembler.h"
@@ -37,13 +39,22 @@ class Decoder {
     Operation operation;
   };
 
+  // What some code starts with, by as many bytes as the longest instruction has.
+  struct RecentAnswer {
+    std::array<uint64_t, 2> code{};
+    const Operation* operation = nullptr;
+  };
+  static constexpr int kRecentBits = 14;
+
   const Operation* FindKnown(std::string_view code) const;
+  const Operation* FindRecentOrKnown(std::string_view code);
 
   Processor processor_;
   std::mutex mutex_;
   std::unique_ptr<Disassembler> disassembler_;
   std::deque<Entry> entries_;
   std::unordered_map<std::string_view, const Operation*> by_encoding_;
+  std::vector<RecentAnswer> recent_;  // By a hash of their code.
 };
 
 }  // namespace kw::emulator

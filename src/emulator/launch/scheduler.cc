@@ -272,10 +272,14 @@ class Scheduler {
     LaunchOutcome outcome{
         .completed = !halt_, .ended_workgroups = ended_, .faults = std::move(faults_.faults())};
     if (halt_) outcome.faults.push_back(std::move(*halt_));
-    outcome.tallies.reserve(tallies_.size());
-    for (const auto& [address, tally] : tallies_)
-      outcome.tallies.push_back({.address = address, .tally = tally});
-    std::ranges::sort(outcome.tallies, {}, &InstructionTally::address);
+    // A tally is large, so it is not moved while sorting.
+    std::vector<std::pair<uint64_t, const Tally*>> by_address;
+    by_address.reserve(tallies_.size());
+    for (const auto& [address, tally] : tallies_) by_address.emplace_back(address, &tally);
+    std::ranges::sort(by_address);
+    outcome.tallies.reserve(by_address.size());
+    for (const auto& [address, tally] : by_address)
+      outcome.tallies.push_back({.address = address, .tally = *tally});
     return outcome;
   }
 
