@@ -129,6 +129,20 @@ def test_any_way_to_wait_in_vain_is_a_deadlock(code, way):
     assert "__hip_atomic_load" in line_of(result.findings[0])
 
 
+@pytest.mark.parametrize("way", ["broadcast", "count in memory"])
+def test_waits_go_alike_for_any_number_of_threads(code, way):
+    one, several = (wait(code, way, 260, 259, flags=[f"-j{jobs}"]) for jobs in (1, 5))
+    assert np.array_equal(one.buffers[0], several.buffers[0])
+    assert one.report["instructions"] == several.report["instructions"]
+
+
+def test_no_more_are_resident_than_a_gpu_has_lds_for(code):
+    flags = ["--no-checks", "--dynamic-lds=60000"]
+    assert wait(code, "long sleep", 608, 607, flags=flags).report["completed"]
+    (finding,) = wait(code, "long sleep", 609, 608, flags=flags, status=1).findings
+    assert "but for 1 that no GPU has room to start" in finding["message"]
+
+
 def test_a_plain_load_after_a_fence_sees_other_workgroups(code):
     options = {"kernel": "fenced", "workgroup_size": 64, "flags": ["--max-instructions=100000"]}
     assert emulate(code, zeros(1), 259, grid=260, **options).report["completed"]

@@ -1,6 +1,6 @@
 // Runs workgroups on all cores, with the same result for any number of them.
 //
-// A fixed number of workgroups are resident, as on a GPU, and they run in rounds of two phases:
+// Some hundreds of workgroups are resident, as on a GPU, and they run in rounds of two phases:
 //
 //   beside    Each runs on some thread, against memory that nothing changes. It logs its writes.
 //             It stops early at an access that needs the latest memory: an atomic that returns a
@@ -304,7 +304,7 @@ class Scheduler {
 
   std::vector<Effects> spare_effects_;
   std::vector<std::unique_ptr<Workgroup>> spare_workgroups_;
-  std::mutex mutex_;  // For the latter.
+  std::mutex mutex_;  // Guards what the threads of a round share.
 };
 
 }  // namespace
