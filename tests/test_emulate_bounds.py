@@ -60,8 +60,48 @@ def test_a_load_before_a_buffer_gives_zero(code, arch):
 
 def test_a_word_that_is_partly_outside_counts(code):
     finding, _ = run_faulty(code["gfx942"], "load_words", words(), np.zeros(255, np.int8), 0)
-    assert "reads bytes 252 to 255 of " in finding["message"]
-    assert "round its buffer up to 4 bytes" in finding["suggestion"]
+    assert "reads past the end of argument 1, which has 255 bytes" in finding["message"]
+
+
+NARROW_ATOMICS = {
+    "add_bytes": np.int8,
+    "add_shorts": np.int16,
+    "add_halves": np.float16,
+    "add_one_half": np.float16,
+    "add_packed": np.float16,
+}
+
+
+@pytest.mark.parametrize("arch", TARGETS)
+@pytest.mark.parametrize("kernel", NARROW_ATOMICS)
+def test_a_narrow_atomic_may_use_the_last_word_but_no_further_element(code, arch, kernel):
+    if kernel == "add_packed" and arch == "gfx1100":
+        kernel = "add_halves"  # It has no packed atomic.
+    for count in (5, 7):
+        before = np.arange(count).astype(NARROW_ATOMICS[kernel])
+        added = np.bincount(LANES % count)
+        if kernel == "add_one_half":
+            added = np.eye(count)[-1] * 64
+        result = emulate(code[arch], before, count, kernel=kernel, workgroup_size=64)
+        assert result.ids == []
+        assert (result.buffers[0] == before + added).all()
+        run_faulty(code[arch], kernel, before, count + 1)
+
+
+@pytest.mark.parametrize("arch", TARGETS)
+def test_the_last_word_of_lds_is_like_a_buffer_s(code, arch):
+    out = np.zeros(3, np.int16)
+    result = emulate(code[arch], out, 3, kernel="add_shared", workgroup_size=192)
+    assert set(result.ids) <= {"bank_conflicts"}
+    assert result.buffers[0].tolist() == [64] * 3
+    run_faulty(code[arch], "add_shared", out, 4)
+    finding, _ = run_faulty(code[arch], "load_shared_word", words(), flags=["--dynamic-lds=6"])
+    assert "past the end of LDS, which has 6 bytes" in finding["message"]
+
+
+def test_a_whole_word_s_atomic_may_not_end_beyond_a_buffer(code):
+    finding, _ = run_faulty(code["gfx942"], "count", np.zeros(254, np.int8), 1)
+    assert "updates bytes 252 to 255 of " in finding["message"]
 
 
 def test_an_atomic_is_checked(code):

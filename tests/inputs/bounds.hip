@@ -23,6 +23,51 @@ KERNEL count(int* counts, int n) {
   __atomic_fetch_add(&counts[THREAD * n], 1, __ATOMIC_RELAXED);  // count
 }
 
+// Each of these is widened to the word around its element. The buffer has `n` elements.
+#define ADD(place) __hip_atomic_fetch_add(place, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT)
+
+KERNEL add_bytes(char* counts, unsigned n) {
+  ADD(&counts[THREAD % n]);  // add_bytes
+}
+
+KERNEL add_shorts(short* counts, unsigned n) {
+  ADD(&counts[THREAD % n]);  // add_shorts
+}
+
+KERNEL add_halves(_Float16* counts, unsigned n) {
+  ADD(&counts[THREAD % n]);  // add_halves
+}
+
+KERNEL add_one_half(_Float16* counts, unsigned n) {
+  ADD(&counts[n - 1]);  // add_one_half
+}
+
+typedef _Float16 Halves __attribute__((ext_vector_type(2)));
+KERNEL add_packed(__attribute__((address_space(1))) Halves* pairs, unsigned n) {
+#ifndef __GFX11__
+  Halves one = 0;
+  one[THREAD % n % 2] = 1;
+  __builtin_amdgcn_global_atomic_fadd_v2f16(&pairs[THREAD % n / 2], one);  // add_packed
+#endif
+}
+
+KERNEL add_shared(short* out, unsigned n) {
+  __shared__ short counts[3];
+  if (THREAD < 3) counts[THREAD] = 0;
+  Barrier();
+  ADD(&counts[THREAD % n]);  // add_shared
+  Barrier();
+  if (THREAD < 3) out[THREAD] = counts[THREAD];
+}
+
+KERNEL load_shared_word(int* out) {
+  extern __shared__ int dynamic_words[];
+  if (THREAD < 6) ((char*)dynamic_words)[THREAD] = 1;
+  Barrier();
+  const int value = dynamic_words[THREAD % 2];  // load_shared_word
+  out[THREAD] = value;
+}
+
 KERNEL chase(int* out, int* const* pointers) {
   const int value = *pointers[THREAD];  // chase
   out[THREAD] = value;

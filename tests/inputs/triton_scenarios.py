@@ -273,8 +273,7 @@ def test_narrow_atomic_may_touch_the_rest_of_its_word():
         count_in_place[3,](out, 33)
         assert out.tolist() == [3] * 33
         with raises(kernwright.KernelError, "out_of_bounds"):
-            count_in_place[1,](out, 35)
-        # Other kernels keep the exact bounds.
+            count_in_place[1,](out, 34)
         with raises(kernwright.KernelError, "of out, which has 126"):
             fill[1,](torch.zeros(63, dtype=torch.half), 64)
 

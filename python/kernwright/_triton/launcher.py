@@ -18,8 +18,6 @@ Grid = tuple[int, int, int]
 
 STREAM = 0  # The only one.
 _CONVERTS_POINTERS = re.compile(r"tt\.int_to_ptr|tt\.ptr_to_int|!tt\.ptr<!tt\.ptr")
-# LLVM builds these on a compare-and-swap of the whole word, which may pass a tensor's end.
-_NARROW_ATOMIC = re.compile(r"tt\.atomic_.*!tt\.ptr<(b?f16|i16|i8)>")
 _MAX_GRID_THREADS = 2**32 - 1  # Along one axis.
 
 
@@ -31,14 +29,12 @@ class LoadedKernel:
         self.file_stem = re.sub(r"\W", "_", name)[:100]
         self.code = code
         self.converts_pointers = True
-        self.has_narrow_atomics = False
 
     def read_ir(self, stages: dict[str, Any]) -> None:
         """`stages` is a compiled kernel's `asm`. Only Triton's own IR says what is a pointer."""
         texts = [stages[name] for name in ("source", "ttir", "glir", "ttgir") if name in stages]
         if texts:
             self.converts_pointers = _CONVERTS_POINTERS.search(texts[0]) is not None
-            self.has_narrow_atomics = _NARROW_ATOMIC.search(texts[0]) is not None
 
     def metadata(self, key: str) -> int | None:
         """A number of the code object's metadata, where MessagePack puts it after its key."""
@@ -93,7 +89,7 @@ class Launcher:
             # Messages show this name, and no argument's file has a dash in its own.
             code = Path(folder, f"kernel-{kernel.file_stem}.hsaco")
             code.write_bytes(kernel.code)
-            memory = LentMemory(Path(folder), pointers, integers, kernel.has_narrow_atomics)
+            memory = LentMemory(Path(folder), pointers, integers)
             report = emulate_file(
                 code,
                 *(

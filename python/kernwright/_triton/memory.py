@@ -26,7 +26,6 @@ from typing import Any, NamedTuple
 
 _CHUNK_BYTES = 2**20
 _ZEROS = bytes(_CHUNK_BYTES)
-_WORD_BYTES = 4
 _WIDEST_ALIGNMENT = 16  # That Triton specialises on.
 
 
@@ -168,7 +167,6 @@ class LentMemory:
         folder: Path,
         pointers: Sequence[Pointer],
         integers: Sequence[int] | None,
-        in_whole_words: bool,
     ) -> None:
         """`integers` are the scalar arguments of a kernel that converts pointers, or else None."""
         self._owners = {id(pointer): pointer.allocation() for pointer in pointers}
@@ -187,9 +185,7 @@ class LentMemory:
         # At the emulator's own addresses, a pointer into one of these would lose its alignment.
         misaligned = any(start % _WIDEST_ALIGNMENT for start in self._starts)
         self._at_host_addresses = integers is not None or misaligned
-        self._paths = [
-            _lend(folder, allocation, in_whole_words) for allocation in self._allocations
-        ]
+        self._paths = [_lend(folder, allocation) for allocation in self._allocations]
 
     def argument(self, pointer: Pointer) -> str:
         """The value of `--arg`."""
@@ -225,14 +221,13 @@ class LentMemory:
                     ctypes.memmove(allocation.address + offset, after, len(after))
 
 
-def _lend(folder: Path, allocation: Allocation, in_whole_words: bool) -> Path:
+def _lend(folder: Path, allocation: Allocation) -> Path:
     # Findings call a buffer by its file's name.
     path = folder / re.sub(r"[^\w.\[\]]", "_", allocation.name)[:100]
     while path.exists():
         path = path.with_name(path.name + "_")
     with open(path, "wb") as file:
-        padding = -allocation.end % _WORD_BYTES if in_whole_words else 0
-        file.truncate(allocation.size + padding)
+        file.truncate(allocation.size)
         for offset, chunk in allocation.chunks():
             if not _ZEROS.startswith(chunk):
                 file.seek(offset)

@@ -2,7 +2,8 @@
 //
 // Each memory instruction has already marked its stray lanes, in order to leave them out, so this
 // only has to judge them and find the words. A lane that a buffer resource's range check drops is
-// not stray. Nor is a scalar load that a compiler may have widened past a buffer's end.
+// not stray. Nor is a scalar load that a compiler may have widened past a buffer's end, or a narrow
+// atomic that it has widened to the buffer's last word (memory/last_word.h).
 //
 // Hardware drops a write beyond the workgroup's LDS, and reads zero there. Code generators use that
 // to switch a lane off without a branch, by giving it one agreed address far beyond any LDS. Those
@@ -79,23 +80,16 @@ bool IsWrappedIndex(int64_t offset) {
   return offset > 0 && U32(offset) > UINT32_MAX - kFurthestBack;
 }
 
-std::string GlobalSuggestion(const Operation& operation, int64_t offset, uint32_t bytes,
-                             int64_t size) {
+std::string_view GlobalSuggestion(int64_t offset, int64_t size) {
   if (offset < 0) {
     return "The index is negative. Guard the first elements, and look for an index that overflows "
            "32 bits.";
   }
   if (offset > size && IsWrappedIndex(offset))
     return "An unsigned index seems to have wrapped below zero. Guard the first elements.";
-  std::string suggestion =
-      "Guard or mask the lanes beyond the last element, and check that the buffer is as large as "
-      "the grid and the other arguments say.";
-  const bool is_last_word = bytes == sizeof(uint32_t) && offset % bytes == 0 && offset < size;
-  if (is_last_word && operation.unit == Unit::kMemory) {
-    suggestion +=
-        " An atomic on 8 or 16 bits swaps their whole word, so round its buffer up to 4 bytes.";
-  }
-  return suggestion;
+  return "Guard or mask the lanes beyond the last element, and check that the buffer is as large "
+         "as "
+         "the grid and the other arguments say.";
 }
 
 void DescribeGlobal(const Step& step, const LaneRanges& ranges, int lane, Fault& fault) {
@@ -111,8 +105,7 @@ void DescribeGlobal(const Step& step, const LaneRanges& ranges, int lane, Fault&
     return;
   }
   fault.message = Format("{}, which has {}", what, buffer->bytes.size());
-  fault.suggestion =
-      GlobalSuggestion(step.operation, offset, ranges.BytesOf(lane), std::ssize(buffer->bytes));
+  fault.suggestion = GlobalSuggestion(offset, std::ssize(buffer->bytes));
 }
 
 std::string_view LdsSuggestion(int32_t offset, size_t size) {

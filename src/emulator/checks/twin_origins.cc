@@ -149,7 +149,7 @@ void OriginTracer::KeepMemory(const TwinRun& run, const LaneRanges& ranges) {
   ForEachLane(ranges.reaching(), [&](int lane) {
     if (origins[lane].kind == Kind::kNotReadYet) return;
     const size_t first = memory.IndexOf(ranges, lane);
-    for (size_t index = first; index < first + ranges.bytes; ++index) {
+    for (size_t index = first; index < first + ranges.BytesOf(lane); ++index) {
       std::array<char, kTwins> values{};
       for (int twin = 0; twin < kTwins; ++twin)
         values[twin] = BytesIn(run.twin(twin), ranges.space)[index];

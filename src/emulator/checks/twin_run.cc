@@ -132,7 +132,7 @@ void TwinRun::CopyMemory(int number, const Wave& real, TwinState& state) {
     char* to = ranges.space == Space::kLds ? wave.lds.data() : wave.scratch.data();
     ForEachLane(ranges.reaching(), [&](int lane) {
       const size_t first = memory->IndexOf(ranges, lane);
-      for (size_t index = first; index < first + ranges.bytes; ++index) {
+      for (size_t index = first; index < first + ranges.BytesOf(lane); ++index) {
         const bool is_own = number != kBaseline && memory->Differs(index);
         to[index] = is_own ? memory->ValueAt(number, index) : from[index];
       }

@@ -82,15 +82,21 @@ void TwinRegisters::MakeEqual(const RegisterUse& use, LaneMask lanes) {
   }
 }
 
-void TwinRegisters::MakeUnknown(int slot, uint32_t value, uint32_t unknown,
-                                const FirstRead& origin) {
-  SetDifference(slot, {.low = 1, .high = 1});
+void TwinRegisters::MakeUnknown(const Wave& wave, int slot, int lane, uint64_t address,
+                                int known_bytes, const FirstRead& origin) {
+  const uint32_t value = IsVectorSlot(slot) ? wave.Vector(slot)[lane] : wave.scalars[slot];
+  const uint32_t unknown = UINT32_MAX << (8 * known_bytes);
+  Difference difference = differences_.by_slot[slot];
+  difference.low |= LaneMask{1} << lane;
+  difference.high |= LaneMask{1} << lane;
+  SetDifference(slot, difference);
   Contents& contents = ContentsOf(slot);
-  contents.origins[0] = origin;
+  contents.origins[lane] = origin;
   for (int twin = 0; twin < kTwins; ++twin) {
     // The wave itself has zeros there.
-    const uint32_t fill = twin == kTwinOfZeros ? UINT32_MAX : UnwrittenWord(twin, slot);
-    contents.values[twin][0] = (value & ~unknown) | (fill & unknown);
+    const uint32_t fill =
+        twin == kTwinOfZeros ? UINT32_MAX : UnwrittenWord(twin, address / sizeof value);
+    contents.values[twin][lane] = (value & ~unknown) | (fill & unknown);
   }
 }
 
@@ -123,6 +129,8 @@ void TwinRegisters::Overlay(int twin, int slot, uint32_t& value) {
 void TwinMemory::Reset(size_t bytes, size_t lane_stride) {
   lane_stride_ = lane_stride;
   states_.assign(bytes, kUnwritten);
+  states_.resize(bytes +
+                 sizeof(uint32_t));  // A lane that is clipped to the last word may look there.
   pages_.resize((bytes / kPageBytes) + 1);
 }
 

@@ -77,8 +77,10 @@ class TwinRegisters {
   void SetDifference(int slot, const Difference& difference) { differences_.Set(slot, difference); }
   void MakeEqual(const RegisterUse& use, LaneMask lanes);
 
-  // Of an SGPR that has just been loaded with `value`: the bits of `unknown` come from nowhere.
-  void MakeUnknown(int slot, uint32_t value, uint32_t unknown, const FirstRead& origin);
+  // Of a register whose `lane` has just been loaded from `address`, in `wave`: all but its first
+  // `known_bytes` come from nowhere. A twin finds the same there each time.
+  void MakeUnknown(const Wave& wave, int slot, int lane, uint64_t address, int known_bytes,
+                   const FirstRead& origin);
 
   Contents& ContentsOf(int slot);
 

@@ -14,7 +14,7 @@
 //
 // The twins also settle what bounds_check.cc cannot. A scalar load of four words from a buffer of
 // three may be the compiler's widening, or the source's overrun. The fourth word is taken as
-// unwritten, so it is reported only if it matters.
+// unwritten, so it is reported only if it matters. So is the rest of a buffer's last word.
 #include <algorithm>
 
 #include "emulator/checks/checks.h"
@@ -32,6 +32,15 @@ bool CrossesLanes(const Operation& operation) {
                              [&](const char* mark) { return Contains(name, mark); });
 }
 
+// Without being stray: a scalar load, or a vector load or atomic that returns one word.
+bool MayLoadBeyondEnd(const Operation& operation, size_t lds_bytes) {
+  if (operation.unit == Unit::kScalarMemory) return operation.mnemonic.starts_with("s_load");
+  if (operation.unit != Unit::kMemory) return false;
+  if (operation.mnemonic.starts_with("ds_") && lds_bytes % sizeof(uint32_t) == 0) return false;
+  return std::ranges::any_of(
+      operation.uses(), [](const RegisterUse& use) { return use.is_written && use.count == 1; });
+}
+
 class UninitializedCheck final : public Observer {
  public:
   UninitializedCheck(const WorkgroupShape& shape, FaultLog& faults)
@@ -43,9 +52,8 @@ class UninitializedCheck final : public Observer {
   }
 
   Interest InterestIn(const Operation& operation) const override {
-    return {
-        .before = operation.use_count > 0 || operation.accesses_memory(),
-        .after = operation.unit == Unit::kScalarMemory && operation.mnemonic.starts_with("s_load")};
+    return {.before = operation.use_count > 0 || operation.accesses_memory(),
+            .after = MayLoadBeyondEnd(operation, shape_.lds_bytes)};
   }
 
   void StartWorkgroup(std::span<const Wave> waves) override {
@@ -69,19 +77,9 @@ class UninitializedCheck final : public Observer {
   }
 
   void After(const Step& step) override {
-    if (step.wave.access.count == 0) return;
-    const LaneRanges& ranges = step.wave.access.parts().front();
-    if (ranges.clipped == 0 || ranges.buffer == nullptr) [[likely]]
-      return;
-    const FirstRead origin = reports_.NoteOverrun(step, *ranges.buffer);
-    for (const RegisterUse& use : step.operation.uses()) {
-      if (!use.is_written) continue;
-      for (int word = ranges.kept_bytes[0] / 4; word < use.count; ++word) {
-        const int known_bytes = std::max(ranges.kept_bytes[0] - (4 * word), 0);
-        const int slot = use.slot + word;
-        states_[step.wave.index].registers.MakeUnknown(slot, step.wave.scalars[slot],
-                                                       UINT32_MAX << (8 * known_bytes), origin);
-      }
+    for (const LaneRanges& ranges : step.wave.access.parts()) {
+      ForEachLane(ranges.clipped & ranges.reaching(),
+                  [&](int lane) { MarkOverrun(step, ranges, lane); });
     }
   }
 
@@ -98,6 +96,24 @@ class UninitializedCheck final : public Observer {
     uint32_t address = UINT32_MAX;
     bool crosses_lanes = false;
   };
+
+  // Of a lane that has loaded zeros from beyond the end of a buffer, or of LDS.
+  void MarkOverrun(const Step& step, const LaneRanges& ranges, int lane) {
+    const uint64_t address = ranges.addresses[lane];
+    const Memory::Buffer* buffer =
+        ranges.space == Space::kGlobal ? step.wave.memory->Find(address) : nullptr;
+    const FirstRead origin = reports_.NoteOverrun(step, buffer, lane);
+    TwinRegisters& registers = states_[step.wave.index].registers;
+    const int kept = ranges.kept_bytes[lane];
+    for (const RegisterUse& use : step.operation.uses()) {
+      if (!use.is_written) continue;
+      for (int word = kept / 4; word < use.count; ++word) {
+        const int known_bytes = std::max(kept - (4 * word), 0);
+        registers.MakeUnknown(step.wave, use.slot + word, lane, address + (word * sizeof(uint32_t)),
+                              known_bytes, origin);
+      }
+    }
+  }
 
   [[gnu::noinline]] void Follow(const Step& step, TwinState& state, bool some_register_differs) {
     if ((some_register_differs && RegisterInputsDiffer(step, state.registers)) ||

@@ -62,12 +62,14 @@ void UninitializedReports::NoteLdsRead(const FirstRead& origin) {
   doubtful_reads_.push_back(origin);
 }
 
-FirstRead UninitializedReports::NoteOverrun(const Step& step, const Memory::Buffer& buffer) {
-  const size_t number = std::ranges::find(overrun_buffers_, &buffer) - overrun_buffers_.begin();
-  if (number == overrun_buffers_.size()) overrun_buffers_.push_back(&buffer);
+FirstRead UninitializedReports::NoteOverrun(const Step& step, const Memory::Buffer* buffer,
+                                            int lane) {
+  const size_t number = std::ranges::find(overrun_buffers_, buffer) - overrun_buffers_.begin();
+  if (number == overrun_buffers_.size()) overrun_buffers_.push_back(buffer);
   return {.address = U32(step.address),
           .place = U32(number),
           .wave = static_cast<uint8_t>(step.wave.index),
+          .lane = static_cast<uint8_t>(lane),
           .kind = FirstRead::Kind::kBeyondBuffer};
 }
 
@@ -104,9 +106,11 @@ void UninitializedReports::Describe(const Report& report, Fault& fault) const {
   const FirstRead& origin = report.origin;
   if (report.reached.address != origin.address) fault.other = report.reached;
   if (origin.kind == FirstRead::Kind::kBeyondBuffer) {
-    const Memory::Buffer& buffer = *overrun_buffers_[origin.place];
+    const Memory::Buffer* buffer = overrun_buffers_[origin.place];
+    const std::string name = buffer != nullptr ? buffer->name : "LDS";
+    const size_t size = buffer != nullptr ? buffer->bytes.size() : shape_.lds_bytes;
     fault.message = Format("it reads past the end of {}, which has {} bytes, and that decides {}",
-                           buffer.name, buffer.bytes.size(), WhatItDecides(report.kind));
+                           name, size, WhatItDecides(report.kind));
     fault.suggestion = "Check that the buffer has as many elements as the kernel reads.";
     return;
   }

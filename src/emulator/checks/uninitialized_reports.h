@@ -24,7 +24,7 @@ class UninitializedReports {
   void NoteLdsRead(const FirstRead& origin);
 
   // `step` is a scalar load that ends beyond `buffer`. Returns the origin of what it got there.
-  FirstRead NoteOverrun(const Step& step, const Memory::Buffer& buffer);
+  FirstRead NoteOverrun(const Step& step, const Memory::Buffer* buffer, int lane);  // Null for LDS.
 
   void Add(const FirstRead& origin, const Step& reached, Consequence::Kind kind);
 

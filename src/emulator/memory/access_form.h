@@ -46,6 +46,13 @@ struct AccessForm {
   // The registers that hold `bytes`.
   int words() const { return static_cast<int>((bytes + kBytesInWord - 1) / kBytesInWord); }
 
+  // An atomic's second operand is an argument of its own in LDS. Elsewhere it follows the first.
+  int SecondOperandSlot(const Operation& operation) const {
+    const Argument& second = Operand(operation, OperandRole::kSecondData);
+    return second.is_register() ? second.slot
+                                : Operand(operation, OperandRole::kData).slot + words();
+  }
+
   Verb verb = Verb::kLoad;
   uint8_t bytes = 0;  // For each lane, at each of its addresses.
   bool is_signed = false;

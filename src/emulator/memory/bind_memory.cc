@@ -7,6 +7,7 @@
 #include "emulator/memory/addressing.h"
 #include "emulator/memory/atomics.h"
 #include "emulator/memory/lane_exchange.h"
+#include "emulator/memory/last_word.h"
 #include "emulator/memory/mnemonics.h"
 #include "emulator/memory/transfers.h"
 #include "support/text.h"
@@ -25,7 +26,10 @@ class MemoryBehavior : public Behavior {
   void Locate(Wave& wave, const Operation& operation) const override {
     wave.access.count = 0;
     locate_(wave, operation, form_);
-    if (form_.lds_base_mask != 0) LocateLdsTarget(wave, form_);
+    if (form_.lds_base_mask != 0) return LocateLdsTarget(wave, form_);
+    for (LaneRanges& ranges : std::span(wave.access.storage.data(), wave.access.count)) {
+      if (ranges.stray != 0) AdmitLastWords(wave, operation, form_, ranges);
+    }
   }
   void Run(Wave& wave, const Operation& operation) const override { run_(wave, operation, form_); }
 

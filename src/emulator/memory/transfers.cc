@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "emulator/memory/atomics.h"
+#include "emulator/memory/last_word.h"
 #include "emulator/memory/payload.h"
 
 namespace kw::emulator {
@@ -73,6 +74,7 @@ uint64_t UpdateInPlace(const AtomicUpdate& update, char* place) {
 
 // Returns what memory held.
 uint64_t UpdateLane(Wave& wave, const LaneRanges& ranges, int lane, const AtomicUpdate& update) {
+  if (HasBit(ranges.clipped, lane)) return UpdateLastWord(wave, ranges, lane, update);
   if (ranges.space == Space::kGlobal) {
     return wave.writes->Update(BufferOf(wave, ranges, lane), ranges.addresses[lane], update,
                                ranges.bytes);
@@ -80,12 +82,6 @@ uint64_t UpdateLane(Wave& wave, const LaneRanges& ranges, int lane, const Atomic
   char* place = HostAddress(wave, ranges, lane);
   return ranges.bytes == kBytesInWord ? UpdateInPlace<uint32_t>(update, place)
                                       : UpdateInPlace<uint64_t>(update, place);
-}
-
-// An atomic's second operand is an argument of its own in LDS. Elsewhere it follows the first.
-int SecondOperandSlot(const Operation& operation, const AccessForm& form) {
-  const Argument& second = form.Operand(operation, kSecondData);
-  return second.is_register() ? second.slot : form.Operand(operation, kData).slot + form.words();
 }
 
 }  // namespace
@@ -120,7 +116,7 @@ void RunAtomic(Wave& wave, const Operation& operation, const AccessForm& form) {
   Payload first;
   Payload second;
   Pack(wave, form.Operand(operation, kData).slot, words, first);
-  if (has_second) Pack(wave, SecondOperandSlot(operation, form), words, second);
+  if (has_second) Pack(wave, form.SecondOperandSlot(operation), words, second);
 
   Payload returned;
   if (operation.returns_value) std::fill_n(returned.words.begin(), words * wave.lane_count, 0);
