@@ -19,6 +19,13 @@ def in_other_waves(body, label):
     return in_first_wave(body, label, branch="s_cbranch_scc1")
 
 
+def ragged_loop(body):
+    """The first wave passes through it three times, and the others once. LEAVE may end it early."""
+    start = "s_cmp_eq_u32 s6, 0\ns_cselect_b32 s7, 3, 1\n.Lagain:\n"
+    leave = "s_sub_u32 s7, s7, 1\ns_cmp_eq_u32 s7, 0\ns_cbranch_scc1 .Ldone"
+    return f"{start}{body.replace('LEAVE', leave)}\ns_branch .Lagain\n.Ldone:\n"
+
+
 @pytest.mark.parametrize(
     "body",
     [
@@ -26,6 +33,12 @@ def in_other_waves(body, label):
         in_first_wave("s_barrier ; error", "a") + STORE,
         in_other_waves("s_barrier ; error", "a") + STORE,
         "s_barrier\n" + in_first_wave("s_barrier ; error", "a") + "s_barrier",
+        # The first that is skipped.
+        in_first_wave("s_barrier ; error\ns_barrier", "a") + STORE,
+        ragged_loop("s_barrier ; error\ns_barrier\nLEAVE") + STORE,
+        ragged_loop(f"s_barrier ; error\n{STORE}s_barrier\nLEAVE") + STORE,
+        ragged_loop("s_barrier\nLEAVE\ns_barrier ; error") + STORE,
+        ragged_loop("s_barrier ; note\ns_barrier\nLEAVE"),
         # They match by count.
         in_first_wave("s_barrier", "a") + in_other_waves("s_barrier", "b") + STORE,
         in_first_wave("s_barrier", "a")
@@ -53,6 +66,11 @@ def test_a_report_names_the_wave_that_skipped_and_says_what_the_gpu_does():
     assert (report.line, report.other, waves) == ("s_barrier_signal -1", STORE.strip(), (1, 0, 3))
     assert "wave 0 skips this barrier" in report.message
     assert "does not hang" in report.message
+
+
+def test_an_early_return_is_first_said_not_to_hang():
+    (report,) = assembly_reports(WAVE + in_other_waves("s_endpgm", "a") + "s_barrier", waves=2)
+    assert report.message.split(", ", 1)[1].startswith("this does not hang")
 
 
 def hip_kernels(arch):
@@ -94,11 +112,8 @@ def test_faults_in_hip_are_reported_on_their_lines(arch):
 def test_their_mended_twins_are_clean(arch, flags):
     code = compile_hip("k.co", arch, "-DMENDED", flags, source=SYNCHRONISATION)
     kernels = hip_kernels(arch)
-    del kernels["handed_over"]
     assert {name: faults(code, name) for name in kernels} == {name: [] for name in kernels}
 
-    # Unoptimised code leaves its loop by a branch forwards, which does not show that it waits.
-    allowed = {"warning"} if flags == "-O0" else set()
     for first_word in (0, 1):
         np.save("first.npy", np.full(1024, first_word, np.uint32))
-        assert {severity for _, severity, _ in faults(code, "handed_over", "first.npy")} <= allowed
+        assert faults(code, "handed_over", "first.npy") == []

@@ -25,6 +25,7 @@ ONLY_ON_CDNA = {"asm_dpp", "load_to_lds"}
 UNOPTIMISED = {
     *("tree_sum", "shuffle_sum", "ragged_gemm", "matrix_gemm", "barrier_in_branch", "spin_lock"),
     *("private_bins", "scale_view", "recursion", "function_pointers", "argmax"),
+    *("last_block", "until_settled", "lds_lock", "histogram_plain", "barrier_in_ragged_loop"),
 }
 CASES = [
     (build, kernel)
@@ -34,6 +35,7 @@ CASES = [
     if level != "-O0" or kernel in UNOPTIMISED
 ]
 WARNINGS = {"bank_conflicts", "uncoalesced_access"}
+ONLY_WARNED = {"raw_barrier"}  # Its code is what LLVM makes of a fence of LDS alone.
 
 
 @cache
@@ -81,8 +83,11 @@ def places(result):
 def test_a_mistake_is_reported_once_on_its_line(run, build, kernel):
     needed, allowed = marks("!")[kernel], marks("?")[kernel]
     assert needed
-    has_error = any(name not in WARNINGS for name, _ in needed)
-    found = places(run(build, kernel, status=int(has_error)))
+    has_error = any(name not in WARNINGS for name, _ in needed) and kernel not in ONLY_WARNED
+    result = run(build, kernel, status=int(has_error))
+    races = [found for found in result.findings if found["id"] == "lds_race"]
+    assert all((race["severity"] == "error") == has_error for race in races)
+    found = places(result)
     assert needed <= set(found) <= needed | allowed
     assert len(set(found)) == len(found)
 
@@ -110,11 +115,16 @@ def test_the_mended_kernel_passes_and_agrees_with_numpy(run, build, kernel):
         ("transpose_padded", 0, "With 4 bytes of padding after every 128", "Gluon"),
         ("blelloch", 1, "a word of padding after every 32", "has no conflict"),
         ("one_field", 0, "give the field an array of its own", "Gluon"),
+        ("histogram_plain", 1, "Use an atomic", "__syncthreads"),
+        ("bitonic", 1, "__syncthreads", "atomic"),
         ("row_sums", 0, "neighbouring addresses", "struct"),
     ],
 )
 def test_the_words_fit_the_mistake(run, kernel, status, said, unsaid):
-    finding = run("gfx942", kernel, status).findings[-1]
+    findings = run("gfx942", kernel, status).findings
+    if kernel in ("histogram_plain", "bitonic"):
+        findings = [found for found in findings if found["id"] == "lds_race"]
+    finding = findings[-1]
     words = f"{finding['message']} {finding['suggestion']}"
     assert said in words
     assert unsaid not in words

@@ -1,9 +1,11 @@
 """`lds_race`: bytes of LDS that two waves use with no wait and barrier between."""
 
 import random
+import re
 
 import pytest
-from check_helpers import assembly_reports, marked, summary, wave_size
+from check_helpers import BUFFER, assembly_reports, marked, reports, summary, wave_size
+from helpers import ROOT, compile_hip
 
 TARGETS = ["gfx90a", "gfx950", "gfx1100", "gfx1201"]
 WAIT = "s_waitcnt lgkmcnt(0)\n"
@@ -42,9 +44,9 @@ READ = "ds_read_b32 v2, v1"
     [
         (WRITE, READ + " ; error"),
         (WRITE + SYNC, SYNC + READ),
-        (WRITE + "s_barrier", SYNC + READ + " ; error"),
+        (WRITE + "s_barrier", SYNC + READ + " ; warning"),
         (WRITE + "s_barrier\n" + SYNC, SYNC + SYNC + READ),
-        (WRITE + "s_barrier\ns_barrier", SYNC + SYNC + READ + " ; error"),
+        (WRITE + "s_barrier\ns_barrier", SYNC + SYNC + READ + " ; warning"),
         (SYNC + WRITE + SYNC, SYNC + READ + " ; error\n" + SYNC),
         (READ + "\n" + SYNC, SYNC + WRITE),
         (READ + "\ns_barrier", SYNC + "ds_write_b32 v1, v0 ; warning"),
@@ -68,14 +70,15 @@ def test_a_report_names_both_parties_and_its_suggestion_works(arch):
         assert "reads byte 16 of LDS" in report.message
     assert races(arch, write + report.mend, f"{report.mend}\n{read}") == []
 
-    (report,) = check(write + "s_barrier", SYNC + read, arch=arch)
+    (report,) = check(write + "s_barrier", SYNC + READ + " ; warning", arch=arch)
+    assert "LLVM omits that wait" in report.suggestion
     assert races(arch, f"{write}{report.mend}\ns_barrier", SYNC + read) == []
 
 
 def test_one_lost_wait_is_one_report():
     reads = "".join(f"\nds_read_b32 v2, v1 offset:{256 * i}" for i in range(1, 4))
     writes = "".join(f"ds_write_b32 v1, v0 offset:{256 * i}\n" for i in range(4))
-    check(writes + "s_barrier", SYNC + READ + " ; error" + reads)
+    check(writes + "s_barrier", SYNC + READ + " ; warning" + reads)
 
 
 @pytest.mark.parametrize(
@@ -135,7 +138,7 @@ SIGNAL, AWAIT = "s_barrier_signal -1\n", "s_barrier_wait -1\n"
     [
         (WRITE + WAIT + SIGNAL + AWAIT, SIGNAL + AWAIT + READ),
         (WRITE + WAIT + SIGNAL + AWAIT, SIGNAL + READ + " ; error\n" + AWAIT),
-        (WRITE + SIGNAL + WAIT + AWAIT, SIGNAL + AWAIT + READ + " ; error"),
+        (WRITE + SIGNAL + WAIT + AWAIT, SIGNAL + AWAIT + READ + " ; warning"),
         (SIGNAL + WRITE + WAIT + AWAIT, SIGNAL + AWAIT + READ + " ; error"),
         (SIGNAL + WRITE + WAIT + AWAIT + SYNC, SYNC + SYNC + READ),
     ],
@@ -174,9 +177,56 @@ def test_a_flag_orders_nothing_beyond_the_next_barrier():
     check(SET_FLAG + SYNC + WRITE, waits + SYNC + READ + " ; error")
 
 
-def test_a_race_on_what_may_be_a_flag_is_only_a_warning():
-    check(SET_FLAG, LOOK.format(" ; warning") + "s_cbranch_vccnz .Lend\ns_nop 0\n.Lend:")
-    check(SET_FLAG, LOOK.format(" ; error") + "s_cmp_eq_u32 s6, 1\ns_cbranch_scc1 .Llook")
+def test_a_read_that_is_not_repeated_is_no_flag():
+    look = LOOK.format(" ; error")
+    check(SET_FLAG, look + "s_cbranch_vccnz .Lend\ns_nop 0\n.Lend:")
+    check(SET_FLAG, look + "s_cmp_eq_u32 s6, 1\ns_cbranch_scc1 .Llook")
+    check(SET_FLAG, look + "s_cbranch_vccz .Lend\ns_barrier\ns_branch .Llook\n.Lend:")
+
+
+def test_a_tested_atomic_may_order_what_follows():
+    """As where the last wave to arrive reads what all have written."""
+    arrive = "v_mov_b32 v4, 0\nv_mov_b32 v5, 1\nds_add_rtn_u32 v5, v4, v5 offset:1024\n" + WAIT
+    tested = arrive + "v_cmp_eq_u32 vcc, 64, v5\n"
+    for body, severity in ((arrive, "error"), (tested, "warning")):
+        assert [report.severity for report in races("gfx942", WRITE + body, body + READ)] == [
+            severity
+        ]
+
+
+FLAGS = ROOT / "tests/inputs/flags.hip"
+
+
+@pytest.mark.parametrize(
+    ("arch", "level"),
+    [("gfx942", f"-O{level}") for level in range(4)]
+    + [("gfx90a", "-O0"), ("gfx1100", "-O3"), ("gfx1201", "-O0"), ("gfx1201", "-O2")],
+)
+def test_only_a_word_that_is_waited_for_is_a_flag(arch, level):
+    code = compile_hip("k.co", arch, level, "-gline-tables-only", "-w", source=FLAGS)
+    expected = {}
+    for text in re.split(r"^(?:KERNEL|HAND_OVER)\(", FLAGS.read_text(), flags=re.MULTILINE)[1:]:
+        lines = re.findall(r"^ *(.*  // (error|warning))$", text, re.MULTILINE)
+        expected[re.match(r"\w+", text)[0]] = {("lds_race", kind, line) for line, kind in lines}
+    assert len(expected) == 22
+    for writer in (0, 192):
+        found = {
+            kernel: set(summary(reports(code, BUFFER, writer, threads=256, kernel=kernel)))
+            for kernel in expected
+        }
+        assert found == expected
+
+
+def test_only_an_update_that_races_with_itself_is_told_to_be_atomic():
+    def suggestions(read):
+        body = f"s_nop 0\n{read}\n{WAIT}v_add_u32 v2, 1, v2\nds_write_b32 v3, v2"
+        found = assembly_reports(body, waves=2)
+        return {"atomicAdd" in report.suggestion for report in found}
+
+    assert suggestions("v_and_b32 v3, 0xfc, v1\nds_read_b32 v2, v3") == {True}
+    # Each thread adds its neighbour's element to its own, which does need a barrier.
+    scan = "v_mov_b32 v3, v1\nds_read_b32 v4, v3 offset:4\nds_read_b32 v2, v3"
+    assert suggestions(scan) == {False}
 
 
 ACCESSES = {  # The bytes of each lane, and the instruction.

@@ -358,7 +358,9 @@ KERNEL barrier_in_ragged_loop(const int* in, int* out, int count) {
   int sum = 0;
   for (int i = TX; i - FAULT(0, TX) < count; i += 256) {
     tile[TX] = i < count ? in[i] : 0;
-    __syncthreads(); sum += tile[255 - TX]; __syncthreads();  // !deadlock
+    __syncthreads();  // !deadlock
+    sum += tile[255 - TX];
+    __syncthreads();
   }
   out[TX] = sum;
 }
@@ -425,7 +427,7 @@ KERNEL last_block(const int* in, int* partial, int* out) {
   __shared__ bool is_last;
   if (TX == 0) sum = 0;
   __syncthreads();
-  atomicAdd(&sum, in[INDEX]);
+  atomicAdd(&sum, in[INDEX]);  // ?bank_conflicts
   __syncthreads();
   if (TX == 0) {
     partial[BX] = sum;

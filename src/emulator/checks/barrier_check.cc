@@ -22,8 +22,9 @@ namespace {
 
 struct Landmark {
   uint64_t address = 0;
-  int64_t barriers_before = 0;  // The first time.
-  int64_t signals = 0;          // How often it was passed, if it is a barrier.
+  int64_t barriers_before = 0;       // The first time.
+  int64_t barriers_before_last = 0;  // The last time.
+  int64_t signals = 0;               // How often it was passed, if it is a barrier.
 };
 
 // One wave's landmarks.
@@ -38,6 +39,7 @@ class Itinerary {
   void Pass(uint64_t address, bool is_barrier) {
     Landmark& landmark = LandmarkAt(address);
     if (!is_barrier) return;
+    landmark.barriers_before_last = barriers_;
     ++landmark.signals;
     ++barriers_;
   }
@@ -74,26 +76,36 @@ struct UnevenBarrier {
   std::optional<uint64_t> rejoined_at;  // Where the other went on working, if it did.
 };
 
+// Of `uneven`, the first that a wave left out after `passed` barriers, or else `otherwise`. In a
+// loop that is the one with which the other wave's further passes begin.
+uint64_t FirstLeftOut(std::span<const Landmark> uneven, int64_t passed, uint64_t otherwise) {
+  const Landmark* first = nullptr;
+  for (const Landmark& barrier : uneven) {
+    if (barrier.barriers_before_last < passed) continue;
+    if (first == nullptr || barrier.barriers_before_last < first->barriers_before_last)
+      first = &barrier;
+  }
+  return first != nullptr ? first->address : otherwise;
+}
+
 // `ahead` has passed more barriers than `behind`.
 UnevenBarrier FindUnevenBarrier(const Itinerary& ahead, const Itinerary& behind) {
-  std::optional<uint64_t> latest_uneven;
-  std::optional<uint64_t> first_since_level;
+  std::vector<Landmark> uneven;
   std::optional<UnevenBarrier> skipped;
   for (const Landmark& landmark : ahead.landmarks()) {
     if (const Landmark* same = behind.Find(landmark.address)) {
       if (same->barriers_before >= landmark.barriers_before) {
         skipped.reset();
-        first_since_level.reset();
-      } else if (!skipped && latest_uneven) {
-        skipped = UnevenBarrier{.address = *latest_uneven, .rejoined_at = landmark.address};
+      } else if (!skipped && !uneven.empty()) {
+        skipped = UnevenBarrier{
+            .address = FirstLeftOut(uneven, same->barriers_before, uneven.back().address),
+            .rejoined_at = landmark.address};
       }
     }
-    if (landmark.signals > behind.SignalsAt(landmark.address)) {
-      latest_uneven = landmark.address;
-      if (!first_since_level) first_since_level = landmark.address;
-    }
+    if (landmark.signals > behind.SignalsAt(landmark.address)) uneven.push_back(landmark);
   }
-  return skipped.value_or(UnevenBarrier{.address = first_since_level.value_or(*latest_uneven)});
+  if (skipped) return *skipped;
+  return {.address = FirstLeftOut(uneven, behind.barriers(), uneven.back().address)};
 }
 
 bool StoresToGlobal(const MemoryAccess& access) {
@@ -160,8 +172,8 @@ class BarrierCheck final : public Observer {
     faults_.Add("deadlock", {.address = barrier.address, .wave = ahead}, [&](Fault& fault) {
       fault.severity = Severity::kNote;
       fault.message = Format(
-          "wave {} ends while others have this barrier still to pass. An AMD GPU stops counting a "
-          "wave that has ended, so they go on without it",
+          "this does not hang on an AMD GPU: wave {} ends before this barrier, and the hardware "
+          "stops counting a wave that has ended, so the others go on without it",
           behind);
     });
   }

@@ -69,10 +69,29 @@ bool IsReportedAt(const LdsAccessor& one, const LdsAccessor& other) {
   return one.address >= other.address;
 }
 
-// Triton's ping-pong schedule leaves ds_reads outstanding at a barrier, and counts on their being
-// served before the next write. They mostly are, though wrong results have been seen on gfx942.
+// The sources disagree on whether an LDS instruction can be overtaken across a barrier. LLVM takes
+// all waves' to be served in one order, and omits the wait where a fence orders only LDS. The ISA
+// guides ask for the wait, and unawaited ds_reads have given wrong results on gfx942.
 bool IsMostlyInTime(const LdsAccessor& earlier) {
-  return earlier.is_carried && earlier.use == LdsUse::kRead && !earlier.is_flat;
+  return earlier.is_carried && !earlier.is_load_to_lds;
+}
+
+// Whether `write` puts back bytes that `read`, its wave's previous access, has taken.
+bool WritesBack(const LdsFootprint& read, const LdsFootprint& write) {
+  if (read.accessor.use != LdsUse::kRead || read.accessor.is_one_of_pair ||
+      read.accessor.is_carried || (write.lanes & ~read.lanes) != 0)
+    return false;
+  for (LaneMask left = write.lanes; left != 0; left &= left - 1) {
+    const int lane = std::countr_zero(left);
+    if (read.addresses[lane] != write.addresses[lane]) return false;
+  }
+  return true;
+}
+
+// Whether both waves are in the same read and write back.
+bool AreOneUpdate(const LdsAccessor& subject, const LdsAccessor& other) {
+  return other.updated_read != 0 &&
+         (subject.address == other.updated_read || subject.address == other.address);
 }
 
 void DescribeLostWait(const AmdFamily& family, const LdsAccessor& earlier, Fault& fault) {
@@ -80,13 +99,21 @@ void DescribeLostWait(const AmdFamily& family, const LdsAccessor& earlier, Fault
                           earlier.barrier_address);
   fault.suggestion = Format("Put {} before that barrier, which does not wait for memory by itself.",
                             WaitText(family, {&earlier.wait, 1}));
-  if (IsMostlyInTime(earlier))
-    fault.suggestion += " The read is usually served in time, but not when many are queued.";
+  if (!IsMostlyInTime(earlier)) return;
+  fault.suggestion +=
+      " LLVM omits that wait for a fence of LDS alone, and the access is usually served in time. "
+      "AMD's ISA guides do not promise that, and queued reads have been overtaken on gfx942.";
 }
 
 void DescribeLostBarrier(const AmdFamily& family, const LdsAccessor& one, const LdsAccessor& other,
                          Fault& fault) {
   fault.message += " with no barrier between";
+  if (AreOneUpdate(one, other)) {
+    fault.suggestion =
+        "Both waves read these bytes and write them back, so an update can be lost. Use an atomic, "
+        "such as atomicAdd. A barrier helps only if the waves are meant to take turns.";
+    return;
+  }
   std::vector<WaitLimit> waits{{.counter = one.wait.counter}};
   if (other.wait.counter != one.wait.counter) waits.push_back({.counter = other.wait.counter});
   const std::string_view barrier =
@@ -100,16 +127,17 @@ void DescribeLostBarrier(const AmdFamily& family, const LdsAccessor& one, const 
 RaceCheck::RaceCheck(const WorkgroupShape& shape, FaultLog& faults)
     : shape_(shape),
       faults_(faults),
+      polls_(shape),
       records_(shape.waves),
       intervals_(OpenIntervalsOf(shape.processor.family())) {}
 
 void RaceCheck::Start(std::span<const char> lds) {
   lds_ = lds;
+  polls_.Start();
   for (WaveRecord& record : records_) {
     record.accesses.clear();
     record.loads_to_lds.clear();
-    record.polls.Reset();
-    record.synchronisation = Polling::kNone;
+    record.flag_loads.clear();
     record.met_carried.reset();
   }
   for (OpenInterval& interval : intervals_) interval.shadow.Start(/*number=*/-1, lds);
@@ -147,22 +175,25 @@ void RaceCheck::Access(const Step& step, AccessTickets tickets, const WaitQueues
   std::vector<LdsFootprint>& outstanding = is_load_to_lds ? record.loads_to_lds : record.accesses;
   for (const LaneRanges& ranges : step.wave.access.parts()) {
     if (!ReachesLds(ranges)) continue;
-    MakeRoom(outstanding, queues);
-    LdsFootprint& footprint = outstanding.emplace_back(ranges, lds_.size());
+    LdsFootprint footprint(ranges, lds_.size());
     footprint.ticket = is_load_to_lds ? tickets.memory : tickets.lds;
-    footprint.accessor = {.address = step.address,
-                          .wave = static_cast<uint8_t>(step.wave.index),
-                          .use = UseOf(operation, ranges),
-                          .is_flat = operation.counting->also_counts_as_lds,
-                          .wait = {.counter = footprint.ticket.counter()}};
-    if (is_alone) continue;
-
-    // A write may set a flag, which tells other waves that the reads before it are over.
-    if (ranges.writes || record.polls.is_full()) LetPollsGo(step.wave);
-    if (MayBePoll(operation, footprint))
-      record.polls.Hold(step, footprint);
-    else
+    LdsAccessor& accessor = footprint.accessor;
+    accessor = {.address = step.address,
+                .wave = static_cast<uint8_t>(step.wave.index),
+                .use = UseOf(operation, ranges),
+                .is_load_to_lds = is_load_to_lds,
+                .is_one_of_pair = step.wave.access.count > 1,
+                .wait = {.counter = footprint.ticket.counter()}};
+    if (accessor.use == LdsUse::kWrite && !outstanding.empty() &&
+        WritesBack(outstanding.back(), footprint))
+      accessor.updated_read = outstanding.back().accessor.address;
+    if (!is_alone) {
+      accessor.may_be_poll = MayBePoll(operation, footprint);
+      if (accessor.may_be_poll) polls_.Watch(step, footprint);
       AddNow(step.wave, footprint);
+    }
+    MakeRoom(outstanding, queues);
+    outstanding.push_back(footprint);
   }
 }
 
@@ -184,14 +215,9 @@ void RaceCheck::MeetBarrier(const Step& step, const WaitQueues& queues) {
     }
   }
   if (role != BarrierRole::kSignals) {
-    record.synchronisation = Polling::kNone;
+    record.flag_loads.clear();
     record.met_carried.reset();
   }
-}
-
-void RaceCheck::LetPollsGo(const Wave& wave) {
-  PollTrace& polls = records_[wave.index].polls;
-  if (!polls.is_empty()) polls.LetGo([&](const LdsFootprint& poll) { AddNow(wave, poll); });
 }
 
 void RaceCheck::AddNow(const Wave& wave, const LdsFootprint& footprint) {
@@ -210,9 +236,11 @@ void RaceCheck::AddTo(int64_t number, const LdsFootprint& footprint) {
     interval.reported.clear();
   }
   const IntervalShadow::Overlaps& overlaps = shadow.Add(footprint);
-  if (overlaps.meets_change) {
-    Polling& synchronisation = records_[footprint.accessor.wave].synchronisation;
-    synchronisation = std::max(synchronisation, footprint.accessor.polling);
+  const LdsAccessor& accessor = footprint.accessor;
+  if (overlaps.meets_change && accessor.may_be_poll && !accessor.is_carried) {
+    std::vector<uint64_t>& loads = records_[accessor.wave].flag_loads;
+    if (std::ranges::find(loads, accessor.address) == loads.end())
+      loads.push_back(accessor.address);
   }
   for (const LdsConflict& conflict : overlaps.conflicts) Judge(footprint, conflict, interval);
 }
@@ -226,15 +254,24 @@ bool RaceCheck::OpenInterval::Admits(uint64_t address, Severity severity) {
   return true;
 }
 
+// Either may be a flag's poll, or `own` may come after one that has seen the other wave's signal.
+Polling RaceCheck::PollingOf(const LdsAccessor& own, const LdsAccessor& other) {
+  Polling polling = Polling::kNone;
+  for (const LdsAccessor* accessor : {&own, &other}) {
+    if (accessor->may_be_poll) polling = std::max(polling, polls_.PollingAt(accessor->address));
+  }
+  for (const uint64_t address : records_[own.wave].flag_loads)
+    polling = std::max(polling, polls_.PollingAt(address));
+  return polling;
+}
+
 void RaceCheck::Judge(const LdsFootprint& footprint, const LdsConflict& conflict,
                       OpenInterval& interval) {
   const LdsAccessor& own = footprint.accessor;
   // They met before the barrier too.
   if (own.is_carried && conflict.other.is_carried) return;
 
-  // Either may be a flag's poll, or come after one that has seen the other wave's signal.
-  const Polling polling =
-      std::max({own.polling, conflict.other.polling, records_[own.wave].synchronisation});
+  const Polling polling = PollingOf(own, conflict.other);
   if (polling == Polling::kWaits) return;
 
   const bool is_at_own = IsReportedAt(own, conflict.other);
@@ -262,9 +299,10 @@ void RaceCheck::Judge(const LdsFootprint& footprint, const LdsConflict& conflict
       DescribeLostWait(family, other, fault);
     else
       DescribeLostBarrier(family, subject, other, fault);
-    if (polling == Polling::kBranches) {
+    if (polling == Polling::kMayOrder) {
       fault.suggestion +=
-          " A wave also branches on a value that another writes to LDS. If that is a flag which "
+          " A wave also tests a value that another writes to LDS, in a loop or by an atomic. If "
+          "that is a flag which "
           "orders the two, nothing is wrong.";
     }
   });

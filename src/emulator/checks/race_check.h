@@ -5,7 +5,7 @@
 // and a byte, and one changes that byte:
 //
 //   wave 0: ds_write; s_barrier                          wave 1: s_barrier; ds_read
-//     a race: the write is carried over the barrier, into the interval of the read
+//     a warning: the write is carried over the barrier, into the interval of the read
 //   wave 0: ds_write; s_waitcnt lgkmcnt(0); s_barrier    wave 1: s_barrier; ds_read
 //     safe
 //
@@ -31,12 +31,6 @@ class RaceCheck {
 
   void Start(std::span<const char> lds);
 
-  // For every instruction, before the others.
-  void Follow(const Step& step) {
-    PollTrace& polls = records_[step.wave.index].polls;
-    if (!polls.is_empty() && polls.Follow(step)) LetPollsGo(step.wave);
-  }
-
   // For a vector memory instruction. The first is called before it has been issued to `waits`, and
   // the second after that, once it has run.
   void CheckOwnLoads(const Step& step, WaitCheck& waits);
@@ -51,11 +45,9 @@ class RaceCheck {
     std::vector<LdsFootprint> accesses;
     std::vector<LdsFootprint> loads_to_lds;
 
-    PollTrace polls;
-
     // Since its last barrier.
-    Polling synchronisation = Polling::kNone;  // The most that it did with another wave's flag.
-    std::optional<Severity> met_carried;       // The worst that was reported of a lost wait.
+    std::vector<uint64_t> flag_loads;     // The possible polls that met another wave's change.
+    std::optional<Severity> met_carried;  // The worst that was reported of a lost wait.
   };
 
   struct OpenInterval {
@@ -66,14 +58,15 @@ class RaceCheck {
     std::vector<std::pair<uint64_t, Severity>> reported;
   };
 
-  void LetPollsGo(const Wave& wave);
   void AddNow(const Wave& wave, const LdsFootprint& footprint);
   void AddTo(int64_t number, const LdsFootprint& footprint);
+  Polling PollingOf(const LdsAccessor& own, const LdsAccessor& other);
   void Judge(const LdsFootprint& footprint, const LdsConflict& conflict, OpenInterval& interval);
 
   const WorkgroupShape& shape_;
   FaultLog& faults_;
   std::span<const char> lds_;
+  PollJudge polls_;
   std::vector<WaveRecord> records_;
   std::vector<OpenInterval> intervals_;  // Those that a wave can still be in, by number mod size.
 };

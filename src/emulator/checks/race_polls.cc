@@ -8,24 +8,8 @@ namespace {
 constexpr uint32_t kMostFlagBytes = 8;
 constexpr uint32_t kMostFlagSpanBytes = 64;
 
-// How far a value is followed. Unoptimised code takes some tens to get from a load to a branch.
-constexpr int kMostSteps = 200;
-
-constexpr uint64_t kWordBytes = 4;
-
-uint64_t TargetOf(const Step& branch) {
-  const int64_t words = Signed(branch.operation.decoded.words[0], 16);
-  return branch.address + kWordBytes + (kWordBytes * static_cast<uint64_t>(words));
-}
-
-// Calls `visit` with the part of the access that lies in scratch, and its first lane's word there.
-void ForScratchWord(const Step& step, const auto& visit) {
-  if (step.operation.unit != Unit::kMemory) return;
-  for (const LaneRanges& ranges : step.wave.access.parts()) {
-    if (ranges.space != Space::kScratch || ranges.lanes == 0) continue;
-    visit(ranges, ranges.addresses[std::countr_zero(ranges.lanes)] / kWordBytes);
-  }
-}
+// Once a workgroup has saved as much, its further loads get the benefit of the doubt.
+constexpr size_t kMostSavedBytes = size_t{32} << 20;
 
 }  // namespace
 
@@ -35,66 +19,54 @@ bool MayBePoll(const Operation& operation, const LdsFootprint& footprint) {
          footprint.end - footprint.start <= kMostFlagSpanBytes;
 }
 
-void PollTrace::Reset() {
-  held_.clear();
-  registers_.reset();
-  scratch_.reset();
-  has_branched_ = false;
+void PollJudge::Start() {
+  watched_.clear();
+  saved_count_ = 0;
+  saved_bytes_ = 0;
 }
 
-void PollTrace::Hold(const Step& step, const LdsFootprint& footprint) {
+void PollJudge::Watch(const Step& step, const LdsFootprint& footprint) {
+  const auto [entry, is_new] = watched_.try_emplace(step.address);
+  if (!is_new) return;
+  WatchedLoad& load = entry->second;
+  if (saved_bytes_ > kMostSavedBytes) {
+    load.polling = Polling::kMayOrder;
+    return;
+  }
   const Operation& operation = step.operation;
-  held_.push_back({.footprint = footprint,
-                   .mnemonic = operation.mnemonic,
-                   .is_compare_and_swap = operation.decoded.opcode->is_retry});
-  steps_left_ = kMostSteps;
-  for (const RegisterUse& use : operation.uses()) {
-    if (!use.is_written) continue;
-    for (int i = 0; i < use.count; ++i) registers_[use.slot + i] = true;
-  }
+  load.saved = saved_count_;
+  load.is_atomic = operation.is_atomic;
+  load.takes_lock = operation.is_atomic && (operation.decoded.opcode->is_retry ||
+                                            ContainsAny(operation.mnemonic, {"xchg", "swap"}));
+  if (saved_count_ == saved_.size()) saved_.emplace_back();
+  saved_[load.saved].Save(shape_, step, footprint);
+  ++saved_count_;
+  saved_bytes_ += saved_[load.saved].size_bytes();
 }
 
-bool PollTrace::DependsOnPolls(const Step& step) const {
-  bool depends = false;
-  for (const RegisterUse& use : step.operation.uses()) {
-    if (!use.is_read) continue;
-    for (int i = 0; i < use.count; ++i) depends = depends || registers_[use.slot + i];
-  }
-  ForScratchWord(step, [&](const LaneRanges& ranges, uint64_t word) {
-    depends = depends || (ranges.reads && scratch_[word % kScratchWords]);
-  });
-  return depends;
+Polling PollJudge::PollingAt(uint64_t address) {
+  WatchedLoad& load = watched_.at(address);
+  if (!load.polling) load.polling = Decide(load);
+  return *load.polling;
 }
 
-bool PollTrace::Follow(const Step& step) {
-  const Operation& operation = step.operation;
-  const Control control = operation.decoded.opcode->control;
-  if (operation.barrier != BarrierRole::kNone || control == Control::kEnd) return true;
-  const bool depends = DependsOnPolls(step);
-  if (control == Control::kConditionalJump && (depends || registers_[kExecLow])) {
-    has_branched_ = true;
-    branch_address_ = step.address;
-    branch_target_ = TargetOf(step);
-    return true;
-  }
-  for (const RegisterUse& use : operation.uses()) {
-    if (!use.is_written || (use.is_merged && !depends)) continue;
-    for (int i = 0; i < use.count; ++i) registers_[use.slot + i] = depends;
-  }
-  ForScratchWord(step, [&](const LaneRanges& ranges, uint64_t word) {
-    if (ranges.writes && depends) scratch_[word % kScratchWords] = true;
-  });
-  --steps_left_;
-  return steps_left_ == 0;
-}
+Polling PollJudge::Decide(const WatchedLoad& load) {
+  const SavedPoll& saved = saved_[load.saved];
+  const PollOutcome actual = replayer_.Run(saved, /*inverts_tests=*/false);
+  if (!actual.is_tested) return Polling::kNone;
+  if (load.takes_lock || actual.spins) return Polling::kWaits;
+  const PollOutcome opposite = replayer_.Run(saved, /*inverts_tests=*/true);
+  if (opposite.spins) return Polling::kWaits;
 
-Polling PollTrace::PollingOf(const HeldPoll& poll) const {
-  // A short `if` only narrows EXEC, and has no branch.
-  if (!has_branched_ && !registers_[kExecLow]) return Polling::kNone;
-  const uint64_t address = poll.footprint.accessor.address;
-  const bool is_in_loop = has_branched_ && branch_target_ <= address && address < branch_address_;
-  const bool takes_lock = poll.is_compare_and_swap || ContainsAny(poll.mnemonic, {"xchg", "swap"});
-  return is_in_loop || takes_lock ? Polling::kWaits : Polling::kBranches;
+  // A wait that counts its tries, or works meanwhile, is a loop that one answer ends at once.
+  const auto goes_on = [](const PollOutcome& one) { return one.repeats == 0 && one.leaves; };
+  if (goes_on(actual) != goes_on(opposite) && actual.repeats + opposite.repeats > 0)
+    return Polling::kWaits;
+
+  // A loop that is as long with either answer does not wait for one.
+  const bool is_indifferent = actual.repeats == opposite.repeats &&
+                              (actual.repeats == 0 || (actual.leaves && opposite.leaves));
+  return is_indifferent && !load.is_atomic ? Polling::kNone : Polling::kMayOrder;
 }
 
 }  // namespace kw::emulator

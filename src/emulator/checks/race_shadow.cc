@@ -50,7 +50,8 @@ uint32_t DifferingBytes(const std::array<uint64_t, 2>& one, const std::array<uin
 
 // Whether a conflict with one is judged as a conflict with the other is.
 bool IsSameKind(const LdsAccessor& one, const LdsAccessor& other) {
-  return one.use == other.use && one.polling == other.polling && one.is_carried == other.is_carried;
+  return one.use == other.use && one.may_be_poll == other.may_be_poll &&
+         one.is_load_to_lds == other.is_load_to_lds && one.is_carried == other.is_carried;
 }
 
 }  // namespace
@@ -59,6 +60,7 @@ LdsFootprint::LdsFootprint(const LaneRanges& ranges, size_t lds_bytes)
     : lanes(ranges.reaching()), lane_bytes(ranges.bytes) {
   static const auto kCopyAddresses = ForThisHost<CopyAddresses>();
   kCopyAddresses(ranges, *this);
+  end = std::min(end, U32(lds_bytes));  // A lane may be clipped to LDS's last word.
   const auto page_shift = std::bit_width((lds_bytes - 1) / kPages);
   const uint64_t below_start = Low(UINT64_MAX, uint64_t{start} >> page_shift);
   pages = Low(UINT64_MAX, (uint64_t{end - 1} >> page_shift) + 1) & ~below_start;

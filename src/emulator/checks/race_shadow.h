@@ -26,21 +26,18 @@ namespace kw::emulator {
 
 enum class LdsUse : uint8_t { kRead, kWrite, kAtomic };
 
-// What a wave did with a value that may be a flag (race_polls.h), from the least telling.
-enum class Polling : uint8_t {
-  kNone,
-  kBranches,  // It decided something by it.
-  kWaits,     // It would have looked again, or it took a lock.
-};
-
 // One wave's running of one instruction that reaches LDS.
 struct LdsAccessor {
   uint64_t address = 0;
   uint8_t wave = 0;
   LdsUse use = LdsUse::kRead;
-  Polling polling = Polling::kNone;
-  bool is_flat = false;
-  WaitLimit wait;  // That would cover it.
+  bool may_be_poll = false;  // See race_polls.h.
+  bool is_load_to_lds = false;
+  bool is_one_of_pair = false;  // As in ds_read2.
+  WaitLimit wait;               // That would cover it.
+
+  // Of a write: the address of a read of the same bytes just before it, as in `++bins[x]`, or 0.
+  uint64_t updated_read = 0;
 
   // It was issued before the barrier at this address, but not awaited.
   bool is_carried = false;

@@ -29,7 +29,6 @@ class WaitAndRaceCheck final : public Observer {
   void Before(const Step& step) override {
     const Operation& operation = step.operation;
     WaitCheck& waits = waits_[step.wave.index];
-    races_.Follow(step);
     waits.CheckUses(step);
     if (operation.unit != Unit::kScalar) return;
     for (const WaitLimit& wait : operation.decoded.waits()) waits.queues().Wait(wait);
@@ -39,7 +38,6 @@ class WaitAndRaceCheck final : public Observer {
   void After(const Step& step) override {
     WaitCheck& waits = waits_[step.wave.index];
     const bool may_reach_lds = has_lds_ && step.operation.unit == Unit::kMemory;
-    races_.Follow(step);
     waits.CheckUses(step);
     if (may_reach_lds) races_.CheckOwnLoads(step, waits);
     const AccessTickets tickets = waits.Issue(step);
