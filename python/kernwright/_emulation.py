@@ -104,6 +104,10 @@ class KernelError(RuntimeError):
         self.findings = launch.errors
         self.source = launch.errors[0]["source"]
 
+    def __reduce__(self) -> tuple[type[Exception], tuple[EmulatedLaunch]]:
+        """So that it can leave a worker process."""
+        return type(self), (self.launch,)
+
 
 class NotEmulatedError(InputError):
     """The emulator could not finish the launch. That says nothing about the kernel."""
@@ -111,6 +115,10 @@ class NotEmulatedError(InputError):
     def __init__(self, launch: EmulatedLaunch) -> None:
         super().__init__(_describe(launch, "has no verdict", launch.findings), launch)
         self.launch = launch
+
+    def __reduce__(self) -> tuple[type[Exception], tuple[EmulatedLaunch]]:
+        """So that it can leave a worker process."""
+        return type(self), (self.launch,)
 
 
 @dataclass

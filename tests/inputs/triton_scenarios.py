@@ -10,6 +10,7 @@ import inspect
 import json
 import math
 import os
+import pickle
 import sys
 import traceback
 import unittest
@@ -253,6 +254,7 @@ def test_overrun_raises_on_its_line():
         assert error.source.endswith(line_of(fill, "tl.store"))
         assert "tl.store(out + offsets, offsets)" in str(error)
         assert "of out, which has 400" in str(error)
+        assert str(pickle.loads(pickle.dumps(error))) == str(error)
 
     with kernwright.emulate("gfx942", raise_errors=False) as emulation:
         fill[2,](out, 64)
