@@ -32,7 +32,8 @@ struct LaneRanges {
   // and they load zeros.
   LaneMask stray = 0;
 
-  // Of `lanes`: those of which the range check leaves only the first `kept_bytes`.
+  // Of `lanes`: those that move only their first `kept_bytes`, because of a resource's range check
+  // or because an allocation ends within their word.
   LaneMask clipped = 0;
 
   // In global memory, the one that all of reaching() lie in. Null if there are several.

@@ -29,7 +29,7 @@ class WriteLog {
   // The range must lie in `buffer`.
   void Store(const Memory::Buffer& buffer, uint64_t address, const void* data, uint32_t size);
 
-  // `size` is 4 or 8. What memory held is returned only if the log is direct.
+  // `size` is at most 8. What memory held is returned only if the log is direct.
   uint64_t Update(const Memory::Buffer& buffer, uint64_t address, const AtomicUpdate& update,
                   uint32_t size);
 
