@@ -83,12 +83,16 @@ int64_t PitchOf(const AccessPattern& pattern) {
   });
   if (count < kFewestGaps) return 0;
 
-  // A value that most of them have must be their median.
+  // Boyer and Moore's vote: a value that most of them have outlasts all the others together.
   const std::span gaps(storage.data(), count);
-  const auto middle = gaps.begin() + (count / 2);
-  std::ranges::nth_element(gaps, middle);
-  const size_t agreeing = std::ranges::count(gaps, *middle);
-  return 2 * agreeing > count ? *middle : 0;
+  int64_t leader = 0;
+  int lead = 0;
+  for (const int64_t gap : gaps) {
+    if (lead == 0) leader = gap;
+    lead += gap == leader ? 1 : -1;
+  }
+  const size_t agreeing = std::ranges::count(gaps, leader);
+  return 2 * agreeing > count ? leader : 0;
 }
 
 }  // namespace kw::emulator
