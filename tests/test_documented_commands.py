@@ -19,6 +19,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 STAND_INS = {
     "/opt/rocm/lib/hipblaslt/library": "library",
     "--kernel gemm": "--kernel multiply",
+    "tests/inputs/": f"{ROOT}/tests/inputs/",
+    "add.hsaco": "libfoo.so --kernel reverse",
+    "--arg x.npy --arg zeros:f32:1024": "--arg random:f32:1024",
     "--template -o relu.py": "--template -o first.py",
     "--backend triton": "",
     "download hip amd": "download notes",

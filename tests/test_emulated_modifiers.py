@@ -292,6 +292,30 @@ def dual_issue_cases(operands):
     yield case("v_dual_mov_b32 v0, v2 :: v_dual_lshlrev_b32 v1, 3, v0", c, [x << 3 for x in a])
 
 
+def dual_float_cases(operands):
+    """Small whole numbers, so that each result is exact."""
+    generator = np.random.default_rng(6)
+    old, a, b = generator.integers(1, 99, (3, operands.machine.wave_size)).astype(np.float32)
+    ten = "0x41200000"
+    halves = {
+        "add_f32 v0, v1, v2": a + b,
+        "sub_f32 v0, v1, v2": a - b,
+        "subrev_f32 v0, v1, v2": b - a,
+        "mul_f32 v0, v1, v2": a * b,
+        "mul_dx9_zero_f32 v0, v1, v2": a * b,
+        "fmac_f32 v0, v1, v2": a * b + old,
+        f"fmaak_f32 v0, v1, v2, {ten}": a * b + 10,
+        f"fmamk_f32 v0, v1, {ten}, v2": a * 10 + b,
+        "min_f32 v0, v1, v2": np.minimum(a, b),
+        "max_f32 v0, v1, v2": np.maximum(a, b),
+    }
+    inputs = {"v0": old, "v1": a, "v2": b}
+    other = "v_dual_mov_b32 v5, v0"
+    for half, result in halves.items():
+        yield Case(f"v_dual_{half} :: {other}", inputs, {"v0": result, "v5": old})
+        yield Case(f"{other} :: v_dual_{half}", inputs, {"v0": result, "v5": old})
+
+
 def cases(machine):
     operands = Operands(machine, seed=5)
     for make in (
@@ -303,6 +327,7 @@ def cases(machine):
         omod_cases,
         flushing_cases,
         dual_issue_cases,
+        dual_float_cases,
     ):
         yield from make(operands)
 

@@ -140,7 +140,7 @@ def test_the_revision_with_no_handshake(toy_gpu):
         server = StdioServerParameters(command=str(BINARY), args=["mcp"], env=dict(os.environ))
         async with Client(stdio_client(server, sys.__stderr__)) as client:
             assert client.protocol_version == "2026-07-28"
-            assert len((await client.list_tools()).tools) == 11
+            assert len((await client.list_tools()).tools) == 12
             arguments = {"model": str(toy_model(**TOY_EXPERTS)), "gpu": ["Toy"], "limit": 1.0}
             return await client.call_tool("roofline_llm", arguments)
 
