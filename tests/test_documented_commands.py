@@ -20,6 +20,7 @@ STAND_INS = {
     "/opt/rocm/lib/hipblaslt/library": "library",
     "--kernel gemm": "--kernel multiply",
     "tests/inputs/": f"{ROOT}/tests/inputs/",
+    "random:u32:4096": "random:u32:4096 || test $? = 1",  # It shows a race.
     "add.hsaco": "libfoo.so --kernel reverse",
     "--arg x.npy --arg zeros:f32:1024": "--arg random:f32:1024",
     "--template -o relu.py": "--template -o first.py",

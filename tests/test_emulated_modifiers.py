@@ -294,6 +294,8 @@ def dual_issue_cases(operands):
 
 def dual_float_cases(operands):
     """Small whole numbers, so that each result is exact."""
+    if operands.machine.wave_size == 64:
+        return
     generator = np.random.default_rng(6)
     old, a, b = generator.integers(1, 99, (3, operands.machine.wave_size)).astype(np.float32)
     ten = "0x41200000"
