@@ -299,6 +299,7 @@ def dual_float_cases(operands):
     generator = np.random.default_rng(6)
     old, a, b = generator.integers(1, 99, (3, operands.machine.wave_size)).astype(np.float32)
     ten = "0x41200000"
+    num = "_num" if operands.machine.generation >= 12 else ""
     halves = {
         "add_f32 v0, v1, v2": a + b,
         "sub_f32 v0, v1, v2": a - b,
@@ -308,8 +309,8 @@ def dual_float_cases(operands):
         "fmac_f32 v0, v1, v2": a * b + old,
         f"fmaak_f32 v0, v1, v2, {ten}": a * b + 10,
         f"fmamk_f32 v0, v1, {ten}, v2": a * 10 + b,
-        "min_f32 v0, v1, v2": np.minimum(a, b),
-        "max_f32 v0, v1, v2": np.maximum(a, b),
+        f"min{num}_f32 v0, v1, v2": np.minimum(a, b),
+        f"max{num}_f32 v0, v1, v2": np.maximum(a, b),
     }
     inputs = {"v0": old, "v1": a, "v2": b}
     other = "v_dual_mov_b32 v5, v0"
