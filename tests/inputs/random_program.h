@@ -52,11 +52,26 @@ struct Buffers {
   u32* counters;
 };
 
-template <class T> INLINE T Least(T a, T b) { return a < b ? a : b; }
-template <class T> INLINE T Most(T a, T b) { return a > b ? a : b; }
-template <class T> INLINE T Divisor(T b) { return b == 0 || b == T(-1) ? T(3) : b; }
-template <class T> INLINE T Number(T a) { return a == a ? a : T(1); }
-template <class T> INLINE T Bounded(T a, T low, T high) { return Least(Most(a, low), high); }
+template <class T>
+INLINE T Least(T a, T b) {
+  return a < b ? a : b;
+}
+template <class T>
+INLINE T Most(T a, T b) {
+  return a > b ? a : b;
+}
+template <class T>
+INLINE T Divisor(T b) {
+  return b == 0 || b == T(-1) ? T(3) : b;
+}
+template <class T>
+INLINE T Number(T a) {
+  return a == a ? a : T(1);
+}
+template <class T>
+INLINE T Bounded(T a, T low, T high) {
+  return Least(Most(a, low), high);
+}
 
 INLINE u32 BitsOf(f32 a) { return __builtin_bit_cast(u32, Number(a)); }
 INLINE u64 BitsOf(f64 a) { return __builtin_bit_cast(u64, Number(a)); }
@@ -70,7 +85,8 @@ INLINE f16 FloatOf(u16 a) { return Number(__builtin_bit_cast(f16, a)); }
 //   0 - a too, so no float constant is 0.
 // - On gfx11 it drops a uniform load that becomes one half of a register.
 // - In a switch, it moves a cheap value such as fabs(a) to a case that not all of its users pass.
-template <class T> INLINE T Opaque(T a) {
+template <class T>
+INLINE T Opaque(T a) {
 #ifdef __HIP_DEVICE_COMPILE__
   asm("" : "+v"(a));
 #endif
@@ -86,7 +102,8 @@ INLINE f32 ThroughBfloat16(f32 a) {
 #endif
 }
 
-template <class T> INLINE T Load(const Buffers& m, u32 index) {
+template <class T>
+INLINE T Load(const Buffers& m, u32 index) {
   T value;
 #ifdef __GFX11__
   if (sizeof(T) < 4) index = Opaque(index);
@@ -98,7 +115,9 @@ template <class T> INLINE T Load(const Buffers& m, u32 index) {
 static DEVICE const u32 kTable[8] = {3, 141, 59265, 0x35897932, 0xFFFF8462, 6433, 0x80000000, 0};
 
 CALLED u32 Mix(u32 a, u64 b, f32 c) { return (a ^ (u32)(b >> 7)) * 2654435761u + BitsOf(c * 0.5f); }
-CALLED u32 Recurse(u32 depth, u32 a) { return depth == 0 ? a : Recurse(depth - 1, a * 5) ^ Mix(a, depth, 1); }
+CALLED u32 Recurse(u32 depth, u32 a) {
+  return depth == 0 ? a : Recurse(depth - 1, a * 5) ^ Mix(a, depth, 1);
+}
 CALLED u32 Twice(u32 a) { return 2 * a + 1; }
 CALLED u32 Folded(u32 a) { return a ^ (a >> 9); }
 CALLED void Bump(u32* anywhere, u32 a) { *anywhere += a; }
@@ -124,7 +143,8 @@ INLINE void End(const State& v, const Buffers& m) {
   __builtin_memcpy(out + 6, wide, sizeof wide);
   out[16] = BitsOf(v.f0), out[17] = BitsOf(v.f1), out[18] = BitsOf(v.f2), out[19] = BitsOf(v.F0);
   out[20] = BitsOf(v.ff.x), out[21] = BitsOf(v.ff.y);
-  const u16 narrow[] = {BitsOf(v.h0), BitsOf(v.h1), BitsOf(v.hh.x), BitsOf(v.hh.y), v.ss.x, v.ss.y, v.s0, v.b0};
+  const u16 narrow[] = {BitsOf(v.h0), BitsOf(v.h1), BitsOf(v.hh.x), BitsOf(v.hh.y),
+                        v.ss.x,       v.ss.y,       v.s0,           v.b0};
   __builtin_memcpy(out + 22, narrow, sizeof narrow);
   out[26] = __builtin_bit_cast(u32, v.bb);
 }
@@ -147,15 +167,26 @@ INLINE u32 Lane() { return __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt
     const Buffers m{in, out + (group * kThreads + tid) * kOutputWords, counters};                \
     State v;                                                                                     \
     Begin(v, m, group, tid, seed);
-#define END_PROGRAM End(v, m); }
-#define PHASE(...) { __VA_ARGS__ }
-#define THROUGH_LDS(T, x, step)                                \
-  { __attribute__((shared)) T all[kThreads];                   \
-    all[tid] = v.x; Sync(); v.x = all[(tid * step + 1) % kThreads]; }
-#define SUM_IN_LDS(x)                                                                       \
-  { __attribute__((shared)) u32 sums[4];                                                    \
-    if (tid < 4) sums[tid] = 0;                                                             \
-    Sync(); __atomic_fetch_add(&sums[v.x % 4], v.x, __ATOMIC_RELAXED); Sync(); v.x += sums[tid % 4]; }
+#define END_PROGRAM \
+  End(v, m);        \
+  }
+#define PHASE(...) {__VA_ARGS__}
+#define THROUGH_LDS(T, x, step)              \
+  {                                          \
+    __attribute__((shared)) T all[kThreads]; \
+    all[tid] = v.x;                          \
+    Sync();                                  \
+    v.x = all[(tid * step + 1) % kThreads];  \
+  }
+#define SUM_IN_LDS(x)                                          \
+  {                                                            \
+    __attribute__((shared)) u32 sums[4];                       \
+    if (tid < 4) sums[tid] = 0;                                \
+    Sync();                                                    \
+    __atomic_fetch_add(&sums[v.x % 4], v.x, __ATOMIC_RELAXED); \
+    Sync();                                                    \
+    v.x += sums[tid % 4];                                      \
+  }
 #define SHUFFLE(x, mask) v.x = __builtin_amdgcn_ds_bpermute(4 * (Lane() ^ mask), v.x);
 #define SWIZZLE(x, mask) v.x = __builtin_amdgcn_ds_swizzle(v.x, 31 | mask << 10);
 #define ADD_FROM_LEFT(x, by) v.x += __builtin_amdgcn_update_dpp(0, v.x, 0x110 + by, 15, 15, true);
@@ -164,25 +195,33 @@ INLINE u32 Lane() { return __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt
 #else
 
 #define EACH for (u32 tid = 0; tid < kThreads; ++tid)
-#define PROGRAM(name)                                                                       \
-  extern "C" void name(const u32* in, u32* out, u32* counters, u32 seed) {                  \
-    for (u32 group = 0; group < kGroups; ++group) {                                         \
-      State all[kThreads];                                                                  \
+#define PROGRAM(name)                                                      \
+  extern "C" void name(const u32* in, u32* out, u32* counters, u32 seed) { \
+    for (u32 group = 0; group < kGroups; ++group) {                        \
+      State all[kThreads];                                                 \
       PHASE(Begin(v, m, group, tid, seed);)
-#define END_PROGRAM PHASE(End(v, m);) } }
-#define PHASE(...)                                                                    \
-  EACH { State& v = all[tid];                                                         \
-         const Buffers m{in, out + (group * kThreads + tid) * kOutputWords, counters}; \
-         __VA_ARGS__ }
-#define EXCHANGE(x, ...)                               \
-  { decltype(State::x) was[kThreads];                  \
-    EACH was[tid] = all[tid].x;                        \
-    PHASE(__VA_ARGS__;) }
+#define END_PROGRAM \
+  PHASE(End(v, m);) \
+  }                 \
+  }
+#define PHASE(...)                                                                \
+  EACH {                                                                          \
+    State& v = all[tid];                                                          \
+    const Buffers m{in, out + (group * kThreads + tid) * kOutputWords, counters}; \
+    __VA_ARGS__                                                                   \
+  }
+#define EXCHANGE(x, ...)              \
+  {                                   \
+    decltype(State::x) was[kThreads]; \
+    EACH was[tid] = all[tid].x;       \
+    PHASE(__VA_ARGS__;)               \
+  }
 #define THROUGH_LDS(T, x, step) EXCHANGE(x, v.x = was[(tid * step + 1) % kThreads])
 #define SUM_IN_LDS(x) EXCHANGE(x, for (u32 one : was) v.x += one % 4 == tid % 4 ? one : 0)
 #define SHUFFLE(x, mask) EXCHANGE(x, v.x = was[tid ^ mask])
 #define SWIZZLE(x, mask) SHUFFLE(x, mask)
 #define ADD_FROM_LEFT(x, by) EXCHANGE(x, v.x += tid % 16 >= by ? was[tid - by] : 0)
-#define VOTE(x) EXCHANGE(x, for (u32 i = 0; i < 32; ++i) v.x ^= (was[tid / 32 * 32 + i] >> 2 & 1) << i)
+#define VOTE(x) \
+  EXCHANGE(x, for (u32 i = 0; i < 32; ++i) v.x ^= (was[tid / 32 * 32 + i] >> 2 & 1) << i)
 
 #endif

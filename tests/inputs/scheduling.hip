@@ -21,7 +21,8 @@ KERNEL places(int* out) {
           __builtin_amdgcn_workitem_id_y();
   int z = __builtin_amdgcn_workgroup_id_z() * __builtin_amdgcn_workgroup_size_z() +
           __builtin_amdgcn_workitem_id_z();
-  int* own = out + 3 * ((z * __builtin_amdgcn_grid_size_y() + y) * __builtin_amdgcn_grid_size_x() + x);
+  int* own =
+      out + 3 * ((z * __builtin_amdgcn_grid_size_y() + y) * __builtin_amdgcn_grid_size_x() + x);
   own[0] = z;
   own[1] = y;
   own[2] = x;
@@ -52,7 +53,8 @@ KERNEL meet(int* values, int* out, int* arrivals, int count) {
 
 KERNEL locked(int* total, int* lock) {
   if (TID == 0) {
-    while (__hip_atomic_exchange(lock, 1, __ATOMIC_ACQUIRE, AGENT) != 0) {}
+    while (__hip_atomic_exchange(lock, 1, __ATOMIC_ACQUIRE, AGENT) != 0) {
+    }
   }
   sync();
   total[TID] += BID;
@@ -65,7 +67,8 @@ KERNEL locked(int* total, int* lock) {
 // on the order.
 KERNEL unordered(const float* in, float* sum, int* tickets, int* last) {
   __hip_atomic_fetch_add(sum, in[BID * 64 + TID], __ATOMIC_RELAXED, AGENT);
-  if (TID == 0 && BID % 3 == 0) tickets[1 + BID] = __hip_atomic_fetch_add(tickets, 1, __ATOMIC_RELAXED, AGENT);
+  if (TID == 0 && BID % 3 == 0)
+    tickets[1 + BID] = __hip_atomic_fetch_add(tickets, 1, __ATOMIC_RELAXED, AGENT);
   last[TID] = last[63 - TID] + BID;
 }
 
@@ -85,11 +88,13 @@ KERNEL counts_its_tries(int* flag, int* tries) {
 }
 
 KERNEL asserts(int* out, int bad) {
-  if (BID == bad) asm volatile("s_trap 2");  // clang 22 crashes on __builtin_trap for gfx1100 with -g.
+  if (BID == bad)
+    asm volatile("s_trap 2");  // clang 22 crashes on __builtin_trap for gfx1100 with -g.
   out[BID] = 1;
 }
 
-// The ways to wait for flags[last]. The last workgroup sets it, and then each one writes its number.
+// The ways to wait for flags[last]. The last workgroup sets it, and then each one writes its
+// number.
 enum Wait { kLongSleep, kBroadcast, kScan, kSpinOnLds, kCountInMemory };
 
 static __attribute__((device, always_inline)) int look(int* flag) {
@@ -120,7 +125,8 @@ KERNEL waits(int* flags, int* out, int how, int last) {
       __hip_atomic_store(&seen, 1, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_WORKGROUP);
     }
     if (TID == 64) {
-      while (!__hip_atomic_load(&seen, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_WORKGROUP)) {}
+      while (!__hip_atomic_load(&seen, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_WORKGROUP)) {
+      }
     }
   } else if (TID == 0) {
     while (!look(flags + last)) {
@@ -156,7 +162,8 @@ KERNEL fenced(int* flag, int last) {
 
 // Every lane tries for the lock, so the one that wins waits for the rest of its wave.
 KERNEL lanes_lock(int* lock) {
-  while (__hip_atomic_exchange(lock, 1, __ATOMIC_ACQUIRE, AGENT) != 0) {}
+  while (__hip_atomic_exchange(lock, 1, __ATOMIC_ACQUIRE, AGENT) != 0) {
+  }
   __builtin_amdgcn_s_barrier();
   __hip_atomic_store(lock, 0, __ATOMIC_RELEASE, AGENT);
 }

@@ -34,7 +34,9 @@ KERNEL read_column(const Float4* in, Float4* out) {
   const Float4 value = in[THREAD * 64 + BLOCK];  // column
   out[BLOCK * 256 + THREAD] = value;
 }
-KERNEL read_row(const Float4* in, Float4* out) { out[BLOCK * 256 + THREAD] = in[BLOCK * 64 + THREAD]; }
+KERNEL read_row(const Float4* in, Float4* out) {
+  out[BLOCK * 256 + THREAD] = in[BLOCK * 64 + THREAD];
+}
 
 KERNEL walk_own_row(const float* in, float* out) {
   float sum = 0;
@@ -58,7 +60,9 @@ KERNEL all_fields(const Record* in, Float4* out) {
   out[THREAD] = sum + in[THREAD].fields[7];
 }
 
-KERNEL short_tile_rows(const float* in, float* out) { out[THREAD] = in[THREAD / 8 * 256 + THREAD % 8]; }
+KERNEL short_tile_rows(const float* in, float* out) {
+  out[THREAD] = in[THREAD / 8 * 256 + THREAD % 8];
+}
 
 KERNEL look_up(const int* in, int* out) { out[THREAD] = in[in[THREAD]]; }
 

@@ -1,5 +1,5 @@
-// Kernels that read what nothing has written. With -DMENDED none does. Tests find a line by its last
-// comment.
+// Kernels that read what nothing has written. With -DMENDED none does. Tests find a line by its
+// last comment.
 #include "traffic_kernels.h"
 
 #ifdef MENDED
