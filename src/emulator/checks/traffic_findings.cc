@@ -118,7 +118,7 @@ std::string ConflictRemedy(const SourceAccess& access) {
 }
 
 std::string ConflictSuggestion(const SourceAccess& access) {
-  const std::string remedy = ConflictRemedy(access);
+  std::string remedy = ConflictRemedy(access);
   if (!Contains(access.costliest->source, ".py:")) return remedy;
   return remedy + " Plain Triton chooses its layouts itself. In Gluon, use a SwizzledSharedLayout.";
 }
