@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+from small_floats import BF6, BF8, BF8_FNUZ, FP4, FP6, FP8, FP8_FNUZ
 
 FP8_PAIRS = ["fp8_fp8", "fp8_bf8", "bf8_fp8", "bf8_bf8"]
 
@@ -68,17 +69,9 @@ MNEMONICS = {
 }
 
 
-def small_floats(exponent_bits, mantissa_bits, bias, nans=(), infinities=()):
-    """The value of each code, as the OCP's specifications define it."""
-    exponent, mantissa = np.divmod(
-        np.arange(2 ** (exponent_bits + mantissa_bits)), 2**mantissa_bits
-    )
-    fraction = (exponent > 0) + mantissa / 2**mantissa_bits
-    magnitudes = fraction * 2.0 ** (np.maximum(exponent, 1) - bias)
-    values = np.concatenate([magnitudes, -magnitudes])
-    values[list(infinities)] *= np.inf
-    values[list(nans)] = np.nan
-    return values
+def values_of(form):
+    """The value of each code."""
+    return np.array([form.decode(code) for code in range(2**form.bits)])
 
 
 def integers(bits, signed):
@@ -87,13 +80,13 @@ def integers(bits, signed):
 
 
 TABLES = {
-    "fp8": small_floats(4, 3, 7, nans=[0x7F, 0xFF]),
-    "bf8": small_floats(5, 2, 15, [0x7D, 0x7E, 0x7F, 0xFD, 0xFE, 0xFF], infinities=[0x7C, 0xFC]),
-    "fp8_fnuz": small_floats(4, 3, 8, nans=[0x80]),
-    "bf8_fnuz": small_floats(5, 2, 16, nans=[0x80]),
-    "fp6": small_floats(2, 3, 1),
-    "bf6": small_floats(3, 2, 3),
-    "fp4": small_floats(2, 1, 1),
+    "fp8": values_of(FP8),
+    "bf8": values_of(BF8),
+    "fp8_fnuz": values_of(FP8_FNUZ),
+    "bf8_fnuz": values_of(BF8_FNUZ),
+    "fp6": values_of(FP6),
+    "bf6": values_of(BF6),
+    "fp4": values_of(FP4),
     "i8": integers(8, True),
     "iu8": integers(8, False),
     "i4": integers(4, True),

@@ -13,12 +13,14 @@ namespace {
 using Kind = Argument::Kind;
 using Spelling = Argument::Spelling;
 
+// The offset of a scalar access may be negative, as in "-0x4".
 std::optional<uint64_t> ParseHexadecimal(std::string_view text) {
+  const bool is_negative = Consume(text, "-");
   if (!Consume(text, "0x")) return std::nullopt;
   const char* end = text.data() + text.size();
   uint64_t number = 0;
   if (std::from_chars(text.data(), end, number, 16).ptr != end) return std::nullopt;
-  return number;
+  return is_negative ? -number : number;
 }
 
 // Leaves "v1" of "sext(v1)" or "|v1|", given what opens it.
@@ -39,9 +41,6 @@ bool ReadConstant(std::string_view text, Argument& argument) {
   Unwrap(text, "lit(");
   if (const std::optional<uint64_t> literal = ParseHexadecimal(text))
     return SetConstant(Spelling::kLiteral, *literal, argument);
-  // The offset of a scalar load.
-  if (text.starts_with("-0x"))
-    return SetConstant(Spelling::kInteger, -ParseHexadecimal(text.substr(1)).value_or(0), argument);
   if (const std::optional<int64_t> integer = ParseInteger(text))
     return SetConstant(Spelling::kInteger, *integer, argument);
   const char* end = text.data() + text.size();

@@ -253,15 +253,6 @@ AccessStep RunStepOf(const AccessName& name) {
   return name.form.verb == Verb::kLoad ? RunLoad : RunStore;
 }
 
-// That of a scalar access is written as in "offset:-0x4".
-int64_t TakeOffset(Statement& statement) {
-  const auto offset = std::ranges::find(statement.modifiers, "offset", &Statement::Modifier::name);
-  if (offset == statement.modifiers.end()) return 0;
-  const bool is_negative = Consume(offset->value, "-");
-  const int64_t magnitude = statement.TakeInteger("offset").value_or(0);
-  return is_negative ? -magnitude : magnitude;
-}
-
 void TakeAddressModifiers(Statement& statement, AccessName& name) {
   AccessForm& form = name.form;
   if (form.is_pair) {
@@ -270,7 +261,7 @@ void TakeAddressModifiers(Statement& statement, AccessName& name) {
     form.second_offset = statement.TakeInteger("offset1").value_or(0) * stride;
     return;
   }
-  form.offset = TakeOffset(statement);
+  form.offset = statement.TakeInteger("offset").value_or(0);
   if (name.path == AccessPath::kBuffer) {
     form.has_lane_offset = statement.TakeFlag("offen");
     form.has_lane_index = statement.TakeFlag("idxen");

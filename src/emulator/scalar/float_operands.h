@@ -3,14 +3,13 @@
 
 #include "emulator/state/wave.h"
 #include "emulator/vector/convert_half.h"
+#include "emulator/vector/number_layout.h"
 
 namespace kw::emulator {
 
 // Of an f32 or an f16: a denormal becomes a zero of its sign.
 inline uint32_t FlushedScalar(uint32_t bits, int width) {
-  const uint32_t exponent = width == 32 ? kF32Infinity : kF16Infinity;
-  const uint32_t sign = width == 32 ? kF32Sign : kF16Sign;
-  return (bits & exponent) == 0 ? bits & sign : bits;
+  return width == 32 ? F32Layout::Flush(bits) : F16Layout::Flush(bits);
 }
 
 inline float SingleFrom(uint64_t bits, FloatMode mode) {
